@@ -1,0 +1,1 @@
+//! The core of tabfold: an EVM log indexer that runs in the browser.
