@@ -1,0 +1,37 @@
+/** Hex as it comes out: lower case, so that comparing it with a checksummed literal does not compile. */
+export type Hex = `0x${Lowercase<string>}`
+export type Address = Hex
+
+/** Hex as it goes in: any letter case. */
+export type HexInput = `0x${string}`
+
+export type BlockNumberInput = number | bigint
+
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [name: string]: Json }
+
+/** A value whose type is only known at run time, as with a processor given by URL or a pasted ABI. */
+// biome-ignore lint/suspicious/noExplicitAny: `unknown` would force a cast on every field of such a value
+export type Loose = any
+
+/** Ends a subscription. Calling it again does nothing. */
+export type Detach = () => void
+
+export type OneOrMany<T> = T | readonly T[]
+
+/** Flattens an intersection, so that editors show the fields rather than how they were derived. */
+export type Flat<T> = { [K in keyof T]: T[K] } & {}
+
+/** `T` with all its hex in lower case. */
+export type Lowered<T> = T extends HexInput ? Hex : T extends object ? { [K in keyof T]: Lowered<T[K]> } : T
+
+/** `T` as an input: hex in any case, and lists that may be read-only. */
+export type AnyCase<T> = T extends Hex
+  ? Hex extends T
+    ? HexInput
+    : T
+  : T extends object
+    ? { readonly [K in keyof T]: AnyCase<T[K]> }
+    : T
+
+/** Refuses the keys of `Given` that `Known` lacks. Inferred objects escape the compiler's own check for these. */
+export type Exact<Given, Known> = Known & { readonly [K in Exclude<keyof Given, keyof Known>]: never }
