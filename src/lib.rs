@@ -1,1 +1,13 @@
 //! The core of tabfold: an EVM log indexer that runs in the browser.
+//!
+//! A module imports only from the groups above its own. Everything but `web` builds natively.
+
+pub mod error;
+pub mod runtime;
+
+pub mod chain;
+pub mod value;
+
+pub mod protocol;
+
+pub mod store;

@@ -1,0 +1,15 @@
+use super::{B256, U256};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub number: u64,
+    pub hash: B256,
+    pub parent_hash: B256,
+    /// Seconds.
+    pub timestamp: u64,
+    pub gas_limit: Option<U256>,
+    pub gas_used: Option<U256>,
+    pub base_fee_per_gas: Option<U256>,
+    pub blob_gas_used: Option<U256>,
+    pub excess_blob_gas: Option<U256>,
+}

@@ -1,0 +1,168 @@
+// Generated from src/protocol by tests/protocol_types.rs. Do not edit.
+
+export const PROTOCOL_VERSION = 1
+export const CREDIT_WINDOW = 32
+
+type JsonValue = unknown
+
+/**
+ * Stable: programs match on these.
+ */
+export type ErrorCode = "INVALID_OPTIONS" | "INVALID_PROCESSOR" | "INVALID_ABI" | "INVALID_QUERY" | "INVALID_CURSOR" | "INVALID_BATCH" | "INVALID_MESSAGE" | "LIMIT_EXCEEDED" | "MODULE_LOAD_FAILED" | "HANDLER_FAILED" | "READ_REVERTED" | "NO_ENDPOINT" | "WRONG_CHAIN" | "RPC_UNREACHABLE" | "RPC_INVALID_RESPONSE" | "RPC_RATE_LIMITED" | "RPC_REFUSED" | "RPC_UNAUTHORIZED" | "RPC_UNSUPPORTED" | "HISTORY_PRUNED" | "NODE_BEHIND" | "SEED_FAILED" | "BLOCK_UNAVAILABLE" | "SUBSCRIPTION_LOST" | "FINALITY_VIOLATED" | "NO_GENERATION" | "UNKNOWN_GENERATION" | "GENERATION_FROZEN" | "SUPERSEDED" | "AWAITING_PROMOTION" | "OUTDATED" | "CAP_REACHED" | "NO_WRITER" | "FOREIGN_STREAM" | "STORAGE_FULL" | "STORAGE_FAILED" | "WORKER_FAILED" | "WRITER_REPLACED" | "CLOSED" | "DESTROYED";
+
+export type ErrorData = { code: ErrorCode, message: string, retryable: boolean, };
+
+/**
+ * Sent with an `id`: a positive integer that is new in its session. All but `presence`, `credit`, `cancel` and
+ * `walletReply` are answered by one `reply` or `failed`. Requests that follow `connect` wait for it.
+ */
+export type Request = { "op": "connect", options: Connect, } | { "op": "listIndexers" } | { "op": "deleteIndexer", indexer: string, } | { "op": "presence", visible: boolean, online: boolean, } | { "op": "walletReply", call: number, response: string, } | { "op": "synced", block: JsonValue | null, } | { "op": "read", read: Read, } | { "op": "readAll", reads: Array<Read>, query: JsonValue | null, } | { "op": "events", query: JsonValue | null, } | { "op": "coherence" } | { "op": "resync", fromBlock: JsonValue | null, } | { "op": "destroy" } | { "op": "inspect" } | { "op": "generations" } | { "op": "slots" } | { "op": "addGeneration", processor: Processor, own: boolean, } | { "op": "promote", generation: string, } | { "op": "reclaim" } | { "op": "streams" } | { "op": "push", batch: JsonValue, logs: string, } | { "op": "subscribe", topic: Topic, } | { "op": "credit", subscription: number, items: number, } | { "op": "cancel", subscription: number, };
+
+export type Connect = { name: string, chainId: JsonValue | null, params: JsonValue | null, processor: Processor | null, 
+/**
+ * The tab was attached before, so it offers neither its processor as a successor nor its settings.
+ */
+reattach: boolean, 
+/**
+ * The last worker died or hung.
+ */
+recovering: boolean, endpoints: Array<EndpointSpec>, 
+/**
+ * `pollInterval`, `finality`, `promotion`, `caps`, `reclaim` and `seed` (absolute URLs), as the app gave them.
+ */
+settings: JsonValue, };
+
+export type Processor = { "kind": "module", code: string, url: string, } | { "kind": "plain", definition: JsonValue, };
+
+export type EndpointSpec = { "kind": "url", url: string, headers: Array<[string, string]>, } | { "kind": "wallet", wallet: number, };
+
+export type Read = { entity: string, kind: ReadKind, 
+/**
+ * The key for `get`, and the field's name for `sum`, `min` and `max`.
+ */
+subject: JsonValue | null, 
+/**
+ * The options object as the app gave it, `at` and `wait` included.
+ */
+query: JsonValue | null, };
+
+export type ReadKind = "get" | "list" | "count" | "sum" | "min" | "max";
+
+/**
+ * Items are what the public listener or iterator gets.
+ */
+export type Topic = { "kind": "status" } | { "kind": "moved" } | { "kind": "tabs" } | { "kind": "head" } | { "kind": "chainParams" } | { "kind": "transaction", transaction: JsonValue, } | { "kind": "watch", entity: string, query: JsonValue | null, } | { "kind": "watchEvents", query: JsonValue | null, } | { "kind": "rows", entity: string, query: JsonValue | null, } | { "kind": "events", query: JsonValue | null, };
+
+export type Message = { "type": "reply", id: number, value: unknown, } | { "type": "failed", id: number, error: ErrorData, } | { "type": "item", id: number, value: unknown, } | { "type": "wallet", call: number, wallet: number, request: string, } | { "type": "closed", error: ErrorData, };
+
+/**
+ * A bigint in the tab.
+ */
+export type Big = bigint;
+
+export type Connected = { id: string, status: Status, coherence: string, };
+
+export type IndexerInfo = { id: string, name: string, chainId: number, params: JsonValue, };
+
+export type Status = { phase: Phase, 
+/**
+ * The last block that the canonical generation has folded.
+ */
+indexed: number | null, head: number | null, 
+/**
+ * From 0 to 1.
+ */
+progress: number, 
+/**
+ * The canonical generation.
+ */
+generation: string | null, successor: SuccessorStatus | null, 
+/**
+ * A newer deploy has taken over, and this tab should reload.
+ */
+outdated: boolean, 
+/**
+ * How many logs did not decode.
+ */
+undecodable: number, host: HostKind, storage: StorageStatus, error: ErrorData | null, };
+
+export type Phase = "waiting" | "syncing" | "live" | "stalled" | "halted";
+
+export type SuccessorStatus = { id: string, phase: Phase, indexed: number | null, progress: number, error: ErrorData | null, };
+
+export type HostKind = "shared-worker" | "dedicated-worker" | "node";
+
+export type StorageStatus = { kind: StorageKind, bytes: number, };
+
+export type StorageKind = "indexeddb" | "memory";
+
+export type StateMoved = { "kind": "applied", fromBlock: number, block: number, hash: string, entities: Array<string>, generation: string, coherence: string, } | { "kind": "retracted", forkPoint: number, generation: string, coherence: string, } | { "kind": "repointed", generation: string, coherence: string, };
+
+export type GenerationInfo = { id: string, stream: string, slot: Slot | null, folding: Folding, 
+/**
+ * Why it is frozen.
+ */
+reason: string | null, indexed: number | null, };
+
+export type Slot = "canonical" | "successor" | "predecessor";
+
+export type Folding = "held" | "instantiable" | "frozen";
+
+export type Slots = { canonical: string | null, successor: string | null, predecessor: string | null, };
+
+export type ReclaimReport = { generations: Array<string>, streams: Array<string>, declined: Array<Declined>, bytesFreed: number, };
+
+export type Declined = { id: string, reason: string, };
+
+export type IngestStream = { stream: string, expectedFromBlock: number, 
+/**
+ * Parameters for `eth_getLogs`, less the range. A batch holds the logs of all of them.
+ */
+filters: { address?: `0x${string}`[], topics?: (`0x${string}`[] | null)[] }[], 
+/**
+ * What the stream needs beside these logs: `timestamp` (as `blockTimestamp` on each log), `transaction`
+ * (which cannot be pushed), `children` (the filters grow as factories announce them).
+ */
+needs: Array<string>, };
+
+export type PushResult = { accepted: boolean, expectedFromBlock: number, };
+
+export type Head = { number: number, hash: string | null, timestamp: number | null, settled: number | null, indexed: number | null, };
+
+export type ChainParams = { blockNumber: number, baseFeePerGas: Big | null, gasLimit: Big | null, gasUsed: Big | null, blobGasUsed: Big | null, excessBlobGas: Big | null, };
+
+export type TransactionStatus = { status: Inclusion, blockNumber: number | null, success: boolean | null, 
+/**
+ * Reads and live queries show its effects.
+ */
+indexed: boolean, };
+
+export type Inclusion = "unknown" | "pending" | "included" | "final" | "replaced";
+
+export type Inspection = { tabs: number, streams: Array<StreamInfo>, generations: Array<GenerationInfo>, 
+/**
+ * Of the canonical generation.
+ */
+entities: Array<EntityInfo>, endpoints: Array<EndpointInfo>, };
+
+export type StreamInfo = { stream: string, fromBlock: number, 
+/**
+ * The last block covered.
+ */
+toBlock: number | null, 
+/**
+ * The first block that will be read again.
+ */
+provisionalFrom: number | null, logs: number, segments: number, children: number, bytes: number, fetching: boolean, };
+
+export type EntityInfo = { name: string, key: Array<string>, 
+/**
+ * Name and type.
+ */
+fields: Array<[string, string]>, rows: number, };
+
+export type EndpointInfo = { 
+/**
+ * Says which endpoint it is, and holds no key.
+ */
+label: string, requests: number, concurrency: number, maxBlocks: number | null, maxResults: number | null, maxAddresses: number | null, prunedBelow: number | null, error: ErrorData | null, };

@@ -1,0 +1,29 @@
+//! What a tab and the worker say to each other. `src/js/protocol.ts` is generated from these types.
+//!
+//! A session is one `connect`. The tab sends one request at a time as JSON text, and the worker takes them in order.
+//! The worker sends frames: JSON arrays of messages that belong to one task in the tab. Values are tagged JSON, as
+//! [`crate::value`] describes.
+
+mod report;
+mod request;
+
+pub use report::*;
+pub use request::*;
+
+/// Raised whenever a tab and a worker of different releases would misunderstand each other.
+pub const PROTOCOL_VERSION: u32 = 1;
+
+/// How many items a subscription may be sent before the tab returns credit for them.
+pub const CREDIT_WINDOW: u32 = 32;
+
+/// Declares types that also exist in TypeScript.
+macro_rules! shared {
+    ($direction:ident: $($item:item)*) => {
+        $(
+            #[derive(Clone, Debug, PartialEq, serde::$direction)]
+            #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+            $item
+        )*
+    };
+}
+use shared;

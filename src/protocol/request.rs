@@ -1,0 +1,104 @@
+//! From the tab.
+
+use super::shared;
+use serde_json::Value;
+
+shared! { Deserialize:
+    /// Sent with an `id`: a positive integer that is new in its session. All but `presence`, `credit`, `cancel` and
+    /// `walletReply` are answered by one `reply` or `failed`. Requests that follow `connect` wait for it.
+    #[serde(tag = "op", rename_all = "camelCase", rename_all_fields = "camelCase")]
+    pub enum Request {
+        /// Replies with `Connected`.
+        Connect { options: Box<Connect> },
+        /// Needs no `connect`. Replies with `IndexerInfo[]`.
+        ListIndexers,
+        /// Needs no `connect`.
+        DeleteIndexer { indexer: String },
+        Presence { visible: bool, online: bool },
+        /// `response` is the wallet's answer as a JSON-RPC response: `{"result": …}` or `{"error": …}`.
+        WalletReply { call: u32, response: String },
+
+        Synced { block: Option<Value> },
+        /// Replies with what the public call returns; a missing row, minimum or maximum is null.
+        Read { read: Read },
+        /// Replies with `{ results, block, caughtUp }`.
+        ReadAll { reads: Vec<Read>, query: Option<Value> },
+        Events { query: Option<Value> },
+        Coherence,
+        Resync { from_block: Option<Value> },
+        Destroy,
+        Inspect,
+
+        Generations,
+        Slots,
+        /// Replies with `GenerationInfo`. With `own`, the session's reads are those of this processor from now on.
+        AddGeneration { processor: Processor, own: bool },
+        Promote { generation: String },
+        Reclaim,
+        Streams,
+        /// `logs` is the JSON text of an `eth_getLogs` result; `batch` is the rest of the public argument.
+        Push { batch: Value, logs: String },
+
+        /// The request's `id` names the subscription. The `reply` comes before any `item`, and is the starting cursor for
+        /// `events`, else null. A `failed` can come at any time, and is the end.
+        Subscribe { topic: Topic },
+        Credit { subscription: u32, items: u32 },
+        Cancel { subscription: u32 },
+    }
+
+    #[serde(rename_all = "camelCase")]
+    pub struct Connect {
+        pub name: String,
+        pub chain_id: Option<Value>,
+        pub params: Option<Value>,
+        pub processor: Option<Processor>,
+        /// The tab was attached before, so it offers neither its processor as a successor nor its settings.
+        pub reattach: bool,
+        /// The last worker died or hung.
+        pub recovering: bool,
+        pub endpoints: Vec<EndpointSpec>,
+        /// `pollInterval`, `finality`, `promotion`, `caps`, `reclaim` and `seed` (absolute URLs), as the app gave them.
+        pub settings: Value,
+    }
+
+    #[serde(tag = "kind", rename_all = "camelCase")]
+    pub enum Processor {
+        Module { code: String, url: String },
+        Plain { definition: Value },
+    }
+
+    #[serde(tag = "kind", rename_all = "camelCase")]
+    pub enum EndpointSpec {
+        Url { url: String, headers: Vec<(String, String)> },
+        /// A provider that the tab holds, under a number of its choice.
+        Wallet { wallet: u32 },
+    }
+
+    pub struct Read {
+        pub entity: String,
+        pub kind: ReadKind,
+        /// The key for `get`, and the field's name for `sum`, `min` and `max`.
+        pub subject: Option<Value>,
+        /// The options object as the app gave it, `at` and `wait` included.
+        pub query: Option<Value>,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "camelCase")]
+    pub enum ReadKind { Get, List, Count, Sum, Min, Max }
+
+    /// Items are what the public listener or iterator gets.
+    #[serde(tag = "kind", rename_all = "camelCase")]
+    pub enum Topic {
+        Status,
+        Moved,
+        Tabs,
+        Head,
+        ChainParams,
+        Transaction { transaction: Value },
+        Watch { entity: String, query: Option<Value> },
+        WatchEvents { query: Option<Value> },
+        Rows { entity: String, query: Option<Value> },
+        Events { query: Option<Value> },
+    }
+}

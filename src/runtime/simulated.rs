@@ -1,0 +1,133 @@
+use super::{Pending, Runtime};
+use futures::channel::oneshot;
+use futures::stream::{FuturesUnordered, StreamExt};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+/// A runtime in virtual time: the clock jumps to the next timer when no task can run. A seed decides all randomness.
+pub struct Simulated {
+    now: Cell<f64>,
+    rng: RefCell<fastrand::Rng>,
+    spawned: RefCell<Vec<Pending<()>>>,
+    running: RefCell<FuturesUnordered<Pending<()>>>,
+    /// By deadline in microseconds, then by age.
+    timers: RefCell<BTreeMap<(u64, u64), oneshot::Sender<()>>>,
+    timers_made: Cell<u64>,
+}
+
+impl Simulated {
+    pub fn new(seed: u64) -> Rc<Self> {
+        Rc::new(Self {
+            now: Cell::new(1_000_000.0),
+            rng: RefCell::new(fastrand::Rng::with_seed(seed)),
+            spawned: RefCell::default(),
+            running: RefCell::default(),
+            timers: RefCell::default(),
+            timers_made: Cell::new(0),
+        })
+    }
+
+    /// Runs everything that is due in the next `ms`.
+    pub fn advance(&self, ms: f64) {
+        let end = self.now.get() + ms;
+        self.run(end, || false);
+        self.now.set(end);
+    }
+
+    /// Runs until `work` ends. Panics after a virtual day, so that a hang fails its test.
+    pub fn block_on<T: 'static>(&self, work: impl Future<Output = T> + 'static) -> T {
+        let result = Rc::new(RefCell::new(None));
+        let slot = result.clone();
+        self.spawn(Box::pin(async move {
+            let value = work.await;
+            slot.replace(Some(value));
+        }));
+        self.run(self.now.get() + 86_400_000.0, || result.borrow().is_some());
+        result.take().expect("the work did not end within a virtual day")
+    }
+
+    /// Runs until `done`, for at most `ms`. Says whether it came true.
+    pub fn run_until(&self, ms: f64, done: impl FnMut() -> bool) -> bool {
+        self.run(self.now.get() + ms, done)
+    }
+
+    /// Drops every task where it stands, as when a worker is killed.
+    pub fn crash(&self) {
+        drop(self.running.take());
+        drop(self.spawned.take());
+        drop(self.timers.take());
+    }
+
+    fn run(&self, end: f64, mut done: impl FnMut() -> bool) -> bool {
+        loop {
+            self.run_ready();
+            if done() {
+                return true;
+            }
+            if !self.spawned.borrow().is_empty() {
+                continue;
+            }
+            let mut timers = self.timers.borrow_mut();
+            let Some(timer) = timers.first_entry().filter(|timer| timer.key().0 as f64 / 1000.0 <= end) else {
+                return false;
+            };
+            let deadline = timer.key().0 as f64 / 1000.0;
+            if timer.remove().send(()).is_ok() {
+                self.now.set(self.now.get().max(deadline));
+            }
+        }
+    }
+
+    fn run_ready(&self) {
+        let woken = std::sync::Arc::new(Woken::default());
+        let waker = Waker::from(woken.clone());
+        let mut running = self.running.borrow_mut();
+        loop {
+            running.extend(self.spawned.take());
+            let ended_one = matches!(running.poll_next_unpin(&mut Context::from_waker(&waker)), Poll::Ready(Some(())));
+            if !(woken.0.swap(false, std::sync::atomic::Ordering::Relaxed) || ended_one)
+                && self.spawned.borrow().is_empty()
+            {
+                return;
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Woken(std::sync::atomic::AtomicBool);
+
+impl std::task::Wake for Woken {
+    fn wake(self: std::sync::Arc<Self>) {
+        self.0.store(true, std::sync::atomic::Ordering::Relaxed);
+    }
+}
+
+impl Runtime for Simulated {
+    fn now(&self) -> f64 {
+        self.now.get()
+    }
+
+    fn sleep(&self, ms: f64) -> Pending<()> {
+        let (fire, fired) = oneshot::channel();
+        let deadline = ((self.now.get() + ms.max(0.0)) * 1000.0).ceil() as u64 + 1;
+        self.timers.borrow_mut().insert((deadline, self.timers_made.replace(self.timers_made.get() + 1)), fire);
+        Box::pin(async move {
+            let _crashed = fired.await;
+        })
+    }
+
+    fn pause(&self) -> Pending<()> {
+        self.sleep(0.01)
+    }
+
+    fn random(&self) -> u64 {
+        self.rng.borrow_mut().u64(..)
+    }
+
+    fn spawn(&self, task: Pending<()>) {
+        self.spawned.borrow_mut().push(task);
+    }
+}

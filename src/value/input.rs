@@ -1,0 +1,103 @@
+//! Reads what users pass in.
+
+use crate::chain::U256;
+use serde_json::Value;
+
+/// Any value of `uint256` or `int256`. Zero is never negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Integer {
+    pub negative: bool,
+    pub magnitude: U256,
+}
+
+impl Integer {
+    pub fn new(negative: bool, magnitude: U256) -> Self {
+        Self { negative: negative && !magnitude.is_zero(), magnitude }
+    }
+
+    /// A bigint, or a number that is a safe integer.
+    pub fn of(value: &Value) -> Option<Self> {
+        if let Some(number) = value.as_f64() {
+            return Self::of_number(number);
+        }
+        let text = value.get("$bigint")?.as_str()?;
+        let digits = text.strip_prefix('-').unwrap_or(text);
+        if digits.is_empty() {
+            return None;
+        }
+        Some(Self::new(digits.len() < text.len(), U256::from_str_radix(digits, 10).ok()?))
+    }
+
+    pub fn of_number(number: f64) -> Option<Self> {
+        let safe = number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64;
+        safe.then(|| Self::new(number < 0.0, U256::from(number.abs() as u64)))
+    }
+
+    /// Reads a two's complement word.
+    pub fn of_signed_word(word: U256) -> Self {
+        Self::new(word.bit(255), if word.bit(255) { word.wrapping_neg() } else { word })
+    }
+
+    /// As a two's complement word.
+    pub fn word(self) -> U256 {
+        if self.negative { self.magnitude.wrapping_neg() } else { self.magnitude }
+    }
+
+    pub fn fits(self, signed: bool, bits: usize) -> bool {
+        match (signed, self.negative) {
+            (false, negative) => !negative && self.magnitude.bit_len() <= bits,
+            (true, false) => self.magnitude.bit_len() < bits,
+            (true, true) => (self.magnitude - U256::ONE).bit_len() < bits,
+        }
+    }
+
+    /// A block number or a count, given as a number or a bigint.
+    pub fn count_of(value: &Value) -> Option<u64> {
+        let integer = Self::of(value).filter(|integer| !integer.negative)?;
+        u64::try_from(integer.magnitude).ok().filter(|count| *count <= crate::chain::MAX_BLOCK)
+    }
+}
+
+/// `0x` and whole bytes of hex, in any letter case.
+pub fn bytes_of(text: &str) -> Option<Vec<u8>> {
+    let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))?;
+    // The decoder would skip a second prefix.
+    if digits.as_bytes().get(1).is_some_and(|byte| byte.eq_ignore_ascii_case(&b'x')) {
+        return None;
+    }
+    const_hex::decode(digits).ok()
+}
+
+pub fn is_undefined(value: &Value) -> bool {
+    value.get("$undefined").is_some()
+}
+
+/// Fails with the path, below `place`, of the first `undefined`.
+pub fn reject_undefined(value: &Value, place: &str) -> Result<(), String> {
+    match value {
+        _ if is_undefined(value) => Err(place.to_string()),
+        Value::Array(items) => {
+            items.iter().enumerate().try_for_each(|(index, item)| reject_undefined(item, &format!("{place}[{index}]")))
+        }
+        Value::Object(members) => {
+            members.iter().try_for_each(|(name, member)| reject_undefined(member, &format!("{place}.{name}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A value as the user wrote it, cut short, for an error message.
+pub fn describe(value: &Value) -> String {
+    const MOST: usize = 100;
+    let tag = |name| value.get(name).and_then(Value::as_str);
+    let text = match (tag("$bigint"), tag("$number")) {
+        _ if is_undefined(value) => "undefined".to_string(),
+        (Some(digits), _) => format!("{digits}n"),
+        (_, Some(number)) => number.to_string(),
+        _ => value.to_string(),
+    };
+    match text.char_indices().nth(MOST) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}

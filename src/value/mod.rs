@@ -1,0 +1,61 @@
+//! Values on their way to and from JavaScript.
+//!
+//! In JSON, what JSON lacks is an object with one tag: `{"$bigint": "-12"}`, `{"$number": "NaN"}` (or `Infinity`,
+//! `-Infinity`), `{"$undefined": true}` (inbound only), and `{"$json": …}` (outbound only) around a user's own JSON,
+//! inside which nothing is a tag.
+
+mod input;
+mod json_sink;
+
+use crate::chain::{Address, U256};
+use std::rc::Rc;
+
+pub use input::{Integer, bytes_of, describe, is_undefined, reject_undefined};
+pub use json_sink::JsonSink;
+
+/// The member names of a record. Made once and cloned, so that a sink can recognise a shape by its address.
+pub type Names = Rc<[String]>;
+
+/// Integers of up to this many bits are JavaScript numbers, and wider ones bigints.
+pub const NUMBER_BITS: usize = 48;
+
+/// Takes one value, depth first, with no tree built in between.
+pub trait Sink {
+    /// A record's member that is left out.
+    fn absent(&mut self);
+    fn null(&mut self);
+    fn bool(&mut self, value: bool);
+    fn number(&mut self, value: f64);
+    fn bigint(&mut self, value: Integer);
+    /// Comes out as lower-case hex.
+    fn bytes(&mut self, value: &[u8]);
+    /// As `bytes`, for a value that is likely to come again.
+    fn address(&mut self, value: &Address) {
+        self.bytes(value.as_slice());
+    }
+    fn text(&mut self, value: &str);
+    /// `text` is valid JSON.
+    fn json(&mut self, text: &str);
+    /// Followed by `len` values and `end`.
+    fn list(&mut self, len: usize);
+    /// Followed by a value for each name, and `end`.
+    fn record(&mut self, names: &Names);
+    fn end(&mut self);
+
+    /// A value of an integer type that is `bits` wide.
+    fn integer(&mut self, value: Integer, bits: usize) {
+        if bits > NUMBER_BITS {
+            return self.bigint(value);
+        }
+        let magnitude = value.magnitude.as_limbs()[0] as f64;
+        self.number(if value.negative { -magnitude } else { magnitude });
+    }
+
+    fn uint256(&mut self, magnitude: U256) {
+        self.bigint(Integer { negative: false, magnitude });
+    }
+}
+
+pub fn names(list: &[&str]) -> Names {
+    list.iter().map(|name| name.to_string()).collect()
+}
