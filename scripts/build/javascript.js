@@ -1,0 +1,75 @@
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { build } from 'esbuild'
+import { Failure, packageBin, root, run } from '../shell.js'
+import { step } from './step.js'
+
+const dist = join(root, 'dist')
+
+const tabEntries = {
+  index: 'index.ts',
+  processor: 'processor.ts',
+  react: 'react/index.ts',
+  query: 'query/index.ts',
+  devtools: 'devtools/index.ts',
+}
+
+const nodeEntries = {
+  vite: 'plugins/vite.ts',
+  webpack: 'plugins/webpack.ts',
+  esbuild: 'plugins/esbuild.ts',
+  testing: 'testing/index.ts',
+  command: 'command/main.ts',
+}
+
+// Every file lands in one folder, so that `new URL('./…', import.meta.url)` holds in whichever chunk it ends up.
+const bundle = (entries, options) =>
+  build({
+    absWorkingDir: root,
+    entryPoints: Object.entries(entries)
+      .map(([out, file]) => ({ out, in: join(root, 'src/js', file) }))
+      .filter((entry) => existsSync(entry.in)),
+    outdir: dist,
+    bundle: true,
+    format: 'esm',
+    target: 'es2022',
+    alias: { '#core': './target/bindings/tabfold.js' },
+    logLevel: 'warning',
+    ...options,
+  }).catch((error) => {
+    throw error.errors ? new Failure('Failed: esbuild') : error
+  })
+
+async function bundleWorker({ quick }) {
+  await bundle({ worker: 'worker/main.ts' }, { minify: !quick })
+  const file = join(dist, 'worker.js')
+  if (quick || !existsSync(file)) return
+  // Minifying drops the comments that keep an app's bundler away from the import of a processor.
+  const marked = 'import(/* webpackIgnore: true *//* @vite-ignore */'
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\((?!\))/g, marked))
+}
+
+async function bundleAll({ quick }) {
+  for (const name of readdirSync(dist)) if (name.endsWith('.js')) rmSync(join(dist, name))
+  // Entries are not minified: an app's bundler does that, and it reads their comments first.
+  const shared = { splitting: true, packages: 'external' }
+  await Promise.all([
+    bundleWorker({ quick }),
+    bundle(tabEntries, { ...shared, chunkNames: 'tab-[hash]' }),
+    bundle(nodeEntries, { ...shared, chunkNames: 'node-[hash]', platform: 'node' }),
+  ])
+  if (existsSync(join(dist, 'command.js'))) chmodSync(join(dist, 'command.js'), 0o755)
+}
+
+export async function buildJavaScript({ quick }) {
+  const inputs = ['src/js', 'target/bindings/tabfold.js', 'package.json', 'package-lock.json', 'tsconfig.json']
+  await step(
+    'javascript',
+    { inputs: [...inputs, 'tsconfig.build.json'], outputs: ['dist'], settings: { quick } },
+    () => {
+      rmSync(join(dist, 'types'), { recursive: true, force: true })
+      run(packageBin('tsc'), ['--project', 'tsconfig.build.json', '--noCheck'])
+      return bundleAll({ quick })
+    },
+  )
+}

@@ -1,0 +1,33 @@
+import { copyFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { ensureRust, wasmTarget } from '../setup/rust.js'
+import { packageBin, root, run } from '../shell.js'
+import { step } from './step.js'
+
+const bindings = 'target/bindings'
+const bound = `${bindings}/tabfold_bg.wasm`
+const shipped = 'dist/tabfold.wasm'
+
+function compile(quick) {
+  // Panic messages name source files; a published module should not name the builder's home folder.
+  const crates = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'registry', 'src')
+  const flags = JSON.stringify([`--remap-path-prefix=${crates}=`])
+  const profile = quick ? [] : ['--release', '--config', `target.${wasmTarget}.rustflags=${flags}`]
+  // Cargo leaves out link-time optimisation when it also builds the rlib.
+  run('cargo', ['rustc', '--lib', '--crate-type=cdylib', `--target=${wasmTarget}`, '--target-dir=target', ...profile])
+  return `target/${wasmTarget}/${quick ? 'debug' : 'release'}/tabfold.wasm`
+}
+
+export async function buildWasm({ quick }) {
+  ensureRust()
+  const compiled = compile(quick)
+  await step('bindings', { inputs: [compiled], outputs: [bindings] }, () =>
+    // The default path would send an app's bundler looking for a file that is not shipped.
+    run('wasm-bindgen', ['--target=web', '--omit-default-module-path', `--out-dir=${bindings}`, compiled]),
+  )
+  await step('wasm', { inputs: [bound], outputs: [shipped], settings: { quick } }, () => {
+    if (quick) copyFileSync(join(root, bound), join(root, shipped))
+    else run(packageBin('wasm-opt'), ['-O3', '--strip-debug', '--strip-producers', bound, '-o', shipped])
+  })
+}

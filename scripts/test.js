@@ -1,0 +1,103 @@
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseArgs } from 'node:util'
+import { build } from './build/index.js'
+import { engines, ensureGeckodriver, ensureProgram, parseEngines } from './setup/browsers.js'
+import { ensurePackages } from './setup/packages.js'
+import { ensureRust, wasmTarget } from './setup/rust.js'
+import { Failure, main, packageBin, root, run, say } from './shell.js'
+
+const usage = `npm test -- [stage…] [--browser chromium,firefox,webkit] [--file text] [--name text] [--quick]`
+
+function wasmTests(engine, { name }) {
+  const binary = ensureProgram(engine)
+  const settings = join(root, 'target', 'webdriver.json')
+  const [driver, capabilities] =
+    engine === 'chromium'
+      ? [
+          { CHROMEDRIVER: ensureProgram('chromedriver') },
+          { 'goog:chromeOptions': { binary, args: ['disable-background-networking', 'disable-component-update'] } },
+        ]
+      : [{ GECKODRIVER: ensureGeckodriver() }, { 'moz:firefoxOptions': { binary } }]
+  mkdirSync(join(root, 'target'), { recursive: true })
+  writeFileSync(settings, JSON.stringify(capabilities))
+  run('cargo', ['test', '--target', wasmTarget, '--test', 'browser*', ...(name ? [name] : [])], {
+    env: { ...driver, WASM_BINDGEN_TEST_WEBDRIVER_JSON: settings, WASM_BINDGEN_TEST_TIMEOUT: '120' },
+  })
+}
+
+function vitest(project, { file = [], name }, env) {
+  run(packageBin('vitest'), ['run', '--project', project, ...file, ...(name ? ['-t', name] : [])], { env })
+}
+
+const clippy = (...args) => run('cargo', ['clippy', '--locked', '--all-targets', ...args, '--', '-D', 'warnings'])
+
+// Cheapest first. A stage with `engines` runs once in each; one with `built` needs dist/ or the bindings.
+const stages = {
+  rustfmt: { run: () => run('cargo', ['fmt', '--check']) },
+  lint: { run: () => run(packageBin('biome'), ['check', '--error-on-warnings']) },
+  clippy: {
+    run() {
+      clippy()
+      clippy('--target', wasmTarget)
+    },
+  },
+  rust: { run: ({ name }) => run('cargo', ['test', ...(name ? [name] : [])]) },
+  types: { built: true, run: () => run(packageBin('tsc'), []) },
+  unit: { built: true, run: (options) => vitest('unit', options) },
+  wasm: { engines: ['chromium', 'firefox'], run: (options, engine) => wasmTests(engine, options) },
+  e2e: {
+    built: true,
+    engines,
+    run(options, engine) {
+      ensureProgram(engine)
+      vitest('e2e', options, { TABFOLD_BROWSER: engine })
+    },
+  },
+}
+
+function plan(names, browsers) {
+  return names.flatMap((name) => {
+    if (!Object.hasOwn(stages, name)) {
+      throw new Failure(`Unknown stage "${name}". Choose from: ${Object.keys(stages).join(', ')}\n${usage}`)
+    }
+    const stage = stages[name]
+    if (!stage.engines) return [{ title: name, stage }]
+    const chosen = stage.engines.filter((engine) => browsers.includes(engine))
+    return chosen.map((engine) => ({ title: `${name} in ${engine}`, stage, engine }))
+  })
+}
+
+await main(async () => {
+  const { values: options, positionals } = parseArgs({
+    allowPositionals: true,
+    options: {
+      browser: { type: 'string', default: process.env.TABFOLD_BROWSER ?? engines.join() },
+      file: { type: 'string', multiple: true },
+      name: { type: 'string' },
+      quick: { type: 'boolean' },
+    },
+  })
+  const runs = plan(positionals.length > 0 ? positionals : Object.keys(stages), parseEngines(options.browser))
+  if (runs.length === 0) throw new Failure(`That stage does not run in ${options.browser}.`)
+  ensurePackages()
+  ensureRust()
+  if (runs.some(({ stage }) => stage.built)) await build(options)
+
+  const summary = []
+  for (const { title, stage, engine } of runs) {
+    say(`\n── ${title}`)
+    const started = Date.now()
+    let outcome = 'ok'
+    try {
+      stage.run(options, engine)
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error
+      say(error.message)
+      outcome = 'FAILED'
+      process.exitCode = 1
+    }
+    summary.push(`${outcome.padEnd(7)}${title.padEnd(18)}${Math.round((Date.now() - started) / 1000)} s`)
+  }
+  say(`\n${summary.join('\n')}`)
+})
