@@ -6,6 +6,7 @@ import { engines, ensureGeckodriver, ensureProgram, parseEngines } from './setup
 import { ensurePackages } from './setup/packages.js'
 import { ensureRust, wasmTarget } from './setup/rust.js'
 import { Failure, main, packageBin, root, run, say } from './shell.js'
+import { budgets, downloadSizes } from './size.js'
 
 const usage = `npm test -- [stage…] [--browser chromium,firefox,webkit] [--file text] [--name text] [--quick]`
 
@@ -30,6 +31,13 @@ function vitest(project, { file = [], name }, env) {
   run(packageBin('vitest'), ['run', '--project', project, ...file, ...(name ? ['-t', name] : [])], { env })
 }
 
+async function checkSizes() {
+  const sizes = await downloadSizes(join(root, 'dist'))
+  for (const [part, bytes] of Object.entries(sizes)) say(`${part.padEnd(7)}${(bytes / 1024).toFixed(1)} KB gzipped`)
+  const over = Object.entries(budgets).filter(([part, budget]) => sizes[part] > budget)
+  if (over.length > 0) throw new Failure(over.map(([part, budget]) => `${part} is over ${budget / 1024} KB`).join('\n'))
+}
+
 const clippy = (...args) => run('cargo', ['clippy', '--locked', '--all-targets', ...args, '--', '-D', 'warnings'])
 
 // Cheapest first. A stage with `engines` runs once in each; one with `built` needs dist/ or the bindings.
@@ -44,6 +52,7 @@ const stages = {
   },
   rust: { run: ({ name }) => run('cargo', ['test', ...(name ? [name] : [])]) },
   types: { built: true, run: () => run(packageBin('tsc'), []) },
+  size: { built: true, optimised: true, run: checkSizes },
   unit: { built: true, run: (options) => vitest('unit', options) },
   wasm: { engines: ['chromium', 'firefox'], run: (options, engine) => wasmTests(engine, options) },
   e2e: {
@@ -90,14 +99,15 @@ await main(async () => {
     const started = Date.now()
     let outcome = 'ok'
     try {
-      stage.run(options, engine)
+      if (stage.optimised && options.quick) outcome = 'skipped'
+      else await stage.run(options, engine)
     } catch (error) {
       if (!(error instanceof Failure)) throw error
       say(error.message)
       outcome = 'FAILED'
       process.exitCode = 1
     }
-    summary.push(`${outcome.padEnd(7)}${title.padEnd(18)}${Math.round((Date.now() - started) / 1000)} s`)
+    summary.push(`${outcome.padEnd(8)}${title.padEnd(18)}${Math.round((Date.now() - started) / 1000)} s`)
   }
   say(`\n${summary.join('\n')}`)
 })

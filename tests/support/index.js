@@ -1,11 +1,11 @@
-import { test as base } from 'vitest'
+import { test as base, expect } from 'vitest'
 import { startAnvil } from './anvil.js'
 import { launch } from './browser/index.js'
 import { startNode } from './node/index.js'
 import { connectIn } from './remote.js'
 import { startSite } from './site.js'
 import { isSource } from './source.js'
-import { tokenProcessor } from './token.js'
+import { allRows, expectedBalances, tokenProcessor } from './token.js'
 
 export { describe, expect, onTestFinished } from 'vitest'
 export { engine } from './browser/index.js'
@@ -15,6 +15,12 @@ export { runInWorker } from './remote.js'
 export { startSite } from './site.js'
 export { js } from './source.js'
 export * from './token.js'
+
+/** Waits for an indexer of `tokenProcessor` to reach the head, and checks every row against the test node's chain. */
+export async function expectExact(indexer, node) {
+  await indexer.synced()
+  expect(await allRows(indexer)).toEqual(expectedBalances(node))
+}
 
 /** A fixture that is started for a test that names it, and stopped after. */
 const service =
