@@ -1,0 +1,56 @@
+// What the handler runtime and src/web/processor know of each other.
+
+import type { ErrorCode, ErrorData } from '../protocol.js'
+
+/** Where a tape lies in wasm memory. */
+export type TapeHandle = number
+
+export interface EntityLayout {
+  name: string
+  /** Names and declared types, in the order of a row's cells. */
+  fields: [name: string, type: string][]
+  key: number[]
+}
+
+export interface Layout {
+  entities: EntityLayout[]
+  /** Keys of `on`. A delivery names its handler by its place here. */
+  handlers: string[]
+  maxRowBytes: number
+}
+
+/** The core's side of one job. Its methods throw an `ErrorData` as JSON text; a tape lasts until the next call. */
+export interface Job {
+  /** The row as it was before the job, or null. `key` is a JSON array of cells. */
+  get(entity: number, key: string): TapeHandle
+  /** Sees all that was given to `write`. */
+  list(entity: number, query: string): TapeHandle
+  write(cells: string): void
+  /** What was written since the last call is the work of the deliveries before `delivered`. */
+  seal(delivered: number): void
+  /** Parses an ABI, and gives a number for it that lasts until `forgetAbis`. */
+  addAbi(abi: string): number
+  forgetAbis(): void
+  /** Calls `Run.answer` or `Run.refuse` with `id` later, unless the job has ended by then. */
+  read(id: number, delivery: number, abi: number, call: string): void
+  free(): void
+}
+
+export interface Failure {
+  delivery: number
+  message: string
+}
+
+/** How many deliveries were done, or why none counts. */
+export type Outcome = number | Failure
+
+export function fault(code: ErrorCode, message: string, retryable = false): Error & ErrorData {
+  return Object.assign(new Error(message), { name: 'TabfoldError', code, retryable })
+}
+
+/** Makes an error of what the core threw. Made here, its stack leads to the handler. */
+export function faultOf(thrown: unknown, place: string): unknown {
+  if (typeof thrown !== 'string') return thrown
+  const { code, message, retryable } = JSON.parse(thrown) as ErrorData
+  return fault(code, `${place}: ${message}`, retryable)
+}

@@ -1,0 +1,139 @@
+/// <reference lib="es2024.string" />
+
+/** A value in the one form that it also has after a restart. JSON is kept as text, so nothing in it is shared. */
+export type Stored = string | number | bigint | boolean | Stored[]
+
+/** A value as the core's `Writes::read` takes it. */
+export type Cell = string | number | boolean | null | Cell[]
+
+type Kind = 'hex' | 'bool' | 'string' | 'float64' | 'json' | 'number' | 'bigint'
+
+const NUMBER_BITS = 48
+const LOWER_HEX = /^0x[0-9a-f]*$/
+const ANY_HEX = /^0x[0-9a-f]*$/i
+
+/** Checks and converts the values of one field of an entity. */
+export class Field {
+  readonly kind: Kind
+  readonly isList: boolean
+  readonly isOptional: boolean
+  /** Its values have no fixed size. */
+  readonly isUnbounded: boolean
+  /** Its values may be cut from the text of a tape. */
+  readonly holdsText: boolean
+  /** Characters of fixed-size hex, or 0. */
+  private readonly length: number = 0
+  private readonly min: number | bigint = 0
+  private readonly max: number | bigint = 0
+
+  /** The core has checked `type`. */
+  constructor(
+    readonly name: string,
+    readonly type: string,
+  ) {
+    const [, base, size] = type.match(/^([a-z]+)(\d*)/)!
+    this.isList = type.includes('[]')
+    this.isOptional = type.endsWith('?')
+    if (base === 'int' || base === 'uint') {
+      const bits = Number(size || 256)
+      const bound = 1n << BigInt(base === 'int' ? bits - 1 : bits)
+      const convert = bits > NUMBER_BITS ? BigInt : Number
+      this.kind = bits > NUMBER_BITS ? 'bigint' : 'number'
+      this.min = convert(base === 'int' ? -bound : 0n)
+      this.max = convert(bound - 1n)
+    } else if (base === 'address' || base === 'bytes') {
+      this.kind = 'hex'
+      this.length = base === 'address' ? 42 : size ? 2 + 2 * Number(size) : 0
+    } else {
+      this.kind = base === 'float' ? 'float64' : (base as Kind)
+    }
+    const isText = base === 'string' || base === 'json'
+    this.isUnbounded = this.isList || isText || (base === 'bytes' && !size)
+    this.holdsText = this.isUnbounded || base === 'bytes'
+  }
+
+  /** `undefined` if the field cannot hold `value`. */
+  store(value: unknown): Stored | undefined {
+    if (!this.isList) return this.storeScalar(value)
+    if (!Array.isArray(value)) return undefined
+    const items: Stored[] = []
+    for (let index = 0; index < value.length; index++) {
+      const item = this.storeScalar(value[index])
+      if (item === undefined) return undefined
+      items.push(item)
+    }
+    return items
+  }
+
+  private storeScalar(value: unknown): Stored | undefined {
+    switch (this.kind) {
+      case 'bigint': {
+        const integer = typeof value === 'bigint' ? value : Number.isSafeInteger(value) && BigInt(value as number)
+        return integer !== false && integer >= this.min && integer <= this.max ? integer : undefined
+      }
+      case 'number': {
+        const integer = (typeof value === 'bigint' ? Number(value) : value) as number
+        // Adding zero turns -0 into 0.
+        return Number.isInteger(integer) && integer >= this.min && integer <= this.max ? integer + 0 : undefined
+      }
+      case 'hex':
+        if (typeof value !== 'string' || (this.length ? value.length !== this.length : value.length % 2)) return
+        return LOWER_HEX.test(value) ? value : ANY_HEX.test(value) ? value.toLowerCase() : undefined
+      case 'bool':
+        return typeof value === 'boolean' ? value : undefined
+      case 'string':
+        return typeof value === 'string' ? value.toWellFormed() : undefined
+      case 'float64':
+        return typeof value === 'number' ? value + 0 : undefined
+      case 'json':
+        return jsonText(value)
+    }
+  }
+
+  /** A value for a handler, sharing nothing with `stored`. */
+  load(stored: Stored): unknown {
+    if (this.kind === 'json') return JSON.parse(this.isList ? `[${stored}]` : (stored as string))
+    return this.isList ? (stored as Stored[]).slice() : stored
+  }
+
+  /** What the field takes, for an error message. */
+  expects(): string {
+    const integer = `an integer from ${this.min} to ${this.max}`
+    const scalar = {
+      bigint: `${integer}, as a bigint or a safe integer`,
+      number: integer,
+      hex: this.length ? `0x and ${this.length - 2} hex digits` : '0x and an even number of hex digits',
+      bool: 'true or false',
+      string: 'a string',
+      float64: 'a number',
+      json: 'plain JSON, with no bigint, Map, Set, promise or cycle in it',
+    }[this.kind]
+    return this.isList ? `an array, each item ${scalar}` : scalar
+  }
+}
+
+function jsonText(value: unknown): string | undefined {
+  try {
+    return JSON.stringify(value, (_, member) => {
+      // JSON would write these as `{}` and lose what they hold.
+      if (member instanceof Map || member instanceof Set || member instanceof Promise) throw new TypeError()
+      return typeof member === 'string' ? member.toWellFormed() : member
+    })
+  } catch {
+    return undefined
+  }
+}
+
+export function cellOf(stored: Stored | undefined): Cell {
+  if (typeof stored === 'bigint') return stored.toString(16)
+  if (typeof stored === 'number') return Number.isFinite(stored) ? stored : `${stored}`
+  if (typeof stored === 'object') return stored.map(cellOf)
+  return stored ?? null
+}
+
+/** Never more than the bytes that the core needs for it. */
+export function leastBytes(field: Field, stored: Stored | undefined): number {
+  if (typeof stored === 'string') return field.kind === 'hex' ? stored.length / 2 - 1 : stored.length
+  if (typeof stored !== 'object') return 1
+  return stored.reduce<number>((sum, item) => sum + leastBytes(field, item), 0)
+}

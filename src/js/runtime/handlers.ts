@@ -1,0 +1,62 @@
+import { Abis } from './abis.js'
+import { type Context, contextMaker } from './context.js'
+import type { Job, Layout, TapeHandle } from './core.js'
+import type { Origin } from './describe.js'
+import { Entity } from './entity.js'
+import { Run } from './run.js'
+import { Table } from './table.js'
+import { Dictionary } from './tape.js'
+
+/** What the row cache of one generation may keep alive between jobs. */
+const MAX_CACHE_BYTES = 64 << 20
+
+export type Handler = (event: unknown, context: Context) => unknown
+
+/** The handlers of one generation, and all that lasts from one of its jobs to the next. */
+export class Handlers {
+  readonly functions: Handler[]
+  readonly tables: Table[]
+  readonly dictionary: Dictionary
+  readonly contextOf: ReturnType<typeof contextMaker>
+  readonly abis = new Abis()
+  private run: Run | undefined
+
+  constructor(
+    memory: WebAssembly.Memory,
+    readonly on: Record<string, Handler>,
+    readonly origin: Origin,
+    { entities, handlers, maxRowBytes }: Layout,
+  ) {
+    this.functions = handlers.map((key) => on[key]!)
+    this.dictionary = new Dictionary(memory)
+    this.tables = entities.map((layout, index) => new Table(index, new Entity(layout, maxRowBytes), this.dictionary))
+    this.contextOf = contextMaker(this.tables)
+  }
+
+  /** The tape starts with the number of stored rows of each entity, and stays in place until the run ends. */
+  start(job: Job, handle: TapeHandle, deliveries: number): Run {
+    this.run?.abandon()
+    const tape = this.dictionary.open(handle)
+    for (const table of this.tables) table.begin(tape.next() as number)
+    this.run = new Run(this, job, tape, deliveries)
+    return this.run
+  }
+
+  ended(succeeded: boolean): void {
+    const { tables, dictionary } = this
+    this.run = undefined
+    for (const table of tables) {
+      if (succeeded) table.end(dictionary.decodedText)
+      else table.clear()
+    }
+    dictionary.decodedText = 0
+    while (tables.reduce((sum, table) => sum + table.bytes, 0) > MAX_CACHE_BYTES) {
+      tables.reduce((largest, table) => (table.bytes > largest.bytes ? table : largest)).clear()
+    }
+  }
+
+  forget(): void {
+    this.run?.abandon()
+    for (const table of this.tables) table.clear()
+  }
+}

@@ -1,0 +1,93 @@
+import { fault } from './core.js'
+import { describeThrown, type Origin } from './describe.js'
+
+/** The core has checked that `hash` is that of `code`. */
+export interface Module {
+  hash: string
+  code: string
+  url: string
+}
+
+export interface Imported {
+  exports: Record<string, unknown>
+  origin: Origin
+}
+
+const isNode = typeof globalThis.process?.versions?.node === 'string' && !('WorkerGlobalScope' in globalThis)
+
+/** As a URL's fragment, gives each import a module of its own, and keeps a failed one from being remembered. */
+let imports = 0
+let allowsCode: Promise<boolean> | undefined
+
+/** Runs a fresh instance of exactly this module. */
+export async function importModule(module: Module): Promise<Imported> {
+  allowsCode ??= importCode({ code: '', hash: '', url: '' }).then(
+    () => true,
+    () => false,
+  )
+  return (await allowsCode) ? importCode(module) : importUrl(module)
+}
+
+async function importCode({ code, url }: Module): Promise<Imported> {
+  if (isNode) return importFrom(`data:text/javascript;base64,${Buffer.from(code).toString('base64')}#${imports++}`, url)
+  const specifier = URL.createObjectURL(new Blob([code], { type: 'text/javascript' }))
+  try {
+    return await importFrom(specifier, url)
+  } finally {
+    URL.revokeObjectURL(specifier)
+  }
+}
+
+/**
+ * For a Content Security Policy that forbids blobs. `import()` takes no integrity hash and makes a request of its own,
+ * so the bytes are checked on both sides of it: a deploy in between is caught before any handler runs.
+ */
+async function importUrl(module: Module): Promise<Imported> {
+  if (!/^https?:/i.test(module.url)) throw unavailable(module, 'it has no http(s) URL')
+  const url = new URL(module.url)
+  url.search += `${url.search ? '&' : ''}tabfold=${module.hash}`
+  url.hash = `${imports++}`
+  await check(url, module)
+  const imported = await importFrom(url.href, module.url)
+  await check(url, module)
+  return imported
+}
+
+async function check(url: URL, module: Module): Promise<void> {
+  // The HTTP cache comes first, as it does for the import, but a bad answer in it must not last.
+  let problem: Error | undefined
+  for (const cache of ['default', 'reload'] as const) {
+    problem = await problemAt(url, cache, module)
+    if (!problem) return
+  }
+  throw problem
+}
+
+async function problemAt(url: URL, cache: RequestCache, module: Module): Promise<Error | undefined> {
+  try {
+    const response = await fetch(url, { cache })
+    const { ok, status } = response
+    if (status === 429 || status >= 500) return unavailable(module, `that URL answers HTTP ${status}`, true)
+    if (!ok) return unavailable(module, `that URL is gone (HTTP ${status})`)
+    return (await response.text()) === module.code ? undefined : unavailable(module, 'the code at that URL has changed')
+  } catch {
+    return unavailable(module, 'that URL cannot be reached', true)
+  }
+}
+
+function unavailable({ url }: Module, problem: string, retryable = false): Error {
+  const cause = `The Content Security Policy allows the processor ${url} to run only from its URL, but ${problem}.`
+  const cure = 'Keep each build of it at a URL of its own, or allow blob: in script-src.'
+  return fault('MODULE_LOAD_FAILED', `${cause} ${cure}`, retryable)
+}
+
+async function importFrom(specifier: string, url: string): Promise<Imported> {
+  const origin = { specifier, url }
+  try {
+    return { exports: await import(/* @vite-ignore */ /* webpackIgnore: true */ specifier), origin }
+  } catch (thrown) {
+    const cause = `The processor ${url} failed to load: ${describeThrown(thrown, origin)}`
+    const cure = 'It must be one JavaScript module with no imports: use a tabfold bundler plugin, or bundle it first.'
+    throw fault('MODULE_LOAD_FAILED', `${cause.replace(/\.$/, '')}. ${cure}`)
+  }
+}

@@ -1,0 +1,23 @@
+export type Members = Record<string, unknown>
+
+/** Sets a member whatever its name, and leaves out `undefined`. */
+export function put(record: Members, name: string, value: unknown): void {
+  if (value === undefined) return
+  if (name !== '__proto__') record[name] = value
+  else Object.defineProperty(record, name, { value, writable: true, enumerable: true, configurable: true })
+}
+
+const EVENT = 'name,contract,address,args,blockNumber,blockHash,transactionHash,transactionIndex,logIndex'.split(',')
+
+/** The member names of a record. */
+export class Shape {
+  /** Starts with the members that every event has. */
+  readonly isEvent: boolean
+  /** No name needs `put`. */
+  readonly isPlain: boolean
+
+  constructor(readonly names: string[]) {
+    this.isEvent = EVENT.every((name, index) => names[index] === name)
+    this.isPlain = !names.includes('__proto__')
+  }
+}
