@@ -10,4 +10,7 @@ pub mod value;
 
 pub mod protocol;
 
+pub mod abi;
+pub mod source;
+
 pub mod store;

@@ -1,0 +1,107 @@
+use super::item::{Wanted, items};
+use super::types::{Tuple, WORD};
+use super::{decode, encode, invalid, listing, signature};
+use crate::error::Result;
+use crate::value::Sink;
+use alloy_primitives::keccak256;
+use serde_json::Value;
+
+/// A function that a handler calls with `read`.
+#[derive(Clone, Debug)]
+pub struct Function {
+    signature: String,
+    inputs: Tuple,
+    outputs: Tuple,
+}
+
+impl Function {
+    /// `name` is a bare name, or a signature where `args` fit several overloads.
+    pub fn resolve(abi: &Value, name: &str, args: &[Value]) -> Result<Self> {
+        let label = signature::canonical(name);
+        let bare = label.split('(').next().unwrap_or(name);
+        let mut overloads: Vec<Self> = Vec::new();
+        for item in items(abi, Wanted::Functions(bare))? {
+            let inputs = Tuple::of(item.inputs);
+            let signature = item.name + &inputs.name();
+            if (label == bare || label == signature) && overloads.iter().all(|known| known.signature != signature) {
+                overloads.push(Self { signature, inputs, outputs: Tuple::of(item.outputs) });
+            }
+        }
+        let signatures = |list: &[&Self]| listing(&mut list.iter().map(|function| function.signature.as_str()));
+        let all: Vec<&Self> = overloads.iter().collect();
+        let fitting: Vec<&Self> = overloads.iter().filter(|function| function.encode(args).is_ok()).collect();
+        match (&fitting[..], &all[..]) {
+            ([only], _) => Ok((*only).clone()),
+            (_, []) => Err(invalid(format!("the ABI has no function {label}: check the name and the ABI"))),
+            (_, [only]) => only.encode(args).map(|_| (*only).clone()),
+            ([], _) => Err(invalid(format!("the arguments fit none of {}: check them", signatures(&all)))),
+            _ => Err(invalid(format!("the arguments fit each of {}: give one as the name", signatures(&fitting)))),
+        }
+    }
+
+    pub fn signature(&self) -> &str {
+        &self.signature
+    }
+
+    /// The call data.
+    pub fn encode(&self, args: &[Value]) -> Result<Vec<u8>> {
+        let types = &self.inputs.types;
+        if args.len() != types.len() {
+            return Err(invalid(format!("{} takes {} in `args`, not {}", self.signature, types.len(), args.len())));
+        }
+        let mut data = keccak256(&self.signature)[..4].to_vec();
+        encode::sequence(&types.iter().zip(args).collect::<Vec<_>>(), "args", &mut data)
+            .map_err(|error| invalid(error.message).at(&self.signature))?;
+        Ok(data)
+    }
+
+    /// One output bare, several as a list, none as absent. Emits nothing if it fails.
+    pub fn emit_result(&self, data: &[u8], sink: &mut dyn Sink) -> Result<()> {
+        let types = &self.outputs.types;
+        if !decode::check(types, data) {
+            let cause = match data.len() {
+                0 => "no data: check that the address is a contract with this function at this block".into(),
+                len => format!("{len} bytes that are no {}: check the ABI", self.outputs.name()),
+            };
+            return Err(invalid(format!("{} returned {cause}", self.signature)));
+        }
+        match &types[..] {
+            [] => sink.absent(),
+            [only] => decode::emit(only, data, 0, sink),
+            _ => {
+                sink.list(types.len());
+                types.iter().fold(0, |at, ty| {
+                    decode::emit(ty, data, at, sink);
+                    at + ty.head
+                });
+                sink.end();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a reverted call's data says, in words.
+pub fn revert_reason(data: &[u8]) -> String {
+    const ERROR: [u8; 4] = [0x08, 0xc3, 0x79, 0xa0];
+    const PANIC: [u8; 4] = [0x4e, 0x48, 0x7b, 0x71];
+    const MOST: usize = 1024;
+    let Some((selector, rest)) = data.split_first_chunk() else { return "no reason given".into() };
+    match (*selector, decode::lone_bytes(rest)) {
+        (ERROR, Some(text)) => String::from_utf8_lossy(&text[..text.len().min(MOST)]).into(),
+        (PANIC, _) if rest.len() == WORD => {
+            let meaning = match rest[WORD - 1] {
+                0x01 => " (failed assertion)",
+                0x11 => " (arithmetic overflow)",
+                0x12 => " (division by zero)",
+                0x21 => " (invalid enum value)",
+                0x31 => " (pop from an empty array)",
+                0x32 => " (index out of bounds)",
+                0x41 => " (out of memory)",
+                _ => "",
+            };
+            format!("panic {}{meaning}", const_hex::encode_prefixed(&rest[WORD - 1..]))
+        }
+        _ => format!("custom error {}", const_hex::encode_prefixed(&data[..data.len().min(MOST)])),
+    }
+}

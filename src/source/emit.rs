@@ -1,0 +1,72 @@
+//! Events and raw logs as apps see them.
+
+use super::contracts::Route;
+use super::part::Include;
+use crate::chain::{Block, Log};
+use crate::value::{Names, Sink, names};
+
+const POSITION: [&str; 5] = ["blockNumber", "blockHash", "transactionHash", "transactionIndex", "logIndex"];
+
+thread_local! {
+    static RAW: Names = names(&[&["address", "topics", "data"][..], &POSITION].concat());
+    static TRANSACTION: Names = names(&["from", "to", "value", "input"]);
+}
+
+pub fn event_names(include: Include) -> Names {
+    let mut list = [&["name", "contract", "address", "args"][..], &POSITION].concat();
+    list.extend(include.timestamp.then_some("timestamp"));
+    list.extend(include.transaction.then_some("transaction"));
+    names(&list)
+}
+
+pub fn emit_event(route: &Route, block: &Block, log: &Log, sink: &mut dyn Sink) {
+    sink.record(&route.names);
+    sink.text(route.event.name());
+    sink.text(&route.contract);
+    sink.address(&log.address);
+    route.event.emit_args(log, sink);
+    emit_position(block, log, sink);
+    if route.include.timestamp {
+        match block.timestamp {
+            Some(seconds) => sink.number(seconds as f64),
+            None => sink.absent(),
+        }
+    }
+    if route.include.transaction {
+        emit_transaction(log, sink);
+    }
+    sink.end();
+}
+
+/// A log that no event decodes.
+pub fn emit_raw(block: &Block, log: &Log, sink: &mut dyn Sink) {
+    RAW.with(|names| sink.record(names));
+    sink.address(&log.address);
+    sink.list(log.topics.len());
+    log.topics.iter().for_each(|topic| sink.bytes(topic.as_slice()));
+    sink.end();
+    sink.bytes(&log.data);
+    emit_position(block, log, sink);
+    sink.end();
+}
+
+fn emit_position(block: &Block, log: &Log, sink: &mut dyn Sink) {
+    sink.number(block.number as f64);
+    sink.bytes(block.hash.as_slice());
+    sink.bytes(log.transaction_hash.as_slice());
+    sink.number(log.transaction_index as f64);
+    sink.number(log.log_index as f64);
+}
+
+fn emit_transaction(log: &Log, sink: &mut dyn Sink) {
+    let Some(transaction) = &log.transaction else { return sink.absent() };
+    TRANSACTION.with(|names| sink.record(names));
+    sink.address(&transaction.from);
+    match &transaction.to {
+        Some(to) => sink.address(to),
+        None => sink.null(),
+    }
+    sink.uint256(transaction.value);
+    sink.bytes(&transaction.input);
+    sink.end();
+}
