@@ -1,0 +1,137 @@
+// Stands in for src/web/processor, so that the runtime can be tested without wasm.
+
+import { Handlers } from './handlers.js'
+
+const NUMBER_BITS = 48
+
+/** Writes `values` as a tape at byte `start`, with a dictionary of its own unless `known` is passed again. */
+export function writeTape(memory, start, values, known = { addresses: new Map(), shapes: new Map() }) {
+  const before = [known.addresses.size, known.shapes.size]
+  const [cells, words] = [[], []]
+  const texts = { text: '', addresses: '', shapes: '' }
+  const cell = (tag, payload = 0) => cells.push((payload << 4) | tag)
+  const intern = (kind, key) => {
+    if (!known[kind].has(key)) {
+      known[kind].set(key, known[kind].size)
+      texts[kind] += key
+    }
+    return known[kind].get(key)
+  }
+  const write = (value) => {
+    if (value === undefined || value === null) return cell(value === null ? 1 : 0)
+    if (typeof value === 'boolean') return cell(2, Number(value))
+    if (typeof value === 'number') {
+      if (value === (value & 0xfffffff)) return cell(3, value)
+      words.push(new BigUint64Array(Float64Array.of(value).buffer)[0])
+      return cell(4)
+    }
+    if (typeof value === 'bigint') {
+      const limbs = (value < 0n ? -value : value).toString(16).match(/.{1,16}?(?=(.{16})*$)/g)
+      words.push(...limbs.map((limb) => BigInt(`0x${limb}`)))
+      return cell(5, ((limbs.length - 1) << 1) | Number(value < 0n))
+    }
+    if (typeof value === 'string') {
+      if (/^0x[0-9a-f]{40}$/.test(value)) return cell(8, intern('addresses', value))
+      texts.text += value
+      return cell(6, value.length)
+    }
+    if (Array.isArray(value)) cell(9, value.length)
+    else cell(10, intern('shapes', `${JSON.stringify(Object.keys(value))}\n`))
+    for (const member of Object.values(value)) write(member)
+  }
+  for (const value of values) write(value)
+
+  new BigUint64Array(memory.buffer, start).set(words)
+  const handle = start / 4 + words.length * 2
+  let end = (handle + 9 + cells.length) * 4
+  const places = Object.values(texts).flatMap((text) => {
+    const { written } = new TextEncoder().encodeInto(text, new Uint8Array(memory.buffer, end))
+    end += written
+    return [end - written, written]
+  })
+  new Uint32Array(memory.buffer).set([start / 8, ...places, ...before].concat(cells), handle)
+  return handle
+}
+
+function valueOfCell(type, cell) {
+  if (cell === null) return undefined
+  if (Array.isArray(cell)) return cell.map((item) => valueOfCell(type, item))
+  if (type.startsWith('json')) return JSON.parse(cell)
+  if (type.startsWith('float')) return Number(cell)
+  if (Number(type.match(/int(\d+)/)?.[1]) > NUMBER_BITS) {
+    return cell.startsWith('-') ? -BigInt(`0x${cell.slice(1)}`) : BigInt(`0x${cell}`)
+  }
+  return cell
+}
+
+/** One entity, `row`. Each step of a job is a handler with a block of its own. */
+export function fakeCore(fields, key = ['id']) {
+  const memory = new WebAssembly.Memory({ initial: 64 })
+  const names = Object.keys(fields)
+  const entity = { name: 'row', fields: Object.entries(fields), key: key.map((name) => names.indexOf(name)) }
+  const known = { addresses: new Map(), shapes: new Map() }
+  const answer = (value) => writeTape(memory, 0, [value], known)
+  const rowOf = (cells) => Object.fromEntries(names.map((name, at) => [name, valueOfCell(fields[name], cells[at])]))
+  const core = { stored: new Map(), gets: 0, writes: [], seals: [], reads: [], abis: [] }
+  let steps
+  let pending
+
+  const on = { step: (index, context) => steps[index](context) }
+  const layout = { entities: [entity], handlers: ['step'], maxRowBytes: 1000 }
+  core.handlers = new Handlers(memory, on, { specifier: 'blob:none', url: 'none' }, layout)
+
+  const job = {
+    get(_, key) {
+      core.gets++
+      return answer(core.stored.has(key) ? rowOf(core.stored.get(key)) : null)
+    },
+    list: () => answer([...pending.values()].map(rowOf)),
+    write(json) {
+      const cells = JSON.parse(json)
+      core.writes.push([...cells])
+      while (cells.length > 0) {
+        if (cells.shift() < 0) {
+          pending.delete(JSON.stringify(cells.splice(0, key.length)))
+        } else {
+          const row = cells.splice(0, names.length)
+          pending.set(JSON.stringify(entity.key.map((at) => row[at])), row)
+        }
+      }
+    },
+    seal: (delivered) => core.seals.push(delivered),
+    addAbi: (abi) => core.abis.push(abi),
+    read(id) {
+      const { current } = core
+      core.reads.push({
+        answer: (value) => current.answer(id, answer(value)),
+        refuse: (error) => current.refuse(id, JSON.stringify(error)),
+      })
+    },
+    free() {},
+  }
+
+  core.run = (...given) => {
+    steps = given
+    pending = new Map(core.stored)
+    const deliveries = steps.flatMap((_, index) => [index === steps.length - 1 ? 3 : 1, index])
+    const tape = writeTape(memory, 1 << 20, [core.stored.size, ...deliveries], known)
+    core.current = core.handlers.start(job, tape, steps.length)
+    const apply = (outcome) => {
+      if (outcome > 0) core.stored = pending
+      return outcome
+    }
+    const outcome = core.current.outcome()
+    return outcome instanceof Promise ? outcome.then(apply) : apply(outcome)
+  }
+
+  /** Runs one synchronous handler, and gives what it returns or throws its failure. */
+  core.handle = (handler) => {
+    let result
+    const outcome = core.run(({ db }) => {
+      result = handler(db.row)
+    })
+    if (outcome !== 1) throw new Error(outcome.message)
+    return result
+  }
+  return core
+}

@@ -1,0 +1,98 @@
+import { afterEach, expect, test, vi } from 'vitest'
+import { fakeCore } from './fake-core.test-support.js'
+
+const FINISHED = 'work only until their handler has finished'
+const call = () => ({ address: '0x', abi: ['function f() returns (uint8)'], functionName: 'f' })
+const newCore = () => fakeCore({ id: 'uint8' })
+
+afterEach(() => vi.useRealTimers())
+
+test.each([
+  [new Error('no'), 'no'],
+  [new RangeError('no'), 'RangeError: no'],
+  ['no', 'no'],
+  [undefined, 'threw undefined'],
+  [{ status: 1n }, 'threw {"status":"1n"}'],
+  [Symbol('no'), 'threw Symbol(no)'],
+  [new Proxy({}, { get: () => null.member }), 'threw a value that cannot be read'],
+])('whatever a handler throws or rejects with is reported for its delivery (%#)', async (thrown, message) => {
+  const fail = () => {
+    throw thrown
+  }
+  expect(newCore().run(() => {}, fail)).toEqual({ delivery: 1, message })
+  expect(
+    await newCore().run(
+      async () => {},
+      async () => fail(),
+    ),
+  ).toEqual({ delivery: 1, message })
+})
+
+test('db and read throw once their handler has finished, even while another runs', () => {
+  const core = newCore()
+  let stale
+  const outcome = core.run(
+    ({ db, read }) => {
+      stale = { set: db.row.set, read }
+    },
+    () => {
+      expect(() => stale.set({ id: 1 })).toThrow(FINISHED)
+      expect(() => stale.read(call())).toThrow(FINISHED)
+    },
+  )
+  expect([outcome, core.stored.size]).toEqual([2, 0])
+})
+
+test('an abandoned handler cannot touch the run after it', async () => {
+  const core = newCore()
+  const [wakes, seen] = [[], []]
+  const sleep = () => new Promise((resolve) => wakes.push(resolve))
+  const abandoned = core.run(async ({ db }) => {
+    db.row.set({ id: 1 })
+    await sleep()
+    db.row.set({ id: 2 })
+  })
+  core.handlers.forget()
+  const later = core.run(async ({ db }) => {
+    db.row.set({ id: 3 })
+    await sleep()
+    seen.push(db.row.get(1), db.row.get(2), db.row.get(3))
+  })
+  wakes[0]()
+  expect((await abandoned).message).toContain(FINISHED)
+  wakes[1]()
+  expect([await later, seen]).toEqual([1, [undefined, undefined, { id: 3 }]])
+})
+
+test('reads run together, send an ABI once, and a revert can be caught', async () => {
+  const core = newCore()
+  let results
+  const outcome = core.run(async ({ read }) => {
+    results = await Promise.all([read(call()), read(call()).catch((error) => error.code)])
+  })
+  expect([core.reads.length, core.abis.length]).toEqual([2, 1])
+  core.reads[1].refuse({ code: 'READ_REVERTED', message: 'no' })
+  core.reads[0].answer(7)
+  expect([await outcome, results]).toEqual([1, [7, 'READ_REVERTED']])
+})
+
+test('a read that nothing waits for fails its handler', () => {
+  expect(newCore().run(({ read }) => void read(call())).message).toContain('make it async and await it')
+})
+
+test('a job that has waited long ends after the block, with its writes', async () => {
+  vi.useFakeTimers()
+  const core = newCore()
+  const slow = async ({ db, read }) => db.row.set({ id: await read(call()) })
+  const outcome = core.run(slow, slow)
+  await vi.advanceTimersByTimeAsync(3_600_000)
+  core.reads[0].answer(7)
+  expect([await outcome, core.seals, core.writes, vi.getTimerCount()]).toEqual([1, [1], [[0, 7]], 0])
+})
+
+test('a handler whose promise never settles fails', async () => {
+  vi.useFakeTimers()
+  const outcome = newCore().run(() => new Promise(() => {}))
+  await vi.advanceTimersByTimeAsync(30_000)
+  expect((await outcome).message).toContain('waited 30 s')
+})

@@ -1,0 +1,161 @@
+import { expect, test } from 'vitest'
+import { fakeCore } from './fake-core.test-support.js'
+
+const LOWER = `0x${'ab'.repeat(20)}`
+const UPPER = `0x${'AB'.repeat(20)}`
+
+test.each([
+  ['address', UPPER, LOWER],
+  ['bytes', '0XFF', '0xff'],
+  ['uint48', 5n, 5],
+  ['int8', -0, 0],
+  ['uint56', 5, 5n],
+  ['int256', -(2n ** 255n), -(2n ** 255n)],
+  ['float64', -0, 0],
+  ['float64[]', [Number.NaN, -Infinity], [Number.NaN, -Infinity]],
+  ['string', 'a\ud800', 'a\ufffd'],
+  ['json', { at: new Date(0), gone: undefined }, { at: '1970-01-01T00:00:00.000Z' }],
+  ['json', null, null],
+  ['json[]', [null, [1]], [null, [1]]],
+  ['json?', null, undefined],
+  ['bool?', undefined, undefined],
+])('a %s reads the same from the cache as from the core (%#)', (type, given, expected) => {
+  const core = fakeCore({ id: 'uint8', value: type })
+  const row = expected === undefined ? { id: 1 } : { id: 1, value: expected }
+  const cached = core.handle((table) => {
+    table.set({ value: given, id: 1 })
+    return table.get(1)
+  })
+  core.handlers.forget()
+  expect([cached, core.handle((table) => table.get(1)), core.gets]).toStrictEqual([row, row, 1])
+})
+
+test.each([
+  ['uint8', 256, '256'],
+  ['uint8', 1.5, '1.5'],
+  ['uint256', -1n, '-1n'],
+  ['uint256', 2 ** 53, '9007199254740992'],
+  ['uint256', '1', '"1"'],
+  ['int64', 2n ** 63n, '9223372036854775808n'],
+  ['address', '0xab', '"0xab"'],
+  ['bytes', '0xa', '"0xa"'],
+  ['bytes1', '0xzz', '"0xzz"'],
+  ['bool', null, 'null'],
+  ['string', Promise.resolve(''), 'a promise'],
+  ['string[]', ['a', 1], '["a",1]'],
+  ['json', { a: 1n }, '{"a":"1n"}'],
+  ['json', new Map([[1, 2]]), '{}'],
+])('set refuses what a %s cannot hold, naming entity, field and value (%#)', (type, value, shown) => {
+  const core = fakeCore({ id: 'uint8', value: type })
+  expect(() => core.handle((table) => table.set({ id: 1, value }))).toThrow(
+    `db.row: the field "value" (${type}) cannot hold ${shown}`,
+  )
+})
+
+test('set refuses unknown and missing fields and oversized rows, and a refusal changes nothing', () => {
+  fakeCore({ id: 'uint8', text: 'string' }).handle((table) => {
+    table.set({ id: 1, text: 'kept' })
+    expect(() => table.set({ id: 1, text: '', txet: '' })).toThrow('there is no field "txet"')
+    expect(() => table.set({ id: 1 })).toThrow('"text" (string) is missing')
+    expect(() => table.set({ id: 1, text: 'x'.repeat(1001) })).toThrow('limit of 1000 bytes')
+    expect(table.get(1)).toEqual({ id: 1, text: 'kept' })
+  })
+})
+
+test('changing a row without set changes nothing', () => {
+  const fresh = () => ({ id: 1, list: [1], json: { a: [1] } })
+  fakeCore({ id: 'uint8', list: 'uint8[]', json: 'json' }).handle((table) => {
+    const given = fresh()
+    table.set(given)
+    for (const row of [given, table.get(1)]) {
+      row.id = 2
+      row.list.push(2)
+      row.json.a.push(2)
+    }
+    expect(table.get(1)).toEqual(fresh())
+  })
+})
+
+test('a key is taken in any case, as a number or a bigint, but never as undefined', () => {
+  fakeCore({ owner: 'address', id: 'uint256' }, ['owner', 'id']).handle((table) => {
+    table.set({ owner: LOWER, id: 16n })
+    expect(table.get([UPPER, 16])).toEqual({ owner: LOWER, id: 16n })
+    expect(() => table.get([undefined, 16])).toThrow('"owner" (address) is missing or undefined')
+    expect(() => table.delete(LOWER)).toThrow('the key is an array [owner, id]')
+  })
+})
+
+test('update changes only the fields given, of a row that exists, and never its key', () => {
+  fakeCore({ id: 'address', json: 'json', note: 'string?' }).handle(({ get, set, update }) => {
+    expect(() => update(LOWER, {})).toThrow('there is no row with the key')
+    set({ id: LOWER, json: 'a', note: 'b' })
+    update(UPPER, { id: UPPER, note: null })
+    expect(() => update(LOWER, { id: `0x${'00'.repeat(20)}` })).toThrow('cannot change the key field "id"')
+    expect(get(LOWER)).toStrictEqual({ id: LOWER, json: 'a' })
+  })
+})
+
+test('only the last write of each row goes to the core, in one call', () => {
+  const core = fakeCore({ id: 'int64', n: 'uint8' })
+  core.run(
+    ({ db }) => db.row.set({ id: -31n, n: 1 }),
+    ({ db }) => db.row.set({ id: 2n, n: 1 }),
+    ({ db }) => db.row.set({ id: -31n, n: 2 }),
+    ({ db }) => db.row.delete(2),
+  )
+  expect(core.writes).toEqual([[0, '-1f', 2, -1, '2']])
+})
+
+test('list sees the writes of its own job', () => {
+  const rows = fakeCore({ id: 'uint8' }).handle((table) => {
+    table.set({ id: 1 })
+    return table.list()
+  })
+  expect(rows).toEqual([{ id: 1 }])
+})
+
+test('a miss asks the core only while some stored row is not cached', () => {
+  const core = fakeCore({ id: 'uint8' })
+  core.handle((table) => table.get(1) ?? table.set({ id: 1 }))
+  core.handle((table) => table.get(2))
+  expect(core.gets).toBe(0)
+  core.handlers.forget()
+  core.handle((table) => [table.get(2), table.get(2), table.delete(3)])
+  expect(core.handle((table) => table.get(1))).toEqual({ id: 1 })
+  core.handle((table) => table.get(4))
+  expect(core.gets).toBe(2)
+})
+
+test('the cache is dropped when it holds too much, and no row is lost', () => {
+  const core = fakeCore({ id: 'bytes1' })
+  core.handle((table) => table.get('0x01') ?? table.set({ id: '0x01' }))
+  core.handlers.dictionary.decodedText = 2 ** 30
+  core.handle((table) => table.set({ id: '0x02' }))
+  expect([core.handle((table) => table.get('0x01')), core.gets]).toEqual([{ id: '0x01' }, 1])
+})
+
+test('random jobs, failures and restarts leave what a Map would hold', () => {
+  let seed = 1
+  const random = (below) => {
+    seed = (seed * 48271) % 0x7fffffff
+    return seed % below
+  }
+  const core = fakeCore({ id: 'uint8', n: 'uint32' })
+  let model = new Map()
+  for (let job = 0; job < 2000; job++) {
+    const next = new Map(model)
+    const fails = random(10) === 0
+    const outcome = core.run(({ db }) => {
+      for (let step = random(6); step > 0; step--) {
+        const [id, action] = [random(6), random(3)]
+        if (action === 0) expect(db.row.get(id)?.n).toBe(next.get(id))
+        if (action === 1) db.row.set({ id, n: next.set(id, job).get(id) })
+        if (action === 2) next.delete(id, db.row.delete(id))
+      }
+      if (fails) throw 'on purpose'
+    })
+    expect(outcome).toEqual(fails ? { delivery: 0, message: 'on purpose' } : 1)
+    if (!fails) model = next
+    if (random(20) === 0) core.handlers.forget()
+  }
+})
