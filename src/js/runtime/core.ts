@@ -15,7 +15,7 @@ export interface EntityLayout {
 export interface Layout {
   entities: EntityLayout[]
   /** Keys of `on`. A delivery names its handler by its place here. */
-  handlers: string[]
+  handlers: (string | null)[]
   maxRowBytes: number
 }
 
@@ -28,7 +28,7 @@ export interface Job {
   write(cells: string): void
   /** What was written since the last call is the work of the deliveries before `delivered`. */
   seal(delivered: number): void
-  /** Parses an ABI, and gives a number for it that lasts until `forgetAbis`. */
+  /** Keeps an ABI, and gives a number for it that lasts until `forgetAbis`. */
   addAbi(abi: string): number
   forgetAbis(): void
   /** Calls `Run.answer` or `Run.refuse` with `id` later, unless the job has ended by then. */
@@ -50,6 +50,12 @@ export function fault(code: ErrorCode, message: string, retryable = false): Erro
 
 /** Makes an error of what the core threw. Made here, its stack leads to the handler. */
 export function faultOf(thrown: unknown, place: string): unknown {
+  if (thrown instanceof WebAssembly.RuntimeError) {
+    // The core has trapped. The worker must hear of it, even if the handler catches this.
+    queueMicrotask(() => {
+      throw thrown
+    })
+  }
   if (typeof thrown !== 'string') return thrown
   const { code, message, retryable } = JSON.parse(thrown) as ErrorData
   return fault(code, `${place}: ${message}`, retryable)

@@ -1,9 +1,9 @@
 import { type EntityLayout, fault } from './core.js'
 import { describe } from './describe.js'
 import { type Cell, cellOf, Field, leastBytes, type Stored } from './field.js'
-import { type Members, put } from './shape.js'
+import { intern, type Members, put } from './shape.js'
 
-/** A row: a value for each field, or `undefined` where it is absent. Never changed once it is cached. */
+/** A row: a value for each field, or `undefined` where it is absent. */
 export type Values = (Stored | undefined)[]
 
 /**
@@ -24,7 +24,6 @@ export class Entity {
   private readonly unbounded: number[]
   private readonly hasScalarKey: boolean
   private readonly isPlain: boolean
-  private readonly blank: unknown[]
 
   constructor(
     { name, fields, key }: EntityLayout,
@@ -33,9 +32,7 @@ export class Entity {
     this.name = name
     this.key = key
     this.fields = fields.map(([name, type]) => new Field(name, type))
-    // Names that have been property keys compare by pointer.
-    this.names = fields.map(([name]) => Object.keys({ [name]: 0 })[0]!)
-    this.blank = fields.map(() => undefined)
+    this.names = fields.map(([name]) => intern(name))
     this.unbounded = this.fields.flatMap((field, index) => (field.isUnbounded ? [index] : []))
     this.holdsText = this.fields.some((field) => field.holdsText)
     this.isPlain = !this.names.includes('__proto__')
@@ -45,12 +42,12 @@ export class Entity {
   }
 
   /** The members of `row` in field order, unchecked, over those of `base`. */
-  gather(row: unknown, base: unknown[] = this.blank): unknown[] {
+  gather(row: unknown, base?: unknown[]): unknown[] {
     if (typeof row !== 'object' || row === null || Array.isArray(row) || row instanceof Promise) {
       throw this.refusal(`expected an object of fields, but got ${describe(row)}`)
     }
     const { names } = this
-    const given = base.slice()
+    const given = base ? base.slice() : new Array(names.length)
     let index = 0
     for (const name in row) {
       if (names[index] !== name) index = names.indexOf(name)

@@ -27,7 +27,7 @@ export class Handlers {
     readonly origin: Origin,
     { entities, handlers, maxRowBytes }: Layout,
   ) {
-    this.functions = handlers.map((key) => on[key]!)
+    this.functions = handlers.map((key) => on[key!]!)
     this.dictionary = new Dictionary(memory)
     this.tables = entities.map((layout, index) => new Table(index, new Entity(layout, maxRowBytes), this.dictionary))
     this.contextOf = contextMaker(this.tables)

@@ -7,6 +7,13 @@ export function put(record: Members, name: string, value: unknown): void {
   else Object.defineProperty(record, name, { value, writable: true, enumerable: true, configurable: true })
 }
 
+/** A string that has been a property key stands alone, and compares with another such by pointer. */
+export function intern(text: string): string {
+  const holder = Object.create(null)
+  holder[text] = 0
+  return Object.keys(holder)[0]!
+}
+
 const EVENT = 'name,contract,address,args,blockNumber,blockHash,transactionHash,transactionIndex,logIndex'.split(',')
 
 /** The member names of a record. */

@@ -1,5 +1,5 @@
 import { stringify } from '../tagged.js'
-import { fault, faultOf, type Job } from './core.js'
+import { fault, faultOf, type Job, type TapeHandle } from './core.js'
 import { describe } from './describe.js'
 import type { Entity, Id, Values } from './entity.js'
 import { type Cell, cellOf } from './field.js'
@@ -73,11 +73,17 @@ export class Table {
   list(job: Job, query: unknown): unknown {
     // First, because it can run the handler's own getters.
     const text = stringify(query)
-    try {
+    return this.ask(() => {
       send(job, [this])
-      return this.dictionary.open(job.list(this.index, text)).next()
+      return job.list(this.index, text)
+    })
+  }
+
+  private ask(question: () => TapeHandle): unknown {
+    try {
+      return this.dictionary.open(question()).next()
     } catch (thrown) {
-      throw faultOf(thrown, `db.${this.entity.name}.list`)
+      throw faultOf(thrown, `db.${this.entity.name}`)
     }
   }
 
@@ -91,7 +97,7 @@ export class Table {
 
   private fetch(job: Job, id: Id): Entry {
     const { entity } = this
-    const row = this.dictionary.open(job.get(this.index, JSON.stringify(entity.cellsOfId(id)))).next()
+    const row = this.ask(() => job.get(this.index, JSON.stringify(entity.cellsOfId(id))))
     const values = row ? entity.store(entity.gather(row)) : undefined
     const entry = this.entryOf(id)
     entry.values = values

@@ -1,7 +1,7 @@
 // Reads the values that src/web/processor/tape.rs writes, which also describes the layout.
 
 import type { TapeHandle } from './core.js'
-import { type Members, put, Shape } from './shape.js'
+import { intern, type Members, put, Shape } from './shape.js'
 
 const TAG_BITS = 4
 const TAG_MASK = (1 << TAG_BITS) - 1
@@ -55,7 +55,7 @@ export class Dictionary {
     addresses.length = cells[tape + 7]!
     shapes.length = cells[tape + 8]!
     for (let at = 0; at < newAddresses.length; at += ADDRESS_LENGTH) {
-      addresses.push(newAddresses.slice(at, at + ADDRESS_LENGTH))
+      addresses.push(intern(newAddresses.slice(at, at + ADDRESS_LENGTH)))
     }
     if (newShapes) for (const line of newShapes.trimEnd().split('\n')) shapes.push(new Shape(JSON.parse(line)))
     this.decodedText += text.length
