@@ -14,3 +14,6 @@ pub mod abi;
 pub mod source;
 
 pub mod store;
+
+#[cfg(target_arch = "wasm32")]
+pub mod web;
