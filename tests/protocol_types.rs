@@ -3,6 +3,7 @@
 
 use tabfold::error::{Code, Error};
 use tabfold::protocol::*;
+use tabfold::store::record::FORMAT_VERSION;
 use ts_rs::{Config, TS};
 
 macro_rules! declarations {
@@ -24,7 +25,8 @@ fn the_typescript_types_are_those_of_the_rust_types() {
     let expected = format!(
         "// Generated from src/protocol by tests/protocol_types.rs. Do not edit.\n\n\
          export const PROTOCOL_VERSION = {PROTOCOL_VERSION}\n\
-         export const CREDIT_WINDOW = {CREDIT_WINDOW}\n\n\
+         export const CREDIT_WINDOW = {CREDIT_WINDOW}\n\
+         export const FORMAT_VERSION = {FORMAT_VERSION}\n\n\
          type JsonValue = unknown\n\n{types}"
     );
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/js/protocol.ts");

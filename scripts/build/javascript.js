@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'esbuild'
@@ -49,20 +50,36 @@ async function bundleWorker({ quick }) {
   writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\((?!\))/g, marked))
 }
 
+/** Goes into the worker's name, so that a page never attaches to another release that was served from the same URL. */
+function buildIdentity() {
+  const hash = createHash('sha256')
+  for (const name of readdirSync(dist).sort())
+    if (/^worker\.js$|\.wasm$/.test(name)) hash.update(readFileSync(join(dist, name)))
+  return `build-${hash.digest('hex').slice(0, 12)}`
+}
+
 async function bundleAll({ quick }) {
   for (const name of readdirSync(dist)) if (name.endsWith('.js')) rmSync(join(dist, name))
   // Entries are not minified: an app's bundler does that, and it reads their comments first.
   const shared = { splitting: true, packages: 'external' }
+  await bundleWorker({ quick })
+  const define = { TABFOLD_BUILD: JSON.stringify(buildIdentity()) }
   await Promise.all([
-    bundleWorker({ quick }),
-    bundle(tabEntries, { ...shared, chunkNames: 'tab-[hash]' }),
+    bundle(tabEntries, { ...shared, define, chunkNames: 'tab-[hash]' }),
     bundle(nodeEntries, { ...shared, chunkNames: 'node-[hash]', platform: 'node' }),
   ])
   if (existsSync(join(dist, 'command.js'))) chmodSync(join(dist, 'command.js'), 0o755)
 }
 
 export async function buildJavaScript({ quick }) {
-  const inputs = ['src/js', 'target/bindings/tabfold.js', 'package.json', 'package-lock.json', 'tsconfig.json']
+  const inputs = [
+    'src/js',
+    'dist/tabfold.wasm',
+    'target/bindings/tabfold.js',
+    'package.json',
+    'package-lock.json',
+    'tsconfig.json',
+  ]
   await step(
     'javascript',
     { inputs: [...inputs, 'tsconfig.build.json'], outputs: ['dist'], settings: { quick } },

@@ -2,6 +2,7 @@
 
 export const PROTOCOL_VERSION = 1
 export const CREDIT_WINDOW = 32
+export const FORMAT_VERSION = 1
 
 type JsonValue = unknown
 

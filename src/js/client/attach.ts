@@ -1,0 +1,186 @@
+import type { Connect, Connected, Processor, StateMoved, Status } from '../protocol.js'
+import type { ConnectOptions, Detach, Indexer } from '../types/index.js'
+import { failure, notify, report, type TabfoldError } from './error.js'
+import { encode, fingerprint } from './json.js'
+import type { Dial } from './link.js'
+import { endpointsOf, fetchModule, isReference, loadProcessor, type ReadModule, seedUrls } from './options.js'
+import { onPresence, presence } from './page.js'
+import { readAll, tables } from './reads.js'
+import { Session } from './session.js'
+import { iterate, listen } from './subscriptions.js'
+import { askWallet } from './wallet.js'
+
+/** Listeners that may add or remove listeners while they are called. */
+function audience<Value>() {
+  const members = new Set<{ listener: (value: Value) => void }>()
+  return {
+    add(listener: (value: Value) => void): Detach {
+      const member = { listener }
+      members.add(member)
+      return () => void members.delete(member)
+    },
+    tell(value: Value) {
+      for (const member of [...members]) if (members.has(member)) notify(member.listener, value)
+    },
+  }
+}
+
+/** Makes an `Indexer` of whatever host `dial` reaches. It needs no browser. */
+export async function attach<P>(
+  options: ConnectOptions<P>,
+  dial: Dial,
+  readModule: ReadModule = fetchModule,
+): Promise<Indexer<P>> {
+  // The core names whatever in `settings` is not a setting.
+  const { name, chainId, params, processor: input, rpc, seed, console: _, ...settings } = options ?? {}
+  if (typeof name !== 'string')
+    throw failure('INVALID_OPTIONS', 'connect needs a name, as in connect({ name, processor }).')
+  const { endpoints, wallets } = endpointsOf(rpc)
+  const given = { name, chainId: chainId ?? null, params: params ?? null, endpoints }
+  // Encoded now: what the app does to its objects later must not make a reconnection another indexer.
+  const fixed = encode(
+    { ...given, settings: { ...settings, ...(seed != null && { seed: seedUrls(seed) }) } } satisfies Partial<Connect>,
+    'INVALID_OPTIONS',
+  )
+
+  const session = new Session(dial)
+  const statuses = audience<Status>()
+  const repoints = audience<StateMoved>()
+  const detachers: Detach[] = []
+  let own = 'null'
+  let status: Status
+
+  function setStatus(next: Status) {
+    if (fingerprint(next) === fingerprint(status)) return
+    status = next
+    statuses.tell(next)
+  }
+  const showError = (phase: Status['phase'], error: TabfoldError) =>
+    setStatus({ ...status, phase, outdated: status.outdated || error.code === 'OUTDATED', error: error.toJSON() })
+  const sendPresence = () => session.tell({ op: 'presence', ...presence() })
+  const offer = (processor: Processor, own: boolean) =>
+    session.call<never>({ op: 'addGeneration', processor, own }, 'INVALID_PROCESSOR', own)
+  const encodeOwn = (processor: Processor) => {
+    own = encode(processor, 'INVALID_PROCESSOR')
+    return processor
+  }
+
+  // Builds are offered one after another, so that the last one saved is the last one offered.
+  let loading: Promise<unknown> = input == null ? Promise.resolve() : loadProcessor(input, readModule).then(encodeOwn)
+  if (isReference(input) && input.onChange) {
+    const reload = async (url: string) => {
+      const processor = await loadProcessor(url, readModule)
+      await offer(processor, true)
+      encodeOwn(processor)
+    }
+    detachers.push(
+      input.onChange((url) => {
+        loading = loading.then(() => reload(url)).catch((error) => error.code === 'CLOSED' || report(error))
+      }),
+    )
+  }
+  const detachAll = () => {
+    for (const detach of detachers.splice(0)) detach()
+  }
+  await loading.catch((error) => {
+    detachAll()
+    session.close()
+    throw error
+  })
+
+  const { id } = await new Promise<Connected>((resolve, reject) => {
+    detachers.push(onPresence(sendPresence))
+    listen(session, { kind: 'status' }, setStatus)
+    session.start({
+      request: (reattach, recovering) =>
+        `{"op":"connect","options":{"reattach":${reattach},"recovering":${recovering},"processor":${own},${fixed.slice(1)}}`,
+      connected(connected) {
+        resolve(connected)
+        sendPresence()
+        setStatus(connected.status)
+        repoints.tell({ kind: 'repointed', generation: status.generation ?? '', coherence: connected.coherence })
+      },
+      troubled: (error) => showError('stalled', error),
+      ended(error) {
+        reject(error)
+        detachAll()
+        if (status && error.code !== 'CLOSED') showError('halted', error)
+      },
+      wallet: (wallet, request) => askWallet(wallets[wallet], request),
+    })
+  })
+
+  return {
+    id,
+    get status() {
+      return status
+    },
+    db: tables(session) as Indexer<P>['db'],
+    readAll: (requests, query) => readAll(session, requests, query) as never,
+    events: {
+      list: (query) => session.call({ op: 'events', query: query ?? null }),
+      watch: (query, listener, onError) =>
+        listen(session, { kind: 'watchEvents', query: query ?? null }, listener, onError),
+      subscribe: (query) => iterate(session, { kind: 'events', query: query ?? null }),
+    },
+    generations: {
+      list: () => session.call({ op: 'generations' }),
+      slots: () => session.call({ op: 'slots' }),
+      add: async (added) => offer(await loadProcessor(added?.processor, readModule), false),
+      async promote(generation) {
+        await session.call({ op: 'promote', generation: `${generation}` }, 'UNKNOWN_GENERATION', false)
+      },
+      reclaim: () => session.call({ op: 'reclaim' }, undefined, false),
+    },
+    ingest: {
+      streams: () => session.call({ op: 'streams' }),
+      async push(pushed) {
+        const { logs, ...batch } = pushed ?? {}
+        return session.call({ op: 'push', batch, logs: logsText(logs) }, 'INVALID_BATCH')
+      },
+    },
+    async synced(block) {
+      await session.call({ op: 'synced', block: block ?? null })
+    },
+    coherence: () => session.call({ op: 'coherence' }),
+    onStatus(listener) {
+      const detach = statuses.add(listener)
+      notify(listener, status)
+      return detach
+    },
+    onStateMoved(listener) {
+      const both = [repoints.add(listener), listen(session, { kind: 'moved' }, listener)]
+      return () => {
+        for (const detach of both) detach()
+      }
+    },
+    onHead: (listener) => listen(session, { kind: 'head' }, listener),
+    onChainParams: (listener) => listen(session, { kind: 'chainParams' }, listener),
+    onTransaction: (transaction, listener) => listen(session, { kind: 'transaction', transaction }, listener),
+    onTabs: (listener) => listen(session, { kind: 'tabs' }, listener),
+    inspect: () => session.call({ op: 'inspect' }),
+    async resync(from) {
+      await session.call({ op: 'resync', fromBlock: from?.fromBlock ?? null }, 'INVALID_OPTIONS')
+    },
+    close: async () => session.close(),
+    async destroy() {
+      await session.call({ op: 'destroy' }).catch((error) => {
+        if (error.code !== 'DESTROYED') throw error
+      })
+      session.close()
+    },
+  }
+}
+
+/** As a node would send them, also where viem has turned quantities into bigints and numbers. */
+function logsText(logs: unknown): string {
+  try {
+    if (Array.isArray(logs)) {
+      return JSON.stringify(logs, function (name, value) {
+        const raw = this[name]
+        return typeof raw === 'bigint' || typeof raw === 'number' ? `0x${raw.toString(16)}` : value
+      })
+    }
+  } catch {}
+  throw failure('INVALID_BATCH', 'logs must be an array of logs, as eth_getLogs gives them.')
+}
