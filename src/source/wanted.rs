@@ -75,6 +75,7 @@ impl Source {
 
         let declared = parts.iter().map(|part| part.span).collect();
         parts.retain(|part| !part.is_empty());
+        // A source that selects nothing still needs a range to cover.
         let spans: Vec<Span> = if parts.is_empty() { declared } else { parts.iter().map(|part| part.span).collect() };
         Self {
             digest: digest::of_source(chain_id, &parts, &rule_ids, &spans),
@@ -103,7 +104,10 @@ impl Source {
 
     /// The lowest block wanted.
     pub fn start(&self, origin: u64) -> u64 {
-        self.spans.iter().map(|span| span.start.resolve(origin)).min().unwrap_or(0)
+        // No child is older than its factory, so the stream need not reach further back for one.
+        let roots = self.wanted.parts.iter().filter(|part| !matches!(part.emitters, Emitters::Children(_)));
+        let lowest = roots.map(|part| part.span.start.resolve(origin)).min();
+        lowest.or_else(|| self.spans.iter().map(|span| span.start.resolve(origin)).min()).unwrap_or(0)
     }
 
     /// The highest block wanted, if every contract has an end.
