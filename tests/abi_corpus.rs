@@ -13,7 +13,7 @@ use tabfold::source::{Children, Contracts, Routed};
 fn lines(file: &str) -> Option<Vec<Value>> {
     let Some(folder) = std::env::var_os("TABFOLD_CORPUS") else {
         // Written directly, since the harness hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped: {file} needs TABFOLD_CORPUS").unwrap();
+        std::io::stderr().write_all(format!("skipped: {file} needs TABFOLD_CORPUS\n").as_bytes()).unwrap();
         return None;
     };
     let file = std::fs::File::open(std::path::Path::new(&folder).join(file)).unwrap();

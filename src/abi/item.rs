@@ -38,6 +38,9 @@ pub fn items(abi: &Value, wanted: Wanted) -> Result<Vec<Item>> {
         Value::Array(entries) => entries.as_slice(),
         Value::String(text) => {
             let text = text.trim_start_matches('\u{feff}').trim_start();
+            if text.is_empty() {
+                return Err(not_an_abi(abi));
+            }
             if text.starts_with(['[', '{', '"']) {
                 let parsed = serde_json::from_str(text).map_err(|error| invalid(format!("not valid JSON: {error}")))?;
                 return items(&parsed, wanted);
@@ -62,6 +65,9 @@ pub fn items(abi: &Value, wanted: Wanted) -> Result<Vec<Item>> {
             return Err(not_an_abi(entry));
         }
         if wanted.takes(kind, name) {
+            if !signature::is_identifier(name) {
+                return Err(invalid(format!("{} needs a `name` that is a Solidity identifier", describe(entry))));
+            }
             found.push(item(entry, name).map_err(|error| error.at(&format!("{kind} {name}")))?);
         }
     }
@@ -76,9 +82,6 @@ fn not_an_abi(value: &Value) -> crate::error::Error {
 }
 
 fn item(entry: &Value, name: &str) -> Result<Item> {
-    if !signature::is_identifier(name) {
-        return Err(invalid("its `name` must be a Solidity identifier"));
-    }
     Ok(Item {
         name: name.into(),
         inputs: params(entry, "inputs", 0)?,

@@ -9,6 +9,10 @@ use crate::value::describe;
 /// Each struct's name, and the text that follows it.
 type Structs<'a> = [(&'a str, &'a str)];
 
+/// What may follow the parameters of an item.
+const MODIFIERS: [&str; 9] =
+    ["anonymous", "external", "override", "payable", "public", "pure", "returns", "view", "virtual"];
+
 pub fn items(texts: &[&str], wanted: Wanted) -> Result<Vec<Item>> {
     let mut structs = Vec::new();
     let mut starts = Vec::new();
@@ -18,7 +22,10 @@ pub fn items(texts: &[&str], wanted: Wanted) -> Result<Vec<Item>> {
             let start = parser.rest;
             let kind = parser.next();
             if !starts_item(kind) {
-                let cure = "it must start with event, function, error or struct";
+                let cure = match kind {
+                    "[" | "{" => "if it is JSON, remove what stands before it",
+                    _ => "it must start with event, function, error or struct",
+                };
                 return Err(invalid(format!("{} is no signature: {cure}", quote(start))));
             }
             let name = parser.peek();
@@ -114,11 +121,19 @@ impl<'a> Parser<'a, '_> {
         invalid(format!("expected {expected}, but found {}", show(self.peek())))
     }
 
-    /// Goes to the start of the next item, where one text holds several.
+    /// Goes to the start of the next item, where one text holds several. A new line starts one too, so that a misspelled
+    /// keyword is refused and not skipped.
     fn skip_item(&mut self) {
         let mut open = 0usize;
         let mut closed = false;
-        while !(self.peek().is_empty() || closed && open == 0 && starts_item(self.peek())) {
+        loop {
+            let before = self.rest;
+            let token = self.peek();
+            let on_new_line = before[..before.len() - self.rest.len()].contains('\n');
+            let is_next = starts_item(token) || on_new_line && is_identifier(token) && !MODIFIERS.contains(&token);
+            if token.is_empty() || closed && open == 0 && is_next {
+                return;
+            }
             match self.next() {
                 "(" | "{" => open += 1,
                 ")" | "}" => (open, closed) = (open.saturating_sub(1), true),
