@@ -24,7 +24,7 @@ const branches = {
   empty: (depth) => Array.from({ length: depth }, () => []),
 }
 
-describe.for([64, null])('with the finalized block at depth %s', (finalizedDepth) => {
+describe.for([{ finalizedDepth: 64 }, { finalizedDepth: null }])('on a node with %o', ({ finalizedDepth }) => {
   test.for([
     ['full', 'full'],
     ['full', 'empty'],

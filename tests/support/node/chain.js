@@ -9,7 +9,7 @@ const anyone = `0x${'5e'.repeat(20)}`
 const mask = (digits, number) => BigInt(`0x${digits.slice(0, 12)}`) ^ BigInt(number)
 
 /** The first index of a list in order of `number` whose item is at or above `number`. */
-function lowerBound(list, number) {
+export function lowerBound(list, number) {
   let [low, high] = [0, list.length]
   while (low < high) {
     const middle = (low + high) >> 1

@@ -1,0 +1,23 @@
+import { strings } from './strings.js'
+import { bigBlocks, factory, hotRow, inserts, manyContracts, reference } from './transfers.js'
+import { uniswap } from './uniswap.js'
+
+/** Each makes `{ processor, events, pace? }`. `events(random)` gives a function from an index to `{ address, event, args }`. */
+export const shapes = {
+  reference,
+  uniswap,
+  strings,
+  'hot-row': hotRow,
+  inserts,
+  'many-contracts': manyContracts,
+  'big-blocks': bigBlocks,
+  factory,
+}
+
+/** Each gives how far on the next block with logs is, and how many it has. */
+export const paces = {
+  steady: ({ below }) => ({ gap: 1 + below(20), logs: 1 + below(4) }),
+  crowded: ({ below }) => ({ gap: 1 + below(20), logs: 5000 }),
+  sparse: ({ below }) => ({ gap: 1 + below(4000), logs: 1 + below(4) }),
+  bursty: ({ below }, index) => ({ gap: index % 500 === 0 ? 2_000_000 : 1, logs: 1 + below(100) }),
+}
