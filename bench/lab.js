@@ -13,6 +13,7 @@ export async function bundleScripts() {
     absWorkingDir: fileURLToPath(new URL('./browser', import.meta.url)),
     entryPoints: ['page.js', 'loops.js', 'empty.js', 'peer.js', 'tanstack.js'],
     external: ['/dist/*'],
+    alias: { fs: './absent.cjs', path: './absent.cjs', crypto: './absent.cjs' },
     outdir: '/',
     format: 'esm',
     bundle: true,
