@@ -15,5 +15,7 @@ pub mod source;
 
 pub mod store;
 
+pub mod state;
+
 #[cfg(target_arch = "wasm32")]
 pub mod web;

@@ -1,0 +1,196 @@
+//! Chooses the parts of a table's trees that hold a query's rows, by the sizes that those parts really have.
+
+use super::Query;
+use super::filter::{Filter, Test};
+use super::walk::Walk;
+use crate::state::order::Order;
+use crate::state::table::Table;
+use crate::state::tree::{Position, Span, Tree};
+use crate::state::{Entity, Row, limits};
+
+/// Looking at this many rows costs about as much as planning further.
+const FEW_ROWS: usize = 4;
+/// A scan that follows only some columns of the order also reads the ties of its last row.
+const TIES: u64 = 4;
+
+/// Scans that accept each match once between them.
+pub struct Plan<'a>(Vec<Scan<'a>>);
+
+pub struct Scan<'a> {
+    query: &'a Query,
+    tree: &'a Tree,
+    order: &'a Order,
+    /// In each span, this many leading columns have one value.
+    fixed: usize,
+    spans: Vec<Span>,
+    /// The rows in the spans, roughly.
+    size: usize,
+    /// For the columns after the fixed ones, as far as they follow the query's order.
+    descending: Vec<bool>,
+    /// Each span is walked in the order of this many of the query's leading columns.
+    pub sorted: usize,
+    /// Whether every row in the spans matches.
+    exact: bool,
+    /// For a scan of one branch of an `or`, the branches up to its own. A row belongs to the first that it matches.
+    branches: &'a [Filter],
+}
+
+impl<'a> Plan<'a> {
+    /// `wanted` is how many rows are to be taken in order, or None for all in any order.
+    pub fn new(entity: &'a Entity, table: &'a Table, query: &'a Query, wanted: Option<usize>) -> Self {
+        let terms: Vec<&Filter> = query.filter.terms().iter().collect();
+        let (scan, mut cost) = cheapest(entity, table, query, &terms, wanted);
+        let mut scans = vec![scan];
+        for term in &terms {
+            let Filter::Any(branches) = term else { continue };
+            let (mut union, mut union_cost) = (Vec::new(), 0);
+            let plain = terms.iter().copied().filter(|term| matches!(term, Filter::Field(..)));
+            for (index, branch) in branches.iter().enumerate() {
+                if union_cost >= cost {
+                    break;
+                }
+                let terms: Vec<&Filter> = plain.clone().chain(branch.terms()).collect();
+                let (scan, cost) = cheapest(entity, table, query, &terms, wanted);
+                union.push(Scan { exact: false, branches: &branches[..=index], ..scan });
+                union_cost += cost + FEW_ROWS as u64;
+            }
+            if union_cost < cost {
+                (scans, cost) = (union, union_cost);
+            }
+        }
+        Self(scans)
+    }
+
+    /// Gives `visit` rows that may match. By answering false it skips the rest of a span.
+    pub fn run(&self, visit: &mut dyn FnMut(&Row, &Scan) -> bool) {
+        for scan in &self.0 {
+            for span in scan.spans.iter().copied() {
+                let (resume, inclusive) = scan.resume(scan.tree.row(span.0));
+                if inclusive || !resume.is_empty() {
+                    let visit = &mut |row: &Row| visit(row, scan);
+                    let mut walk = Walk { tree: scan.tree, order: scan.order, inclusive, visit };
+                    walk.run(span, scan.fixed, &scan.descending, &resume);
+                }
+            }
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        if let [scan @ Scan { exact: true, .. }] = &self.0[..] {
+            return scan.spans.iter().map(|span| scan.tree.count(*span)).sum();
+        }
+        let mut count = 0;
+        self.run(&mut |row, scan| {
+            count += usize::from(scan.accepts(row));
+            true
+        });
+        count
+    }
+}
+
+/// The best scan for rows that meet all `terms`, and how many rows it is likely to look at.
+fn cheapest<'a>(
+    entity: &'a Entity,
+    table: &'a Table,
+    query: &'a Query,
+    terms: &[&Filter],
+    wanted: Option<usize>,
+) -> (Scan<'a>, u64) {
+    let mut scans: Vec<Scan> = Vec::new();
+    for (index, order) in entity.orders.iter().enumerate() {
+        let leading = order.columns[0].field;
+        let ranks = wanted.is_some() && query.order.columns[0].field == leading;
+        // An index that cannot help is left alone, since asking for it may build it.
+        let helps = ranks || terms.iter().any(|term| term.tests(leading));
+        if scans.last().is_none_or(|last| helps && last.size > FEW_ROWS) {
+            scans.push(Scan::new(query, table.tree(entity, index), order, terms, wanted.is_some()));
+        }
+    }
+    // No more rows match than the smallest scan holds; a larger one is taken to have them spread evenly.
+    let matches = scans.iter().map(|scan| scan.size as u64).min().unwrap_or(0).max(1);
+    let cost = |scan: &Scan| {
+        let size = scan.size as u64;
+        let Some(wanted) = wanted.filter(|_| scan.sorted > 0) else { return size };
+        let ties = if scan.sorted < query.order.columns.len() { TIES } else { 1 };
+        size.min(wanted as u64 * ties * size / matches + scan.spans.len() as u64)
+    };
+    let costed = scans.into_iter().map(|scan| (cost(&scan), scan));
+    let (cost, scan) = costed.min_by_key(|(cost, scan)| (*cost, !scan.exact)).expect("the key is always an order");
+    (scan, cost)
+}
+
+impl<'a> Scan<'a> {
+    fn new(query: &'a Query, tree: &'a Tree, order: &'a Order, terms: &[&Filter], ranked: bool) -> Self {
+        let tests = |field: usize| {
+            terms.iter().filter_map(move |term| match term {
+                Filter::Field(tested, test) if *tested == field => Some(test),
+                _ => None,
+            })
+        };
+        let (mut prefixes, mut fixed, mut used) = (vec![Vec::new()], 0, 0);
+        for column in &order.columns {
+            let required = terms.iter().filter_map(|term| term.required(column.field)).min_by_key(Vec::len);
+            let Some(mut cells) = required.filter(|cells| cells.len() * prefixes.len() <= limits::WHERE_TERMS) else {
+                break;
+            };
+            cells.retain(|cell| !cell.is_empty() && tests(column.field).all(|test| test.accepts(cell)));
+            prefixes =
+                prefixes.iter().flat_map(|prefix| cells.iter().map(|cell| [&prefix[..], cell].concat())).collect();
+            (fixed, used) = (fixed + 1, used + tests(column.field).count());
+        }
+
+        let ranges = order.columns.get(fixed).into_iter().flat_map(|column| tests(column.field));
+        let ranges = ranges.filter(|test| matches!(test, Test::Above(_) | Test::Below(_)));
+        let mut spans = Vec::new();
+        for prefix in &prefixes {
+            let (mut from, mut to) = match fixed {
+                0 => (Position::default(), tree.end()),
+                _ => (tree.seek(order, prefix, false), tree.seek(order, prefix, true)),
+            };
+            for test in ranges.clone() {
+                let (Test::Above(cut) | Test::Below(cut)) = test else { continue };
+                let at = tree.seek(order, &[&prefix[..], &cut.cell].concat(), cut.past);
+                if matches!(test, Test::Above(_)) { from = from.max(at) } else { to = to.min(at) }
+            }
+            spans.extend((from < to).then_some((from, to)));
+        }
+
+        let (mut descending, mut sorted) = (Vec::new(), 0);
+        for column in query.order.columns.iter().filter(|_| ranked) {
+            match order.columns.iter().position(|own| own.field == column.field) {
+                Some(place) if place < fixed => {}
+                Some(place) if place == fixed + descending.len() => descending.push(column.descending),
+                _ => break,
+            }
+            sorted += 1;
+        }
+        let size = spans.iter().map(|span| tree.estimate(*span)).sum();
+        let exact = used + ranges.count() == terms.len();
+        Self { query, tree, order, fixed, spans, size, descending, sorted, exact, branches: &[] }
+    }
+
+    /// Whether the row matches `where`, and no other scan of the plan accepts it.
+    pub fn accepts(&self, row: &Row) -> bool {
+        let holds = |filter: &Filter| filter.matches(&|field| self.query.cell(row, field));
+        let is_own = |(own, earlier): (&Filter, &[Filter])| holds(own) && !earlier.iter().any(holds);
+        self.exact || (self.branches.split_last().is_none_or(is_own) && self.query.matches(row))
+    }
+
+    /// Where the cursor lies in the span of this row: cells for the walked columns, and whether the rows that have
+    /// them may come after it.
+    fn resume(&self, row: &Row) -> (Vec<&'a [u8]>, bool) {
+        let mut cells = Vec::new();
+        let Some(after) = &self.query.after else { return (cells, true) };
+        for (column, cell) in self.query.order.columns[..self.sorted].iter().zip(after) {
+            if self.order.columns[..self.fixed].iter().all(|own| own.field != column.field) {
+                cells.push(cell.as_slice());
+                continue;
+            }
+            let rank = column.compare(self.query.cell(row, column.field), cell);
+            if rank.is_ne() {
+                return (cells, rank.is_gt());
+            }
+        }
+        (cells, true)
+    }
+}
