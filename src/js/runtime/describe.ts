@@ -36,8 +36,10 @@ export function describeThrown(thrown: unknown, { specifier, url }: Origin): str
     const own = typeof thrown === 'string' ? thrown : typeof message === 'string' ? message : undefined
     const kind = typeof name === 'string' && name !== 'Error' && name !== 'TabfoldError' ? `${name}: ` : ''
     const text = own ? kind + own.split(specifier).join(url) : `threw ${describe(thrown, MAX_MESSAGE)}`
-    const position = `${stack}`.split(`${specifier}:`)[1]?.match(/^\d+:\d+/)
-    return cut(text, MAX_MESSAGE) + (position ? ` (at ${cut(url, 2 * MAX_VALUE)}:${position[0]})` : '')
+    // WebKit leaves a URL's query and fragment out of a stack.
+    const frames = `${stack}`.split(specifier.replace(/[?#].*/, '')).slice(1)
+    const position = frames.map((frame) => frame.match(/^\S*?:(\d+:\d+)/)?.[1]).find(Boolean)
+    return cut(text, MAX_MESSAGE) + (position ? ` (at ${cut(url, 2 * MAX_VALUE)}:${position})` : '')
   } catch {
     return 'threw a value that cannot be read'
   }
