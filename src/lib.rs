@@ -15,6 +15,10 @@ pub mod source;
 
 pub mod store;
 
+pub mod rpc;
+
+pub mod fetch;
+
 pub mod state;
 
 #[cfg(target_arch = "wasm32")]

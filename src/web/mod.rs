@@ -1,4 +1,5 @@
 //! The only Rust that knows JavaScript: the platform beneath the core, and the host as a worker or Node calls it.
 
+pub mod network;
 pub mod runtime;
 pub mod storage;

@@ -1,0 +1,136 @@
+//! How wide the next range should be, and how many may be in flight, from the density of the logs so far.
+
+use crate::chain::Block;
+use crate::rpc::{Allowance, Found};
+use std::cell::RefCell;
+
+/// The commonest cap on blocks.
+const FIRST_WIDTH: f64 = 10_000.0;
+/// The share of the result cap to aim for: a refusal costs a whole call, a little slack only part of one.
+const FILL: f64 = 0.9;
+/// Fewer logs than this say little about density.
+const SAMPLE: f64 = 200.0;
+
+/// What is known of one stream's logs. Its scans share it.
+#[derive(Default)]
+pub struct Planner(RefCell<Knowledge>);
+
+#[derive(Default)]
+struct Knowledge {
+    /// The latest evidence: so many logs in so many blocks.
+    logs: f64,
+    blocks: f64,
+    /// Answers in a row that were about as full as intended.
+    steady: usize,
+    /// Refusals in a row.
+    refusals: u32,
+    /// An overshoot has had to be searched by halving, with no hint from the node.
+    is_wary: bool,
+    crowds: Vec<Crowd>,
+}
+
+/// A range that was refused for holding too many logs.
+struct Crowd {
+    from: u64,
+    to: u64,
+    /// Logs found in it since.
+    found: u64,
+}
+
+pub(super) struct Plan {
+    pub width: u64,
+    pub expected_logs: usize,
+    /// How many ranges may be in flight, this one included.
+    pub window: usize,
+}
+
+impl Planner {
+    /// For a range that starts at `from` and has at most `room` blocks.
+    pub(super) fn plan(&self, from: u64, room: u64, allowance: &Allowance) -> Plan {
+        let known = self.0.borrow();
+        let target = allowance.results as f64 * FILL;
+        let density = if known.blocks > 0.0 { known.logs / known.blocks } else { 0.0 };
+        let mut ideal = match known.blocks {
+            0.0 => FIRST_WIDTH,
+            blocks => (target / density).min(blocks * if known.is_wary { 4.0 } else { 64.0 }),
+        };
+        // A short remainder is not worth a call of its own.
+        if room as f64 <= ideal * 1.05 {
+            ideal = room as f64;
+        }
+        for crowd in known.crowds.iter().filter(|crowd| (crowd.from..=crowd.to).contains(&from)) {
+            let left = (crowd.to - from + 1) as f64;
+            if crowd.found < allowance.results / 2 {
+                ideal = ideal.min(left / if known.refusals > 2 { 4.0 } else { 2.0 });
+            }
+        }
+        let ideal = (ideal as u64).max(1);
+        let width = ideal.min(allowance.blocks).min(room);
+        let window = match known.blocks {
+            0.0 => 1,
+            _ if allowance.is_trial && ideal >= allowance.blocks => 1,
+            // Where the cap on blocks decides, a wrong guess at density wastes nothing.
+            _ if ideal > allowance.blocks => allowance.calls,
+            _ => 1 + known.steady / 2,
+        };
+        Plan { width, expected_logs: (density * width as f64) as usize, window }
+    }
+
+    pub(super) fn served(&self, from: u64, to: u64, found: &Found, allowance: &Allowance) {
+        let known = &mut *self.0.borrow_mut();
+        let (mut logs, mut blocks) = (found.most as f64, (to - from + 1) as f64);
+        let is_full = found.most > allowance.results * 2 / 3;
+        known.steady = if is_full { known.steady + 1 } else { 0 };
+        known.refusals = 0;
+
+        let mut is_crowded = false;
+        known.crowds.retain_mut(|crowd| {
+            if (crowd.from..=crowd.to).contains(&from) {
+                crowd.found += found.most;
+                is_crowded |= to < crowd.to;
+                return to < crowd.to && crowd.found < allowance.results;
+            }
+            true
+        });
+        match tail(&found.blocks, to) {
+            // A burst begins in this range and goes on after it, or it has ended.
+            Some((share, span)) if share / span > 2.0 / blocks && (is_crowded || is_full) => {
+                (logs, blocks) = (logs * share, span);
+            }
+            Some((share, span)) if share / span < 0.25 / blocks => (logs, blocks) = (logs * share, span),
+            // A small range, as at the head, adds to the evidence and does not replace it.
+            _ if logs < SAMPLE && blocks < known.blocks && !is_crowded => {
+                logs += known.logs * (1.0 - blocks / known.blocks);
+                blocks = known.blocks;
+            }
+            _ => {}
+        }
+        (known.logs, known.blocks) = (logs, blocks);
+    }
+
+    pub(super) fn too_full(&self, from: u64, to: u64, has_hint: bool) {
+        let known = &mut *self.0.borrow_mut();
+        known.steady = 0;
+        known.refusals += 1;
+        known.is_wary = !has_hint;
+        if !has_hint {
+            known.crowds.push(Crowd { from, to, found: 0 });
+        }
+    }
+
+    /// A new scan may have other filters, for which the same ranges are not crowded.
+    pub(super) fn begin(&self) {
+        self.0.borrow_mut().crowds.clear();
+    }
+}
+
+/// The last eighth or so of the logs: its exact share, and the number of blocks from its start to `to`.
+fn tail(blocks: &[Block], to: u64) -> Option<(f64, f64)> {
+    let total: usize = blocks.iter().map(|block| block.logs.len()).sum();
+    let mut count = 0;
+    let start = blocks.iter().rev().find(|block| {
+        count += block.logs.len();
+        count >= (total / 8).max(32)
+    })?;
+    Some((count as f64 / total as f64, (to - start.number + 1) as f64))
+}

@@ -1,0 +1,81 @@
+//! The small results: headers, transactions and receipts. `None` means that the value is not what it should be.
+
+use super::parse::quantity;
+use crate::chain::{Address, B256, Header, MAX_BLOCK, Transaction, U256};
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub block: u64,
+    pub block_hash: B256,
+    pub success: bool,
+}
+
+pub fn bytes(value: &Value) -> Option<Vec<u8>> {
+    const_hex::decode(value.as_str().filter(|text| text.starts_with("0x"))?).ok()
+}
+
+pub fn hash(value: &Value) -> Option<B256> {
+    B256::try_from(&*bytes(value)?).ok()
+}
+
+pub fn address(value: &Value) -> Option<Address> {
+    Address::try_from(&*bytes(value)?).ok()
+}
+
+fn wide(value: &Value) -> Option<U256> {
+    let Some(text) = value.as_str() else { return value.as_u64().map(U256::from) };
+    let digits = text.strip_prefix("0x")?;
+    U256::try_from_be_slice(
+        &const_hex::decode([if digits.len() % 2 == 1 { "0x0" } else { "0x" }, digits].concat()).ok()?,
+    )
+}
+
+fn block_number(value: &Value) -> Option<u64> {
+    quantity(value).filter(|number| *number <= MAX_BLOCK)
+}
+
+pub fn header(block: &Value) -> Option<Header> {
+    Some(Header {
+        number: block_number(&block["number"])?,
+        hash: hash(&block["hash"])?,
+        parent_hash: hash(&block["parentHash"])?,
+        timestamp: quantity(&block["timestamp"])?,
+        gas_limit: wide(&block["gasLimit"]),
+        gas_used: wide(&block["gasUsed"]),
+        base_fee_per_gas: wide(&block["baseFeePerGas"]),
+        blob_gas_used: wide(&block["blobGasUsed"]),
+        excess_blob_gas: wide(&block["excessBlobGas"]),
+    })
+}
+
+/// The system transactions of some chains have no value or input.
+pub fn transaction(transaction: &Value) -> Option<Transaction> {
+    let given = |key: &str| Some(&transaction[key]).filter(|value| !value.is_null() && *value != "0x");
+    Some(Transaction {
+        from: address(&transaction["from"])?,
+        to: given("to").map_or(Some(None), |to| address(to).map(Some))?,
+        value: given("value").map_or(Some(U256::ZERO), wide)?,
+        input: given("input").or(given("data")).map_or(Some(Vec::new()), bytes)?,
+    })
+}
+
+/// Receipts from before Byzantium have no status.
+pub fn receipt(receipt: &Value) -> Option<Receipt> {
+    Some(Receipt {
+        block: block_number(&receipt["blockNumber"])?,
+        block_hash: hash(&receipt["blockHash"])?,
+        success: quantity(&receipt["status"]) != Some(0) && receipt["status"] != false,
+    })
+}
+
+/// Nodes and wallets put revert data in `data`, at any depth, and some put a word before it.
+pub fn revert_data(error: &Value) -> Option<Vec<u8>> {
+    match error {
+        Value::String(text) => const_hex::decode(&text[text.find("0x")?..]).ok(),
+        Value::Object(members) => {
+            ["data", "originalError", "cause", "error"].iter().find_map(|key| revert_data(members.get(*key)?))
+        }
+        _ => None,
+    }
+}

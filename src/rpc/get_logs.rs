@@ -1,0 +1,334 @@
+//! All the logs of one range, or the reason to ask for a narrower one.
+
+use super::exchange::{aside, invalid};
+use super::limits::{Allowance, Limits};
+use super::link::Link;
+use super::parse::{Logs, Outcome, read_log_array};
+use super::reads::{WAVE, by_hash};
+use super::refusal::{Cause, Refusal};
+use super::route::Route;
+use super::{Method, Pool, decode};
+use crate::chain::{B256, Block, Filter, merge_blocks};
+use crate::error::{Code, Error, Result};
+use futures::future::{LocalBoxFuture, try_join_all};
+use serde_json::Value;
+use std::rc::Rc;
+
+/// A node that says it lacks a block of a range this wide may mean that the range is too wide.
+const PLAUSIBLE_LAG: u64 = 128;
+const GUESS_MS: f64 = 60_000.0;
+
+pub enum Fetched {
+    Whole(Found),
+    /// The endpoint takes no more than this many blocks, which is fewer than were asked for.
+    TooWide(u64),
+    /// The range has several blocks and too many logs. The node may have named a smaller width that will do.
+    TooFull(Option<u64>),
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub blocks: Vec<Block>,
+    /// The highest block of each answer.
+    pub tops: Vec<(u64, B256)>,
+    /// The number of logs in the largest answer.
+    pub most: u64,
+}
+
+enum Stop {
+    Narrow(Fetched),
+    /// Two answers gave this block different hashes.
+    Conflict(u64),
+    Failed(Error),
+}
+
+type Step<T = Found> = Result<T, Stop>;
+
+#[derive(Clone, Copy)]
+struct Ask<'a> {
+    filter: &'a Filter,
+    from: u64,
+    to: u64,
+    /// The filter is part of one that was refused for this block.
+    is_part: bool,
+}
+
+impl Pool {
+    /// What the endpoint that would be asked for logs from this block allows.
+    pub fn allowance(&self, from: u64) -> Allowance {
+        let (route, now) = (Route::new(self, Method::Logs, Some(from)), self.runtime.now());
+        match route.ready().or_else(|| route.soonest()) {
+            Some(link) => link.learned.borrow().limits.allowance(now, link.log_capacity()),
+            None => Limits::default().allowance(now, 1),
+        }
+    }
+
+    pub async fn logs(&self, filters: &[Filter], from: u64, to: u64) -> Result<Fetched> {
+        let mut conflicts = 0;
+        loop {
+            match self.all(filters.iter().map(|filter| Ask { filter, from, to, is_part: false }).collect()).await {
+                Ok(found) => return Ok(Fetched::Whole(found)),
+                Err(Stop::Narrow(narrow)) => return Ok(narrow),
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(Stop::Conflict(block)) if conflicts == 4 => {
+                    return Err(Code::RpcInvalidResponse.error(format!(
+                        "Answers keep giving block {block} different hashes. If it lasts, use another endpoint in `rpc`."
+                    )));
+                }
+                Err(Stop::Conflict(_)) => conflicts += 1,
+            }
+            self.runtime.sleep(self.runtime.backoff(conflicts, 50.0, 1000.0)).await;
+        }
+    }
+
+    fn all<'a>(&'a self, asks: Vec<Ask<'a>>) -> LocalBoxFuture<'a, Step> {
+        Box::pin(async move {
+            let parts = try_join_all(asks.into_iter().map(|ask| self.one(ask))).await?;
+            parts.into_iter().try_fold(Found::default(), Found::join)
+        })
+    }
+
+    async fn one(&self, ask: Ask<'_>) -> Step {
+        let (width, longest) = (ask.to - ask.from + 1, longest_list(ask.filter));
+        let mut route = Route::new(self, Method::Logs, Some(ask.from));
+        let mut may_be_full = false;
+        loop {
+            let link = match route.next().await {
+                Ok(link) => link,
+                Err(error) if may_be_full => return self.read_receipts(ask).await.ok_or(Stop::Failed(error)),
+                Err(error) => return Err(Stop::Failed(error)),
+            };
+            let allowed = link.learned.borrow().limits.allowance(self.runtime.now(), 0);
+            if width > allowed.blocks {
+                return Err(Stop::Narrow(Fetched::TooWide(allowed.blocks)));
+            }
+            if longest > allowed.addresses {
+                let parts = split(ask.filter, allowed.addresses);
+                return self.all(parts.iter().map(|filter| Ask { filter, ..ask }).collect()).await;
+            }
+            let mut refusal = match link.logs(ask).await {
+                Ok(logs) => {
+                    route.served(&link);
+                    return self.complete(&link, ask, logs).await;
+                }
+                Err(refusal) => refusal,
+            };
+
+            let is_vague = matches!(refusal.cause, Cause::Unknown | Cause::TimedOut);
+            match refusal.cause {
+                Cause::TooManyAddresses if longest > 1 => {
+                    let limits = &mut link.learned.borrow_mut().limits;
+                    let max = refusal.number.filter(|max| *max < longest).unwrap_or(longest / 2);
+                    limits.max_addresses = Some(max.min(limits.max_addresses.unwrap_or(max)));
+                    limits.guessed_addresses = (0, 0.0);
+                }
+                Cause::TooManyResults => {
+                    link.learned.borrow_mut().limits.too_many_results(refusal.number);
+                    if width > 1 {
+                        let hint =
+                            refusal.suggested.filter(|(from, to)| *from == ask.from && (*from..ask.to).contains(to));
+                        return Err(Stop::Narrow(Fetched::TooFull(hint.map(|(from, to)| to - from + 1))));
+                    } else if longest > 1 {
+                        return self.halves(ask).await;
+                    } else if let Some(found) = self.read_receipts(ask).await {
+                        return Ok(found);
+                    }
+                    refusal.said = format!("block {}: {}", ask.from, refusal.said);
+                    route.failed(&link, &refusal);
+                }
+                cause if width > 1 && (is_vague || cause == Cause::TooManyBlocks) => {
+                    return Err(link.narrow(width, &refusal));
+                }
+                // Only the age of the block can be wrong with a range of one.
+                Cause::TooManyBlocks => {
+                    link.learned.borrow_mut().limits.width.doubt();
+                    route.failed(&link, &Refusal { cause: Cause::Pruned, number: None, ..refusal });
+                }
+                _ if is_vague && ask.is_part && longest > 1 => return self.halves(ask).await,
+                _ if is_vague => {
+                    link.learned.borrow_mut().limits.width.doubt();
+                    // Some nodes switch the method off with the words of a limit.
+                    if !link.learned.borrow().has_served_logs && refusal.said.eq_ignore_ascii_case("limit exceeded") {
+                        refusal.cause = Cause::Unsupported;
+                    }
+                    may_be_full |= std::mem::take(&mut link.learned.borrow_mut().serves_logs);
+                    if route.failed(&link, &refusal) >= 2 && longest > 1 {
+                        let found = self.halves(ask).await?;
+                        if longest >= 32 {
+                            let until = self.runtime.now() + GUESS_MS;
+                            link.learned.borrow_mut().limits.guessed_addresses = (longest.div_ceil(2), until);
+                        }
+                        return Ok(found);
+                    }
+                }
+                cause => {
+                    // A gateway that gives up on a heavy request looks like one that is down.
+                    let failures = route.failed(&link, &refusal);
+                    let may_be_too_wide = match cause {
+                        Cause::Silent => true,
+                        Cause::Unavailable | Cause::Unreachable | Cause::Invalid => failures >= 2,
+                        Cause::Behind => failures >= 2 && width > PLAUSIBLE_LAG && link.has(ask.to),
+                        _ => false,
+                    };
+                    if may_be_too_wide && width > 1 {
+                        link.narrow(width, &refusal);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes sure that an answer with a round number of logs was not cut short, by asking for it in parts.
+    async fn complete(&self, link: &Link, ask: Ask<'_>, logs: Logs) -> Step {
+        let sent = logs.sent as u64;
+        let (may_be_cut, cuts) = {
+            let learned = &mut *link.learned.borrow_mut();
+            (learned.has_served_logs, learned.serves_logs) = (true, true);
+            learned.limits.served(ask.to - ask.from + 1, sent);
+            (learned.limits.may_be_cut(sent), learned.limits.cuts_silently)
+        };
+        let found = Found::new(logs.blocks, ask, sent);
+        if !may_be_cut {
+            return Ok(found);
+        }
+        let whole = if ask.from < ask.to && cuts {
+            let last = found.blocks.last().map(|block| block.number - ask.from);
+            return Err(Stop::Narrow(Fetched::TooFull(last.filter(|width| *width > 0))));
+        } else if ask.from < ask.to {
+            let middle = ask.from.midpoint(ask.to);
+            let halves = self.all(vec![Ask { to: middle, ..ask }, Ask { from: middle + 1, ..ask }]).await;
+            if matches!(halves, Err(Stop::Narrow(_))) {
+                return Err(Stop::Narrow(Fetched::TooFull(None)));
+            }
+            halves?
+        } else if longest_list(ask.filter) > 1 {
+            self.halves(ask).await?
+        } else {
+            match self.read_receipts(ask).await {
+                Some(whole) => whole,
+                None if !cuts => return Ok(found),
+                None => {
+                    let said = format!("it cuts the logs of block {} at {sent}", ask.from);
+                    self.runtime.sleep(1000.0).await;
+                    return Err(Stop::Failed(link.explain(&Refusal::new(Cause::TooManyResults, said), Method::Logs)));
+                }
+            }
+        };
+        let limits = &mut link.learned.borrow_mut().limits;
+        if whole.count() > found.count() {
+            (limits.max_results, limits.cuts_silently) = (Some(sent), true);
+        } else {
+            limits.avoids_round_widths = true;
+        }
+        Ok(Found { most: whole.count(), ..whole })
+    }
+
+    /// One half of the filter after the other, so that a refusal that splitting cannot cure costs few requests.
+    async fn halves(&self, ask: Ask<'_>) -> Step {
+        let mut found = Found::default();
+        for filter in &split(ask.filter, longest_list(ask.filter).div_ceil(2)) {
+            found = found.join(self.all(vec![Ask { filter, is_part: true, ..ask }]).await?)?;
+        }
+        Ok(found)
+    }
+
+    /// The logs of one block, from its receipts. `None` if no endpoint gives them all.
+    async fn read_receipts(&self, ask: Ask<'_>) -> Option<Found> {
+        let number = ask.from;
+        let get = async |method, params| {
+            let mut result = None;
+            let accept = &mut |found: &Value| result.replace(found.clone()).is_none();
+            self.look_up(method, params, accept).await.ok().and(result)
+        };
+        let block = get(Method::Block, format!(r#"["{number:#x}",false]"#)).await?;
+        let header = decode::header(&block).filter(|header| header.number == number)?;
+        let hashes: Vec<_> = block["transactions"].as_array()?.iter().map(decode::hash).collect::<Option<_>>()?;
+
+        let mut receipts = match get(Method::BlockReceipts, format!(r#"["{number:#x}"]"#)).await {
+            Some(Value::Array(receipts)) if receipts.len() >= hashes.len() => receipts,
+            _ => Vec::new(),
+        };
+        for wave in hashes[receipts.len().min(hashes.len())..].chunks(WAVE) {
+            let asked = wave.iter().map(async |hash| get(Method::Receipt, by_hash(*hash)).await.ok_or(()));
+            receipts.extend(try_join_all(asked).await.ok()?);
+        }
+        let mut blocks = Vec::new();
+        for receipt in receipts {
+            decode::receipt(&receipt).filter(|receipt| receipt.block_hash == header.hash)?;
+            let logs = read_log_array(receipt["logs"].to_string().as_bytes()).ok()?;
+            blocks = merge_blocks(blocks, logs.blocks).ok()?;
+        }
+        let found = Found::new(blocks, ask, 0);
+        Some(Found { most: found.count(), ..found })
+    }
+}
+
+impl Link {
+    async fn logs(self: &Rc<Self>, ask: Ask<'_>) -> Result<Logs, Refusal> {
+        // Many nodes answer for blocks that they do not have with an empty success.
+        if !self.has(ask.to) {
+            let head = self.latest().await.map_err(|refusal| aside(refusal, Method::Block))?.number;
+            if head < ask.to {
+                return Err(Refusal::new(Cause::Behind, format!("its head is {head}, and {} is wanted", ask.to)));
+            }
+        }
+        let mut params = ask.filter.to_json();
+        params.insert("fromBlock".into(), format!("{:#x}", ask.from).into());
+        params.insert("toBlock".into(), format!("{:#x}", ask.to).into());
+        match self.call(Method::Logs, format!("[{}]", Value::Object(params))).await? {
+            Outcome::Logs(logs) => logs.map_err(invalid),
+            Outcome::Json(_) => Err(invalid("the result is not a list of logs")),
+        }
+    }
+
+    fn has(&self, block: u64) -> bool {
+        self.learned.borrow().head >= Some(block)
+    }
+
+    fn narrow(&self, width: u64, refusal: &Refusal) -> Stop {
+        let limit = &mut self.learned.borrow_mut().limits.width;
+        limit.refuse(width, refusal);
+        Stop::Narrow(Fetched::TooWide(limit.next().0.min(width - 1)))
+    }
+}
+
+impl Found {
+    /// Keeps only what was asked for.
+    fn new(mut blocks: Vec<Block>, ask: Ask, most: u64) -> Self {
+        blocks.retain_mut(|block| {
+            block.logs.retain(|log| ask.filter.matches(log));
+            (ask.from..=ask.to).contains(&block.number) && !block.logs.is_empty()
+        });
+        Self { tops: blocks.last().map(|block| (block.number, block.hash)).into_iter().collect(), blocks, most }
+    }
+
+    fn count(&self) -> u64 {
+        self.blocks.iter().map(|block| block.logs.len() as u64).sum()
+    }
+
+    fn join(mut self, mut other: Self) -> Step<Self> {
+        other.tops.retain(|top| !self.tops.contains(top));
+        self.tops.append(&mut other.tops);
+        let blocks = merge_blocks(self.blocks, other.blocks).map_err(Stop::Conflict)?;
+        Ok(Self { blocks, tops: self.tops, most: self.most.max(other.most) })
+    }
+}
+
+fn longest_list(filter: &Filter) -> u64 {
+    filter.topics.iter().map(Vec::len).fold(filter.addresses.len(), usize::max) as u64
+}
+
+/// Filters that together select the same, with the longest list cut into parts of `size`.
+fn split(filter: &Filter, size: u64) -> Vec<Filter> {
+    let (longest, size) = (longest_list(filter) as usize, size as usize);
+    let mut rest = filter.clone();
+    let Some(position) = filter.topics.iter().position(|any_of| any_of.len() == longest) else {
+        rest.addresses = Vec::new();
+        return filter.addresses.chunks(size).map(|part| Filter { addresses: part.into(), ..rest.clone() }).collect();
+    };
+    let with = |part: &[B256]| {
+        rest.topics[position] = part.into();
+        rest.clone()
+    };
+    filter.topics[position].chunks(size).map(with).collect()
+}

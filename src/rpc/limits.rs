@@ -1,0 +1,162 @@
+//! What one endpoint allows of `eth_getLogs`, learned from what it serves and refuses.
+
+use super::refusal::{Cause, Refusal};
+
+/// The commonest cap on results. It also keeps an answer at a few megabytes where there is none.
+const USUAL_MAX_RESULTS: u64 = 10_000;
+const USUAL_MAX_ADDRESSES: u64 = 1000;
+/// Counts at which a node may have cut its answer short without saying so.
+const ROUND_COUNTS: [u64; 8] = [1000, 2000, 2500, 5000, 10_000, 20_000, 25_000, 50_000];
+
+/// What the planner may ask for next.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    pub blocks: u64,
+    /// `blocks` may well be refused, so one request should find out.
+    pub is_trial: bool,
+    /// The most that one answer should hold.
+    pub results: u64,
+    pub addresses: u64,
+    /// How many calls can be in flight.
+    pub calls: usize,
+}
+
+#[derive(Default)]
+pub struct Limits {
+    pub width: Width,
+    /// As stated, or as shown by an answer that was cut short.
+    pub max_results: Option<u64>,
+    pub max_addresses: Option<u64>,
+    pub cuts_silently: bool,
+    /// A round count turned out to be the truth.
+    pub avoids_round_widths: bool,
+    /// Inferred from a refusal in unknown words, and when that lapses.
+    pub guessed_addresses: (u64, f64),
+    guessed_results: Option<u64>,
+    most_results: u64,
+}
+
+impl Limits {
+    pub fn allowance(&self, now: f64, calls: usize) -> Allowance {
+        let (blocks, is_trial) = self.width.next();
+        let blocks = blocks - u64::from(self.avoids_round_widths && blocks % 10 == 0);
+        let results = self.max_results.or(self.guessed_results).unwrap_or(USUAL_MAX_RESULTS).min(2 * USUAL_MAX_RESULTS);
+        Allowance { blocks, is_trial, results, addresses: self.addresses(now), calls }
+    }
+
+    pub fn addresses(&self, now: f64) -> u64 {
+        let (guess, until) = self.guessed_addresses;
+        if now < until { guess } else { self.max_addresses.unwrap_or(USUAL_MAX_ADDRESSES) }
+    }
+
+    pub fn served(&mut self, width: u64, results: u64) {
+        self.width.served(width);
+        self.most_results = self.most_results.max(results);
+        self.max_results = self.max_results.filter(|max| results <= *max);
+        if let Some(guess) = self.guessed_results.as_mut().filter(|guess| results > **guess / 2) {
+            *guess = (*guess + *guess / 32).max(results).min(USUAL_MAX_RESULTS);
+        }
+    }
+
+    pub fn too_many_results(&mut self, stated: Option<u64>) {
+        // A larger number is a size in bytes.
+        match stated.filter(|stated| (self.most_results..1_000_000).contains(stated)) {
+            Some(stated) => self.max_results = Some(stated),
+            None => {
+                let lower = self.guessed_results.unwrap_or(USUAL_MAX_RESULTS) * 2 / 3;
+                self.guessed_results = Some(lower.max(self.most_results).clamp(100, USUAL_MAX_RESULTS));
+            }
+        }
+    }
+
+    /// A node that has sent more, or that refuses what is over its cap, does not cut at this count.
+    pub fn may_be_cut(&self, results: u64) -> bool {
+        ROUND_COUNTS.contains(&results)
+            && results >= self.most_results
+            && (self.cuts_silently || self.max_results.is_none())
+    }
+}
+
+/// The cap on blocks: stated, or found by bisection. It is tested again now and then, ever more rarely, because a
+/// refusal may have been about the moment or about those blocks.
+#[derive(Default)]
+pub struct Width {
+    /// The widest range served, or the stated cap.
+    served: u64,
+    /// The narrowest range refused.
+    refused: Option<u64>,
+    /// The refusals spoke of the range.
+    is_explicit: bool,
+    /// A vague refusal was already put down to chance.
+    was_excused: bool,
+    /// Ranges served at the cap since the last refusal, and how many of them earn a trial beyond it.
+    streak: u32,
+    patience: u32,
+}
+
+impl Width {
+    pub fn cap(&self) -> Option<u64> {
+        self.refused.filter(|_| self.is_explicit && self.served > 0).map(|_| self.served)
+    }
+
+    /// The widest range to ask for, and whether that is a trial.
+    pub fn next(&self) -> (u64, bool) {
+        let Some(refused) = self.refused else { return (u64::MAX, false) };
+        let served = self.served;
+        if served == 0 {
+            (round_down(refused / 5), true)
+        } else if refused > served + served / 4 + 1 {
+            // Caps are mostly round numbers.
+            let middle = served.saturating_mul(refused).isqrt();
+            let rounds = [round_down(middle), round_down(refused - 1)];
+            (rounds.into_iter().find(|round| *round > served).unwrap_or(served.midpoint(refused)), true)
+        } else if self.streak >= self.patience {
+            (served * 2, true)
+        } else {
+            (served, false)
+        }
+    }
+
+    fn served(&mut self, width: u64) {
+        self.streak += u32::from(width >= self.served - self.served / 8);
+        self.served = self.served.max(width);
+        let Some(refused) = self.refused else {
+            self.was_excused &= self.streak < 8;
+            return;
+        };
+        if width >= refused || !(self.is_explicit || self.was_excused) {
+            *self = Self { served: self.served, was_excused: true, ..Self::default() };
+        }
+    }
+
+    pub fn refuse(&mut self, width: u64, refusal: &Refusal) {
+        let is_explicit = refusal.cause == Cause::TooManyBlocks;
+        // A node that refuses the very width it states counts the ends differently.
+        let stated = refusal.number.filter(|stated| is_explicit && *stated <= width).map(|cap| cap.min(width - 1));
+        if self.streak >= self.patience {
+            self.patience = self.patience.saturating_mul(2).min(if self.is_explicit { 4096 } else { 64 });
+        }
+        self.patience = self.patience.max(if is_explicit { 128 } else { 4 });
+        self.streak = 0;
+        self.is_explicit = is_explicit;
+        if let Some(cap) = stated {
+            (self.served, self.refused) = (cap, Some(cap + 1));
+        } else {
+            self.refused = Some(self.refused.map_or(width, |refused| refused.min(width)));
+            if width <= self.served {
+                self.served = 0;
+            }
+        }
+    }
+
+    /// Even one block was refused, so width was never the matter.
+    pub fn doubt(&mut self) {
+        (self.is_explicit, self.was_excused) = (false, false);
+    }
+}
+
+/// The largest of 1, 2, 5, 10, 20 … that is not above `number`, and at least 1.
+fn round_down(number: u64) -> u64 {
+    let power = 10u64.pow(number.max(1).ilog10());
+    [5 * power, 2 * power].into_iter().find(|round| *round <= number).unwrap_or(power)
+}

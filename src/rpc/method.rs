@@ -1,0 +1,38 @@
+/// Every method that an endpoint or a wallet is ever asked for. All of them only read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    ChainId,
+    Block,
+    Logs,
+    BlockReceipts,
+    Receipt,
+    Transaction,
+    Nonce,
+    Call,
+}
+
+impl Method {
+    /// In the order of the variants.
+    pub const NAMES: [&str; 8] = [
+        "eth_chainId",
+        "eth_getBlockByNumber",
+        "eth_getLogs",
+        "eth_getBlockReceipts",
+        "eth_getTransactionReceipt",
+        "eth_getTransactionByHash",
+        "eth_getTransactionCount",
+        "eth_call",
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    /// How long an endpoint may stay silent, before its answer or within it.
+    pub(super) fn patience_ms(self) -> f64 {
+        match self {
+            Self::Logs | Self::BlockReceipts => 30_000.0,
+            _ => 10_000.0,
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! JSON-RPC on the endpoints that dapps really have.
+//!
+//! A call enters at the [`Pool`], whose `route` picks a `link` and fails over. The link batches and paces calls, `parse`
+//! reads the answer as it arrives, and `refusal` says what a failure means. `health` and `limits` keep what was learned.
+
+mod decode;
+mod endpoint;
+mod exchange;
+mod get_logs;
+mod health;
+mod limits;
+mod link;
+mod method;
+pub mod parse;
+mod pool;
+mod reads;
+mod redact;
+pub mod refusal;
+mod route;
+mod transport;
+
+pub use decode::Receipt;
+pub use endpoint::Endpoint;
+pub use get_logs::{Fetched, Found};
+pub use limits::Allowance;
+pub use method::Method;
+pub use parse::parse_logs;
+pub use pool::Pool;
+pub use reads::CallOutcome;
+pub use transport::{Chunks, MAX_RESPONSE_BYTES, Network, Response, Transport, TransportError};

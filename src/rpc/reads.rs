@@ -1,0 +1,243 @@
+//! Every read but `eth_getLogs`.
+
+use super::decode::{self, Receipt};
+use super::exchange::invalid;
+use super::link::Link;
+use super::parse::{Outcome, quantity};
+use super::refusal::{Cause, Refusal};
+use super::route::Route;
+use super::{Method, Pool};
+use crate::chain::{Address, B256, Header, Transaction};
+use crate::error::{Code, Result};
+use const_hex::encode_prefixed as hex;
+use futures::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::rc::Rc;
+
+/// How many calls of a long list are made at once.
+pub const WAVE: usize = 500;
+/// A node that had no finalized block is asked again after this long: a young chain gets one, and the refusal may have
+/// been chance.
+const NO_FINALIZED_MS: f64 = 300_000.0;
+const MISMATCH: &str = "it lacks a field, or is not what was asked for";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CallOutcome {
+    Returned(Vec<u8>),
+    Reverted(Vec<u8>),
+}
+
+/// Keeps what it needs of a result, and says whether the result is valid.
+type Accept<'a> = &'a mut dyn FnMut(&Value) -> bool;
+
+impl Pool {
+    pub async fn latest(&self) -> Result<Header> {
+        self.survey();
+        let mut route = Route::new(self, Method::Block, None);
+        loop {
+            let link = route.next().await?;
+            match link.latest().await {
+                Ok(header) => {
+                    route.served(&link);
+                    return Ok(header);
+                }
+                Err(refusal) => route.failed(&link, &passing(refusal)),
+            };
+        }
+    }
+
+    /// `None` where the node has no such tag.
+    pub async fn finalized(&self) -> Result<Option<Header>> {
+        let mut route = Route::new(self, Method::Block, None);
+        loop {
+            let link = route.next().await?;
+            if self.runtime.now() < link.learned.borrow().no_finalized_until {
+                return Ok(None);
+            }
+            match link.header("finalized").await {
+                Ok(Some(header)) => {
+                    route.served(&link);
+                    return Ok(Some(header));
+                }
+                Err(refusal) if !is_about_params(&refusal) && !is_about_block(&refusal) => {
+                    route.failed(&link, &refusal);
+                }
+                _ => link.learned.borrow_mut().no_finalized_until = self.runtime.now() + NO_FINALIZED_MS,
+            }
+        }
+    }
+
+    /// `None` where no endpoint has that block, yet or any more.
+    pub async fn headers(&self, numbers: &[u64]) -> Result<Vec<Option<Header>>> {
+        let mut headers = Vec::with_capacity(numbers.len());
+        for wave in numbers.chunks(WAVE) {
+            let asked = wave.iter().map(async |&number| {
+                let mut header = None;
+                let accept = &mut |block: &Value| {
+                    header = decode::header(block).filter(|header| header.number == number);
+                    header.is_some()
+                };
+                self.look_up(Method::Block, format!(r#"["{number:#x}",false]"#), accept).await.map(|()| header)
+            });
+            headers.extend(try_join_all(asked).await?);
+        }
+        Ok(headers)
+    }
+
+    pub async fn transactions(&self, hashes: &[B256]) -> Result<Vec<Option<Transaction>>> {
+        let mut transactions = Vec::with_capacity(hashes.len());
+        for wave in hashes.chunks(WAVE) {
+            let found = try_join_all(wave.iter().map(|hash| self.transaction(*hash))).await?;
+            transactions.extend(found.into_iter().map(|found| found.map(|(transaction, _)| transaction)));
+        }
+        Ok(transactions)
+    }
+
+    /// The sender and nonce of a transaction that a node knows, pending or not.
+    pub async fn sender(&self, hash: B256) -> Result<Option<(Address, u64)>> {
+        Ok(self.transaction(hash).await?.and_then(|(transaction, nonce)| Some((transaction.from, nonce?))))
+    }
+
+    pub async fn receipt(&self, hash: B256) -> Result<Option<Receipt>> {
+        let mut receipt = None;
+        let accept = &mut |found: &Value| {
+            receipt = decode::receipt(found).filter(|_| is_about(&found["transactionHash"], hash));
+            // Some nodes give a receipt with no block for a pending transaction.
+            receipt.is_some() || found.is_object() && found["blockHash"].is_null()
+        };
+        self.look_up(Method::Receipt, by_hash(hash), accept).await.map(|()| receipt)
+    }
+
+    /// At the latest block.
+    pub async fn nonce(&self, account: Address) -> Result<u64> {
+        let mut nonce = None;
+        let accept = &mut |count: &Value| {
+            nonce = quantity(count);
+            nonce.is_some()
+        };
+        self.look_up(Method::Nonce, format!(r#"["{}","latest"]"#, hex(account)), accept).await?;
+        nonce.ok_or_else(|| {
+            Code::RpcInvalidResponse.error("No endpoint gave the account's nonce. Add another to `rpc`.")
+        })
+    }
+
+    /// Runs at the end of exactly the block with this hash.
+    pub async fn call(&self, to: Address, data: &[u8], block: u64, hash: B256) -> Result<CallOutcome> {
+        let call = format!(r#"{{"to":"{}","data":"{}"}}"#, hex(to), hex(data));
+        let mut route = Route::new(self, Method::Call, Some(block));
+        loop {
+            let link = route.next().await?;
+            match link.call_at(&call, block, hash).await {
+                Ok(outcome) => {
+                    route.served(&link);
+                    return Ok(outcome);
+                }
+                Err(refusal) => route.failed(&link, &refusal),
+            };
+        }
+    }
+
+    async fn transaction(&self, hash: B256) -> Result<Option<(Transaction, Option<u64>)>> {
+        let mut transaction = None;
+        let accept = &mut |found: &Value| {
+            let decoded = decode::transaction(found).filter(|_| is_about(&found["hash"], hash));
+            transaction = decoded.map(|decoded| (decoded, quantity(&found["nonce"])));
+            transaction.is_some()
+        };
+        self.look_up(Method::Transaction, by_hash(hash), accept).await.map(|()| transaction)
+    }
+
+    /// Asks one endpoint after another until `accept` takes a result, or all that work have none.
+    pub(super) async fn look_up(&self, method: Method, params: String, accept: Accept<'_>) -> Result<()> {
+        let mut route = Route::new(self, method, None);
+        loop {
+            let link = match route.next().await {
+                Err(_) if route.is_absent() => return Ok(()),
+                link => link?,
+            };
+            match link.json(method, params.clone()).await {
+                Ok(Value::Null) => route.absent(&link),
+                Ok(result) if accept(&result) => {
+                    route.served(&link);
+                    return Ok(());
+                }
+                Err(refusal) if is_about_block(&refusal) => route.absent(&link),
+                failure => {
+                    route.failed(&link, &failure.err().unwrap_or_else(|| invalid(MISMATCH)));
+                }
+            }
+        }
+    }
+}
+
+impl Link {
+    pub async fn latest(self: &Rc<Self>) -> Result<Header, Refusal> {
+        let header = self.header("latest").await?.ok_or_else(|| invalid("it has no latest block"))?;
+        self.learned.borrow_mut().head = Some(header.number);
+        Ok(header)
+    }
+
+    async fn header(self: &Rc<Self>, tag: &str) -> Result<Option<Header>, Refusal> {
+        match self.json(Method::Block, format!(r#"["{tag}",false]"#)).await? {
+            Value::Null => Ok(None),
+            block => decode::header(&block).map(Some).ok_or_else(|| invalid(MISMATCH)),
+        }
+    }
+
+    async fn json(self: &Rc<Self>, method: Method, params: String) -> Result<Value, Refusal> {
+        match self.call(method, params).await? {
+            Outcome::Json(value) => Ok(value),
+            Outcome::Logs(_) => Err(invalid(MISMATCH)),
+        }
+    }
+
+    async fn call_at(self: &Rc<Self>, call: &str, block: u64, hash: B256) -> Result<CallOutcome, Refusal> {
+        if !self.learned.borrow().calls_by_number {
+            match self.run(format!(r#"[{call},{{"blockHash":"{}"}}]"#, hex(hash))).await {
+                Err(refusal) if is_about_params(&refusal) => {}
+                outcome => return outcome,
+            }
+        }
+        // Without EIP-1898, a number stands for the hash only if it names that block before and after.
+        let number = format!("{block:#x}");
+        let check = async || match self.header(&number).await? {
+            Some(header) if header.hash == hash => Ok(()),
+            _ => Err(Refusal::new(Cause::Behind, "it is on another branch")),
+        };
+        check().await?;
+        let outcome = self.run(format!(r#"[{call},"{number}"]"#)).await?;
+        check().await?;
+        self.learned.borrow_mut().calls_by_number = true;
+        Ok(outcome)
+    }
+
+    async fn run(self: &Rc<Self>, params: String) -> Result<CallOutcome, Refusal> {
+        match self.json(Method::Call, params).await {
+            Ok(data) => decode::bytes(&data).map(CallOutcome::Returned).ok_or_else(|| invalid("the result is not hex")),
+            Err(refusal) if refusal.cause == Cause::Reverted => Ok(CallOutcome::Reverted(refusal.revert_data)),
+            Err(refusal) => Err(refusal),
+        }
+    }
+}
+
+pub fn by_hash(hash: B256) -> String {
+    format!(r#"["{}"]"#, hex(hash))
+}
+
+fn is_about(echoed: &Value, hash: B256) -> bool {
+    echoed.is_null() || decode::hash(echoed) == Some(hash)
+}
+
+fn is_about_params(refusal: &Refusal) -> bool {
+    matches!(refusal.cause, Cause::Unknown | Cause::Unsupported)
+}
+
+fn is_about_block(refusal: &Refusal) -> bool {
+    matches!(refusal.cause, Cause::Behind | Cause::Pruned | Cause::TooManyBlocks)
+}
+
+/// The latest block cannot be pruned, whatever the words.
+fn passing(refusal: Refusal) -> Refusal {
+    if refusal.cause == Cause::Pruned { Refusal { cause: Cause::Unknown, ..refusal } } else { refusal }
+}

@@ -1,0 +1,123 @@
+use super::unreachable;
+use crate::rpc::{Chunks, Response, Transport, TransportError};
+use crate::runtime::Pending;
+use futures::future::LocalBoxFuture;
+use js_sys::{Date, Promise, Uint8Array};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{AbortController, Headers, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestInit, Url};
+
+const MAX_DOWNLOAD_BYTES: usize = 256 << 20;
+
+#[wasm_bindgen]
+extern "C" {
+    fn fetch(url: &str, init: &RequestInit) -> Promise;
+    #[wasm_bindgen(catch)]
+    fn btoa(text: &str) -> Result<String, JsValue>;
+    fn unescape(text: &str) -> String;
+}
+
+pub struct Http(Result<(String, Headers), TransportError>);
+
+impl Http {
+    pub fn new(url: &str, headers: &[(String, String)]) -> Self {
+        let prepare = || {
+            let (url, all) = (Url::new(url)?, Headers::new()?);
+            all.set("content-type", "application/json")?;
+            // `fetch` refuses a URL with credentials in it.
+            let credentials = [url.username(), url.password()].join(":");
+            if credentials != ":" {
+                all.set("authorization", &format!("Basic {}", btoa(&unescape(&credentials))?))?;
+                url.set_username("");
+                url.set_password("");
+            }
+            for (name, value) in headers {
+                all.set(name, value)?;
+            }
+            Ok((url.href(), all))
+        };
+        // What was thrown would quote the URL or the header.
+        Self(prepare().map_err(|_: JsValue| TransportError::Unreachable("the URL or a header is not valid".into())))
+    }
+}
+
+impl Transport for Http {
+    fn send(&self, request: String) -> Pending<Result<Response, TransportError>> {
+        let prepared = self.0.clone();
+        Box::pin(async move {
+            let (url, headers) = prepared?;
+            let init = RequestInit::new();
+            init.set_method("POST");
+            init.set_headers(&headers);
+            init.set_body(&request.into());
+            let (response, body) = start(&url, &init).await.map_err(unreachable)?;
+            let retry_after = response.headers().get("retry-after").ok().flatten();
+            let retry_after_ms = retry_after.map(|text| match text.trim().parse::<u32>() {
+                Ok(seconds) => f64::from(seconds) * 1000.0,
+                Err(_) => Date::parse(&text) - Date::now(),
+            });
+            Ok(Response {
+                status: response.status(),
+                retry_after_ms: retry_after_ms.filter(|ms| *ms > 0.0),
+                body: Vec::new(),
+                rest: Some(Box::new(body)),
+            })
+        })
+    }
+}
+
+pub async fn download(url: String) -> Result<Vec<u8>, TransportError> {
+    let (response, mut body) = start(&url, &RequestInit::new()).await.map_err(unreachable)?;
+    if !response.ok() {
+        return Err(TransportError::Unreachable(format!("HTTP {}", response.status())));
+    }
+    let mut bytes = Vec::new();
+    while body.read(&mut bytes).await? {
+        if bytes.len() > MAX_DOWNLOAD_BYTES {
+            return Err(TransportError::TooLarge);
+        }
+    }
+    Ok(bytes)
+}
+
+async fn start(url: &str, init: &RequestInit) -> Result<(web_sys::Response, Body), JsValue> {
+    let controller = AbortController::new()?;
+    init.set_signal(Some(&controller.signal()));
+    let mut body = Body { unfinished: Some(controller), reader: None };
+    let response: web_sys::Response = JsFuture::from(fetch(url, init)).await?.unchecked_into();
+    body.reader = response.body().map(|stream| stream.get_reader().unchecked_into());
+    Ok((response, body))
+}
+
+/// Aborts its request if it is dropped before the end.
+struct Body {
+    unfinished: Option<AbortController>,
+    reader: Option<ReadableStreamDefaultReader>,
+}
+
+impl Chunks for Body {
+    fn read<'a>(&'a mut self, buffer: &'a mut Vec<u8>) -> LocalBoxFuture<'a, Result<bool, TransportError>> {
+        Box::pin(async move {
+            let Some(reader) = &self.reader else { return Ok(false) };
+            let read = JsFuture::from(reader.read()).await.map_err(unreachable)?;
+            let chunk = read.unchecked_into::<ReadableStreamReadResult>().get_value();
+            if chunk.is_undefined() {
+                self.unfinished = None;
+                return Ok(false);
+            }
+            let chunk: Uint8Array = chunk.unchecked_into();
+            let (start, length) = (buffer.len(), chunk.length() as usize);
+            buffer.resize(start + length, 0);
+            chunk.copy_to(&mut buffer[start..]);
+            Ok(true)
+        })
+    }
+}
+
+impl Drop for Body {
+    fn drop(&mut self) {
+        if let Some(controller) = &self.unfinished {
+            controller.abort();
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! A WebSocket that connects when there is something to send, so the pool's cool-downs also pace its reconnects.
+
+use super::unreachable;
+use crate::rpc::parse::reply_id;
+use crate::rpc::{MAX_RESPONSE_BYTES, Response, Transport, TransportError};
+use crate::runtime::{Pending, Signal};
+use futures::channel::oneshot;
+use gloo_timers::callback::Timeout;
+use js_sys::{Date, Uint8Array};
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+use wasm_bindgen::prelude::*;
+use web_sys::{BinaryType, MessageEvent, WebSocket};
+
+/// Calls are numbered from 1.
+const SUBSCRIBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"eth_subscribe","params":["newHeads"]}"#;
+/// A connection that has been silent for this long, while a call was given up on, is dead without having closed.
+const DEAD_MS: f64 = 9000.0;
+const RECONNECT_MS: u32 = 250;
+
+type Waiter = (Option<u64>, oneshot::Sender<Result<Response, TransportError>>);
+
+pub struct Socket {
+    url: String,
+    new_head: Signal,
+    lost: Cell<u64>,
+    connection: RefCell<Option<Connection>>,
+    reconnect: Cell<Option<Timeout>>,
+    /// Shared by all connections, so that none frees the closure that is running.
+    listener: Closure<dyn Fn(MessageEvent)>,
+}
+
+struct Connection {
+    socket: WebSocket,
+    unsent: Vec<String>,
+    waiting: Vec<Waiter>,
+    /// When the first request since the last message was made.
+    silent_since: Option<f64>,
+    was_open: bool,
+}
+
+impl Socket {
+    pub fn new(url: &str, new_head: Signal) -> Rc<Self> {
+        Rc::new_cyclic(|this: &Weak<Self>| {
+            let this = this.clone();
+            let listener = Closure::new(move |event| {
+                if let Some(this) = this.upgrade() {
+                    this.hear(&event);
+                }
+            });
+            let (lost, connection, reconnect) = Default::default();
+            Self { url: url.into(), new_head, lost, connection, reconnect, listener }
+        })
+    }
+
+    fn enqueue(&self, request: String, waiter: Waiter) -> Result<(), JsValue> {
+        let is_dead = |connection: &Connection| {
+            connection.silent_since.is_some_and(|since| Date::now() - since > DEAD_MS)
+                && connection.waiting.iter().any(|(_, waiter)| waiter.is_canceled())
+        };
+        if self.connection.borrow().as_ref().is_some_and(is_dead) {
+            self.lose();
+        }
+        let connection = match &mut *self.connection.borrow_mut() {
+            Some(connection) => return connection.send(request, waiter),
+            None => Connection::open(&self.url, self.listener.as_ref().unchecked_ref())?,
+        };
+        self.connection.borrow_mut().insert(connection).send(request, waiter)
+    }
+
+    fn hear(&self, event: &MessageEvent) {
+        let mut slot = self.connection.borrow_mut();
+        let Some(connection) = &mut *slot else { return };
+        let is_news = match event.type_().as_str() {
+            "message" => connection.receive(event.data()),
+            "open" => {
+                connection.was_open = true;
+                for request in connection.unsent.drain(..) {
+                    let _reported_by_close = connection.socket.send_with_str(&request);
+                }
+                self.lost.get() > 0
+            }
+            _ => {
+                drop(slot);
+                return self.lose();
+            }
+        };
+        if is_news {
+            self.new_head.raise();
+        }
+    }
+
+    /// Fails the calls in flight. The look at the head that follows opens the next connection.
+    fn lose(&self) {
+        self.lost.set(self.lost.get() + 1);
+        if self.connection.take().is_some_and(|connection| connection.was_open) {
+            let new_head = self.new_head.clone();
+            self.reconnect.set(Some(Timeout::new(RECONNECT_MS, move || new_head.raise())));
+        }
+    }
+}
+
+impl Transport for Socket {
+    fn send(&self, request: String) -> Pending<Result<Response, TransportError>> {
+        let (waiter, answered) = oneshot::channel();
+        let id = reply_id(request.as_bytes());
+        let sent = self.enqueue(request, (id, waiter)).map_err(unreachable);
+        Box::pin(async move {
+            sent?;
+            answered.await.unwrap_or_else(|_| Err(TransportError::Unreachable("the WebSocket closed".into())))
+        })
+    }
+
+    fn connection(&self) -> u64 {
+        self.lost.get()
+    }
+}
+
+impl Connection {
+    fn open(url: &str, listener: &js_sys::Function) -> Result<Self, JsValue> {
+        let socket = WebSocket::new(url)?;
+        socket.set_binary_type(BinaryType::Arraybuffer);
+        listen(&socket, Some(listener));
+        Ok(Self { socket, unsent: vec![SUBSCRIBE.into()], waiting: Vec::new(), silent_since: None, was_open: false })
+    }
+
+    fn send(&mut self, request: String, waiter: Waiter) -> Result<(), JsValue> {
+        self.silent_since.get_or_insert_with(Date::now);
+        self.waiting.push(waiter);
+        if self.was_open {
+            return self.socket.send_with_str(&request);
+        }
+        self.unsent.push(request);
+        Ok(())
+    }
+
+    /// Says whether the message announces a block.
+    fn receive(&mut self, data: JsValue) -> bool {
+        self.silent_since = None;
+        self.waiting.retain(|(_, waiter)| !waiter.is_canceled());
+        let length = match data.dyn_ref::<js_sys::JsString>() {
+            Some(text) => text.length(),
+            None => Uint8Array::new(&data).length(),
+        };
+        // Its id is not worth copying it for. Of the calls in flight, those that were innocent just ask for less.
+        if length as usize > MAX_RESPONSE_BYTES {
+            self.waiting.drain(..).for_each(|(_, waiter)| drop(waiter.send(Err(TransportError::TooLarge))));
+            return false;
+        }
+        let message = data.as_string().map_or_else(|| Uint8Array::new(&data).to_vec(), String::into_bytes);
+        match reply_id(&message) {
+            None if memchr::memmem::find(&message, b"\"eth_subscription\"").is_some() => return true,
+            // A refusal with no id, or something that is not JSON-RPC, is the answer to every call in flight.
+            None => self.waiting.drain(..).for_each(|(_, waiter)| drop(waiter.send(Ok(Response::ok(&*message))))),
+            id => {
+                if let Some(at) = self.waiting.iter().position(|(wanted, _)| *wanted == id) {
+                    drop(self.waiting.remove(at).1.send(Ok(Response::ok(message))));
+                }
+            }
+        }
+        false
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        listen(&self.socket, None);
+        let _already_closed = self.socket.close();
+    }
+}
+
+fn listen(socket: &WebSocket, listener: Option<&js_sys::Function>) {
+    socket.set_onopen(listener);
+    socket.set_onmessage(listener);
+    socket.set_onerror(listener);
+    socket.set_onclose(listener);
+}
