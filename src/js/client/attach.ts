@@ -115,7 +115,7 @@ export async function attach<P>(
     get status() {
       return status
     },
-    db: tables(session) as Indexer<P>['db'],
+    db: tables(session) as never,
     readAll: (requests, query) => readAll(session, requests, query) as never,
     events: {
       list: (query) => session.call({ op: 'events', query: query ?? null }),

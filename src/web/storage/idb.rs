@@ -1,10 +1,13 @@
 //! IndexedDB as futures.
 //!
-//! A transaction here is made, filled and committed in one go, and its results are read once it is over. It then needs
-//! nothing more of this thread, so a handler that never returns cannot keep it open and shut out the next worker.
+//! A handler that never returns must not keep a transaction open, which would shut out the next worker. So a
+//! transaction is made and filled in one go, and its results are read once it is over. In Chromium `commit()` then lets
+//! it end with no more from this thread. Elsewhere handlers wait for [`safe_to_hang`].
 
+use crate::runtime::Signal;
 use crate::store::StoreError;
 use js_sys::{Array, Function, Object, Promise, Reflect};
+use std::cell::Cell;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{IdbDatabase, IdbFactory, IdbObjectStore, IdbOpenDbRequest, IdbRequest, IdbTransaction};
@@ -24,6 +27,20 @@ extern "C" {
     fn commit(this: &Extended) -> Result<(), JsValue>;
     #[wasm_bindgen(catch, method)]
     fn databases(this: &Extended) -> Result<Promise, JsValue>;
+}
+
+thread_local! {
+    /// WebKit waits for this thread even after `commit()`. Firefox does not, but then commits the rest of a transaction
+    /// in which a request other than the last has failed, which would break both the fence and atomicity.
+    static COMMITS_ALONE: bool = property(&property(&js_sys::global(), "navigator"), "userAgentData").is_object();
+    static OPEN_TRANSACTIONS: Cell<u32> = const { Cell::new(0) };
+    static ON_END: Signal = Signal::default();
+}
+
+/// Ends when no transaction depends on this thread. That holds until the caller next waits.
+pub async fn safe_to_hang() {
+    let safe = || (COMMITS_ALONE.with(bool::clone) || OPEN_TRANSACTIONS.get() == 0).then_some(());
+    ON_END.with(Signal::clone).until(safe).await
 }
 
 pub fn property(of: &JsValue, name: &str) -> JsValue {
@@ -137,7 +154,9 @@ impl Connection {
         // A power cut may lose the last commits, but each whole, and all of it can be fetched again.
         let options = object("durability", "relaxed".into());
         let inner = self.database.unchecked_ref::<Extended>().transaction(&stores, mode, &options)?;
-        Ok(Transaction { records: inner.object_store(RECORDS)?, fence: inner.object_store(FENCE)?, inner: Some(inner) })
+        let (records, fence) = (inner.object_store(RECORDS)?, inner.object_store(FENCE)?);
+        OPEN_TRANSACTIONS.set(OPEN_TRANSACTIONS.get() + 1);
+        Ok(Transaction { records, fence, inner: Some(inner) })
     }
 }
 
@@ -164,7 +183,9 @@ impl Transaction {
             inner.set_oncomplete(complete);
             inner.set_onabort(abort);
         });
-        inner.unchecked_ref::<Extended>().commit()?;
+        if COMMITS_ALONE.with(bool::clone) {
+            inner.unchecked_ref::<Extended>().commit()?;
+        }
         if completed.await { Ok(()) } else { Err(property(&inner, "error").into()) }
     }
 }
@@ -174,5 +195,7 @@ impl Drop for Transaction {
         if let Some(inner) = &self.inner {
             let _already_over = inner.abort();
         }
+        OPEN_TRANSACTIONS.set(OPEN_TRANSACTIONS.get() - 1);
+        ON_END.with(Signal::raise);
     }
 }

@@ -17,6 +17,8 @@ use std::rc::Rc;
 use store::{Backlog, IdbStore};
 use web_sys::IdbFactory;
 
+pub use idb::safe_to_hang;
+
 /// IndexedDB waits for ever where another connection is in its way.
 const PATIENCE_MS: f64 = 30_000.0;
 

@@ -173,10 +173,13 @@ impl Database {
 
     async fn commit(&self, connection: &Connection, writes: &[(JsValue, Option<Uint8Array>)]) -> Attempt<()> {
         let fence = self.fence.get().unwrap_throw();
-        let transaction = connection.begin(true)?;
-        fence.guard(&transaction)?;
+        let guarded = async {
+            let transaction = connection.begin(true)?;
+            fence.guard(&transaction)?;
+            write(transaction, writes).await
+        };
         let only_deletes = !writes.is_empty() && writes.iter().all(|(_, value)| value.is_none());
-        match write(transaction, writes).await {
+        match guarded.await {
             Ok(()) => self.fence.set(Some(fence.committed())),
             Err(fault) if fault.name == Fault::FULL && only_deletes => {
                 let transaction = connection.begin(true)?;
