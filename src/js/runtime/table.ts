@@ -83,7 +83,7 @@ export class Table {
     try {
       return this.dictionary.open(question()).next()
     } catch (thrown) {
-      throw faultOf(thrown, `db.${this.entity.name}`)
+      throw faultOf(thrown, 'db')
     }
   }
 
