@@ -14,12 +14,17 @@ pub mod abi;
 pub mod source;
 
 pub mod store;
+pub mod stream;
 
 pub mod rpc;
 
 pub mod fetch;
 
 pub mod state;
+
+pub mod fold;
+
+pub mod generation;
 
 #[cfg(target_arch = "wasm32")]
 pub mod web;

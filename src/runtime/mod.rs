@@ -1,15 +1,19 @@
 //! Time, randomness and tasks, behind a trait so that tests can run the core in virtual time.
 
+mod lock;
 mod signal;
 #[cfg(not(target_arch = "wasm32"))]
 mod simulated;
+mod tasks;
 
 use futures::future::{AbortHandle, Either, LocalBoxFuture, abortable, select};
 use std::pin::pin;
 
+pub use lock::{Guard, Lock};
 pub use signal::Signal;
 #[cfg(not(target_arch = "wasm32"))]
 pub use simulated::Simulated;
+pub use tasks::Tasks;
 
 /// Dropping one cancels the work, where the work can be cancelled.
 pub type Pending<T> = LocalBoxFuture<'static, T>;
@@ -34,18 +38,37 @@ impl dyn Runtime {
         Task(handle)
     }
 
+    /// Runs `work` to its end even if the caller stops waiting for it.
+    pub fn finish<T: 'static>(&self, work: Pending<T>) -> Pending<T> {
+        let (send, receive) = futures::channel::oneshot::channel();
+        self.spawn(Box::pin(async move {
+            let _unheard = send.send(work.await);
+        }));
+        Box::pin(async move {
+            match receive.await {
+                Ok(value) => value,
+                Err(_runtime_is_gone) => std::future::pending().await,
+            }
+        })
+    }
+
     /// `None` if `work` took longer than `ms`.
     pub async fn within<T>(&self, ms: f64, work: impl Future<Output = T>) -> Option<T> {
-        match select(pin!(work), self.sleep(ms)).await {
-            Either::Left((value, _)) => Some(value),
-            Either::Right(_) => None,
-        }
+        unless(self.sleep(ms), work).await
     }
 
     /// The wait after `failures` failures in a row: doubling from `first` to `most`, less up to a quarter of jitter.
     pub fn backoff(&self, failures: u32, first: f64, most: f64) -> f64 {
         let full = (first * f64::from(1u32 << failures.saturating_sub(1).min(20))).min(most);
         full * (1.0 - (self.random() % 256) as f64 / 1024.0)
+    }
+}
+
+/// `None` if `stop` ended first.
+pub async fn unless<T>(stop: impl Future, work: impl Future<Output = T>) -> Option<T> {
+    match select(pin!(work), pin!(stop)).await {
+        Either::Left((value, _)) => Some(value),
+        Either::Right(_) => None,
     }
 }
 

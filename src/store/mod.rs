@@ -2,11 +2,13 @@
 
 mod memory;
 pub mod record;
+mod vault;
 
 use crate::runtime::Pending;
 use std::rc::Rc;
 
 pub use memory::{MemoryStorage, MemoryStore};
+pub use vault::Vault;
 
 /// Keys are ASCII, so that every store orders them alike.
 #[derive(Clone, Debug, PartialEq, Eq)]

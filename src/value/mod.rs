@@ -6,12 +6,16 @@
 
 mod input;
 mod json_sink;
+mod options;
+mod token;
 
 use crate::chain::{Address, U256};
 use std::rc::Rc;
 
 pub use input::{Integer, bytes_of, describe, is_undefined, reject_undefined};
 pub use json_sink::JsonSink;
+pub use options::Options;
+pub use token::{read_token, token};
 
 /// The member names of a record. Made once and cloned, so that a sink can recognise a shape by its address.
 pub type Names = Rc<[String]>;

@@ -1,0 +1,172 @@
+//! Offers a batch to the receiver, and fetches whatever it says is lacking.
+
+use super::Fetcher;
+use crate::chain::{B256, Block, Header, Transaction, merge_blocks};
+use crate::error::{Code, Error, Result};
+use crate::fetch::{Piece, scan};
+use crate::source::Child;
+use crate::stream::{Anchor, Asked, Batch, Lack, Origin, Tip, Verdict, segment};
+use futures::StreamExt;
+use futures::future::try_join;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// Pieces in a row, on their way to being a batch.
+pub struct Parcel {
+    from: u64,
+    pub end: u64,
+    pub blocks: Vec<Block>,
+    revision: u64,
+    known_children: usize,
+    /// The highest block of each answer. If that is on the chain, the whole answer is.
+    tops: Vec<u64>,
+}
+
+/// How a batch is shown to be on the stream's chain.
+#[derive(Clone, Copy)]
+pub enum Proof<'a> {
+    Witness,
+    /// By headers, read after the logs and under this head.
+    Headers(&'a Header),
+    /// By headers, only where it differs from what is stored.
+    OnRequest,
+}
+
+impl Parcel {
+    pub fn empty(from: u64, revision: u64) -> Self {
+        Self { from, end: from, blocks: Vec::new(), revision, known_children: Asked::ALL, tops: Vec::new() }
+    }
+
+    pub fn add(&mut self, piece: Piece) -> Result<()> {
+        self.end = piece.to + 1;
+        self.known_children = self.known_children.min(piece.tag);
+        self.tops.extend(piece.tops.iter().map(|(number, _)| number));
+        self.blocks = merge_blocks(std::mem::take(&mut self.blocks), piece.blocks).map_err(mixed)?;
+        Ok(())
+    }
+}
+
+impl Fetcher {
+    /// False if the receiver wants something else.
+    pub(super) async fn deliver(&self, parcel: Parcel, proof: Proof<'_>, tip: Tip) -> Result<bool> {
+        let Parcel { from, end, blocks, revision, known_children: known, mut tops } = parcel;
+        let origin = Origin::Fetched { provisional_from: self.pace.provisional_from(tip) };
+        let asked = Asked { known, extra: Vec::new() };
+        let mut batch = Batch { from, end, blocks, hashes: Vec::new(), revision, asked, tip, origin };
+        let (fetched, stored) = (segment::count_logs(&batch.blocks), self.stream.logs());
+        if fetched > 1_000 {
+            // Parsing them has had its turn, and packing them gets its own.
+            self.around.runtime.pause().await;
+        }
+        self.prove(&mut batch, proof, &tops).await?;
+        loop {
+            match self.stream.offer(&mut batch).await? {
+                Verdict::Accepted => break,
+                Verdict::Elsewhere => return Ok(false),
+                Verdict::Mixed(number) => return Err(mixed(number)),
+                Verdict::Lacks(Lack::Hashes(numbers)) => {
+                    batch.hashes.extend(self.headers(&numbers).await?.iter().map(Anchor::from));
+                }
+                Verdict::Lacks(Lack::Children(children)) => {
+                    tops.extend(self.add_children(&mut batch, children).await?);
+                    self.prove(&mut batch, proof, &tops).await?;
+                }
+                Verdict::Lacks(Lack::Details { timestamps, transactions }) => {
+                    self.add_details(&mut batch.blocks, &timestamps, &transactions).await?;
+                }
+            }
+        }
+        if known == Asked::ALL && !matches!(proof, Proof::OnRequest) {
+            let kept = self.stream.logs().saturating_sub(stored) as usize;
+            self.children.note_noise(fetched.saturating_sub(kept), self.stream.children().list().len());
+        }
+        Ok(true)
+    }
+
+    pub(super) async fn header(&self, number: u64) -> Result<Header> {
+        self.headers(&[number]).await?.pop().ok_or_else(|| behind(number))
+    }
+
+    async fn headers(&self, numbers: &[u64]) -> Result<Vec<Header>> {
+        let headers = self.around.pool.headers(numbers).await?;
+        headers.into_iter().zip(numbers).map(|(header, number)| header.ok_or_else(|| behind(*number))).collect()
+    }
+
+    async fn prove(&self, batch: &mut Batch, proof: Proof<'_>, tops: &[u64]) -> Result<()> {
+        let Proof::Headers(head) = proof else { return Ok(()) };
+        batch.hashes = Anchor::both_of(head).collect();
+        let top = self.stream.top().map_or(self.stream.start(), |top| top.number);
+        let mut numbers: Vec<u64> = [top, batch.end.saturating_sub(1)].iter().chain(tops).copied().collect();
+        numbers.retain(|number| *number < head.number && batch.hashes.iter().all(|known| known.number != *number));
+        // The head alone is enough for the logs of the head alone. Else it must still stand, now that they have come.
+        if !numbers.is_empty() || batch.from < head.number {
+            numbers.sort_unstable();
+            numbers.dedup();
+            numbers.push(head.number);
+            batch.hashes.extend(self.headers(&numbers).await?.iter().map(Anchor::from));
+        }
+        Ok(())
+    }
+
+    /// Returns the tops of the new answers.
+    async fn add_children(&self, batch: &mut Batch, children: Vec<Child>) -> Result<Vec<u64>> {
+        let from = children.iter().map(|child| child.block).min().unwrap_or(0).max(batch.from);
+        batch.asked.extra.extend(&children);
+        let mut more = Parcel::empty(from, batch.revision);
+        if from < batch.end {
+            let (source, origin) = (self.stream.source().clone(), self.stream.origin());
+            let selector = Rc::new(move |from, to| (source.child_filters(from, to, origin, &children), 0));
+            let mut pieces =
+                scan(self.around.pool.clone(), self.children.planner.clone(), from, batch.end - 1, None, selector);
+            while let Some(piece) = pieces.next().await {
+                more.add(piece?)?;
+            }
+        }
+        batch.blocks = merge_blocks(std::mem::take(&mut batch.blocks), more.blocks).map_err(mixed)?;
+        Ok(more.tops)
+    }
+
+    async fn add_details(&self, blocks: &mut [Block], timed: &[u64], hashes: &[B256]) -> Result<()> {
+        // Logs that a chain emits by itself have a zero hash, and no transaction.
+        let real: Vec<B256> = hashes.iter().filter(|hash| !hash.is_zero()).copied().collect();
+        let (headers, transactions) = try_join(self.headers(timed), self.around.pool.transactions(&real)).await?;
+        let none = Transaction { from: Default::default(), to: None, value: Default::default(), input: Vec::new() };
+        let mut by_hash = HashMap::from([(B256::ZERO, none)]);
+        for (hash, transaction) in real.into_iter().zip(transactions) {
+            by_hash.insert(hash, transaction.ok_or_else(|| unknown_transaction(hash))?);
+        }
+        let mut headers = headers.iter().peekable();
+        for block in blocks {
+            if let Some(header) = headers.next_if(|header| header.number == block.number) {
+                if header.hash != block.hash {
+                    return Err(mixed(block.number));
+                }
+                block.timestamp = Some(header.timestamp);
+            }
+            for log in block.logs.iter_mut().filter(|log| log.transaction.is_none()) {
+                log.transaction = by_hash.get(&log.transaction_hash).cloned().map(Box::new);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn behind(number: u64) -> Error {
+    Code::NodeBehind.error(format!(
+        "The endpoint has no header for block {number}, though it has named a head at or above it. \
+         If this lasts, use another endpoint."
+    ))
+}
+
+fn mixed(number: u64) -> Error {
+    Code::NodeBehind.error(format!(
+        "The endpoint's logs and headers give different hashes for block {number}. If this lasts, use another endpoint."
+    ))
+}
+
+fn unknown_transaction(hash: B256) -> Error {
+    Code::NodeBehind.error(format!(
+        "The endpoint does not know transaction {hash}, which `include: ['transaction']` needs. \
+         Use an endpoint with a full transaction index."
+    ))
+}

@@ -1,0 +1,103 @@
+//! `read` in handlers. An answer depends only on the block's hash and the call, so it is kept for good.
+
+use super::Calls;
+use crate::chain::{Address, B256};
+use crate::error::Error;
+use crate::rpc::{CallOutcome, Pool};
+use crate::runtime::Pending;
+use crate::store::{Vault, Write, record};
+use crate::stream;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+/// One fold's calls. Answers are stored with its stream and go with it; the other streams' answers serve too.
+pub struct CallCache {
+    pub(super) vault: Rc<Vault>,
+    pool: Rc<Pool>,
+    /// Digests, the fold's own first.
+    streams: Vec<String>,
+    begun: Cell<u64>,
+    under_way: Cell<u64>,
+    trouble: RefCell<Option<Error>>,
+}
+
+impl CallCache {
+    pub fn new(vault: Rc<Vault>, pool: Rc<Pool>, own: &str, all: &[String]) -> Rc<Self> {
+        let streams = [own].into_iter().chain(all.iter().map(String::as_str).filter(|digest| *digest != own));
+        let streams = streams.map(String::from).collect();
+        Rc::new(Self {
+            vault,
+            pool,
+            streams,
+            begun: Cell::new(0),
+            under_way: Cell::new(0),
+            trouble: RefCell::default(),
+        })
+    }
+
+    pub fn trouble(&self) -> Option<Error> {
+        self.trouble.borrow().clone().filter(|_| self.under_way.get() > 0)
+    }
+
+    /// `None` while a call is under way; else a number that every call changes.
+    pub(super) fn activity(&self) -> Option<u64> {
+        (self.under_way.get() == 0).then(|| self.begun.get())
+    }
+
+    async fn answer(&self, to: Address, data: &[u8], block: u64, hash: B256) -> CallOutcome {
+        let digest = alloy_primitives::keccak256([hash.as_slice(), to.as_slice(), data].concat());
+        let key = |stream: &str| format!("{}call/{}", stream::prefix(stream), const_hex::encode(&digest[..20]));
+        let stored: Vec<_> = self.streams.iter().map(|stream| self.vault.get(key(stream))).collect();
+        let mut found = None;
+        for (index, stored) in stored.into_iter().enumerate() {
+            found = stored.await.and_then(|stored| record::decode(&stored));
+            match found {
+                Some(outcome) if index == 0 => return outcome,
+                Some(_) => break,
+                None => {}
+            }
+        }
+        let outcome = match found {
+            Some(outcome) => outcome,
+            None => self.ask(to, data, block, hash).await,
+        };
+        // Were this write lost, the node would be asked again.
+        drop(self.vault.commit(&[Write::Put(key(&self.streams[0]), record::encode(&outcome))]));
+        outcome
+    }
+
+    async fn ask(&self, to: Address, data: &[u8], block: u64, hash: B256) -> CallOutcome {
+        let runtime = &self.vault.runtime;
+        let mut failures = 0;
+        loop {
+            let answer = self.pool.call(to, data, block, hash).await;
+            let trouble = answer.as_ref().err().map(|error| error.clone().at(&format!("`read` at block {block}")));
+            if self.trouble.replace(trouble) != *self.trouble.borrow() {
+                self.vault.changed.raise();
+            }
+            if let Ok(outcome) = answer {
+                return outcome;
+            }
+            failures += 1;
+            runtime.sleep(runtime.backoff(failures, 50.0, 2_000.0)).await;
+        }
+    }
+}
+
+impl Calls for Rc<CallCache> {
+    fn call(&self, to: Address, data: Vec<u8>, block: u64, hash: B256) -> Pending<CallOutcome> {
+        struct UnderWay(Rc<CallCache>);
+        impl Drop for UnderWay {
+            fn drop(&mut self) {
+                self.0.under_way.update(|calls| calls - 1);
+                if self.0.under_way.get() == 0 {
+                    self.0.trouble.take();
+                }
+            }
+        }
+        self.begun.update(|calls| calls + 1);
+        self.under_way.update(|calls| calls + 1);
+        let call = UnderWay(self.clone());
+        Box::pin(async move { call.0.answer(to, &data, block, hash).await })
+    }
+}

@@ -1,0 +1,84 @@
+//! What a fold needs from whatever runs the app's code.
+
+use super::Definition;
+use crate::chain::{Address, B256, Block};
+use crate::error::Result;
+use crate::rpc::CallOutcome;
+use crate::runtime::Pending;
+use crate::state::{State, Writes};
+use serde_json::Value;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+/// A processor's bytes.
+pub struct Module {
+    /// The keccak256 of `code`.
+    pub hash: B256,
+    pub code: String,
+    /// Where it came from, for browsers whose policy forbids running it from anywhere else.
+    pub url: String,
+}
+
+impl Module {
+    pub fn new(code: String, url: String) -> Self {
+        Self { hash: alloy_primitives::keccak256(&code), code, url }
+    }
+}
+
+pub trait Loader {
+    fn load(&self, module: &Module, params: Option<&Value>) -> Pending<Result<Rc<dyn Program>>>;
+}
+
+/// A module that has been run, with its params.
+pub trait Program {
+    /// The processor as tagged JSON, with the list of its keys in the place of `on`.
+    fn definition(&self) -> &Value;
+    fn handlers(&self, definition: Rc<Definition>) -> Box<dyn Handlers>;
+}
+
+/// Each outcome is applied in full before the next run, or else `forget` is called; also after a run was dropped.
+pub trait Handlers {
+    /// Never changes `job.state`.
+    fn run(&self, job: Job) -> Pending<Outcome>;
+    /// The state is no longer what earlier runs left.
+    fn forget(&self);
+}
+
+pub struct Job {
+    pub blocks: Rc<Vec<Block>>,
+    /// In chain order; only those that have a handler.
+    pub deliveries: Vec<Delivery>,
+    pub undoable_from: u64,
+    pub state: Rc<RefCell<State>>,
+    pub calls: Rc<dyn Calls>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Delivery {
+    /// An index into the job's blocks.
+    pub block: usize,
+    /// An index into that block's logs.
+    pub log: usize,
+    /// `None` for a log that does not decode.
+    pub route: Option<usize>,
+}
+
+pub trait Calls {
+    /// `eth_call` at the end of a block. It waits rather than fail.
+    fn call(&self, to: Address, data: Vec<u8>, block: u64, hash: B256) -> Pending<CallOutcome>;
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// How many deliveries were done: whole blocks, and at least one unless there is a failure.
+    pub delivered: usize,
+    /// Ascending. One entry for all blocks below `undoable_from`, under the last of them, then one for each block.
+    pub writes: Vec<(u64, Writes)>,
+    /// With one, nothing was delivered or written.
+    pub failure: Option<Failure>,
+}
+
+pub struct Failure {
+    pub delivery: usize,
+    pub message: String,
+}

@@ -1,0 +1,86 @@
+//! Finds the generation whose handlers hang or kill the worker.
+//!
+//! After a worker has died, each step is announced in storage before its handlers run, and struck off when they return.
+//! An announcement that outlives its worker is a strike.
+
+use super::{Fold, prefix};
+use crate::error::{Code, Error};
+use crate::store::{Vault, Write, record};
+use serde::{Deserialize, Serialize};
+use std::cell::Cell;
+use std::rc::Rc;
+
+const MOST_STRIKES: u8 = 3;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Attempt {
+    block: u64,
+    count: u8,
+}
+
+pub struct Strikes {
+    careful: Cell<bool>,
+    /// What earlier workers left.
+    earlier: Cell<Option<Attempt>>,
+}
+
+fn key(generation: &str) -> String {
+    format!("{}attempt", prefix(generation))
+}
+
+impl Strikes {
+    pub async fn load(vault: &Rc<Vault>, generation: &str) -> Self {
+        let earlier: Option<Attempt> = vault.get(key(generation)).await.and_then(|stored| record::decode(&stored));
+        Self { careful: Cell::new(earlier.is_some()), earlier: Cell::new(earlier) }
+    }
+
+    pub fn is_careful(&self) -> bool {
+        self.careful.get()
+    }
+
+    /// The fold has reached the head, so it was not the cause.
+    pub fn relax(&self) {
+        self.careful.set(false);
+    }
+}
+
+impl Fold {
+    /// The last worker died, and this fold may be why.
+    pub fn be_careful(&self) {
+        self.strikes.careful.set(true);
+    }
+
+    /// Allows one more try, for a page that loads with this code or for an explicit promotion.
+    pub fn pardon(&self) {
+        let pardoned = |attempt: Attempt| Attempt { count: attempt.count.min(MOST_STRIKES - 1), ..attempt };
+        self.strikes.earlier.update(|earlier| earlier.map(pardoned));
+    }
+
+    pub(super) fn struck_out(&self) -> Option<Error> {
+        let attempt = self.strikes.earlier.get().filter(|attempt| attempt.count >= MOST_STRIKES)?;
+        Some(Code::GenerationFrozen.error(format!(
+            "The handlers hung or crashed the worker {} times at or just after block {}. Deploy a corrected processor.",
+            attempt.count, attempt.block
+        )))
+    }
+
+    pub(super) async fn mark_attempt(&self) {
+        if !self.strikes.is_careful() {
+            return;
+        }
+        // So that the next worker starts from this very block.
+        self.vault.changed.until(|| (self.is_saved() || self.saving.trouble().is_some()).then_some(())).await;
+        let (block, given_end) = (self.next(), self.given.borrow().end());
+        let earlier = self.strikes.earlier.get().filter(|earlier| earlier.block >= given_end);
+        let attempt = Attempt { block, count: earlier.map_or(0, |earlier| earlier.count) + 1 };
+        // Storage that fails must not stop the fold.
+        let _unmarked = self.vault.commit(&[Write::Put(key(&self.id), record::encode(&attempt))]).await;
+    }
+
+    pub(super) fn end_attempt(&self) {
+        if self.strikes.is_careful() || self.strikes.earlier.get().is_some() {
+            self.strikes.earlier.set(None);
+            drop(self.vault.commit(&[Write::Delete(key(&self.id))]));
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! An indexer's generations: the durable registry, and the folds and streams that are held open to match it.
+
+mod held;
+mod processor;
+mod promotion;
+mod reclaim;
+mod registry;
+
+use crate::error::{Error, Result};
+use crate::fetch::Surroundings;
+use crate::fold::{self, Fold, Observer};
+use crate::protocol::{Slot, Slots};
+use crate::runtime::{Lock, Task};
+use crate::store::{Vault, Write};
+use crate::stream::{self, Stream};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub use processor::{Builder, Processor};
+pub use registry::{Offer, Policy, Promotion, Record, Registry};
+
+const REGISTRY_KEY: &str = "registry";
+
+pub struct Generations {
+    vault: Rc<Vault>,
+    builder: Builder,
+    around: Rc<Surroundings>,
+    observer: Observer,
+    /// Called in the same task as each change to the canonical fold.
+    repointed: Box<dyn Fn()>,
+    pub policy: Cell<Policy>,
+    /// The last worker died.
+    recovering: bool,
+    /// Always what is stored.
+    registry: RefCell<Registry>,
+    held: RefCell<Vec<(Rc<Fold>, Task)>>,
+    /// Every open stream: one object for each, since each has one writer.
+    streams: RefCell<Vec<Rc<Stream>>>,
+    /// Why a generation that is not held could not be opened, built or run.
+    faults: RefCell<Vec<(String, Error)>>,
+    /// What the generations and streams that are not open take up.
+    idle_bytes: Cell<u64>,
+    changing: Lock,
+}
+
+impl Generations {
+    pub fn new(
+        vault: Rc<Vault>,
+        builder: Builder,
+        around: Rc<Surroundings>,
+        observer: Observer,
+        repointed: Box<dyn Fn()>,
+        recovering: bool,
+    ) -> Self {
+        Self {
+            vault,
+            builder,
+            around,
+            observer,
+            repointed,
+            recovering,
+            policy: Cell::default(),
+            registry: RefCell::default(),
+            held: RefCell::default(),
+            streams: RefCell::default(),
+            faults: RefCell::default(),
+            idle_bytes: Cell::new(0),
+            changing: Lock::default(),
+        }
+    }
+
+    /// `at_hand` saves building its generation again.
+    pub async fn load(&self, at_hand: Option<&Processor>) {
+        let _changing = self.changing.acquire().await;
+        let registry: Registry = self.vault.get_root(REGISTRY_KEY).await.unwrap_or_default();
+        let opened = self.open_slotted(&registry, at_hand, Vec::new()).await;
+        self.install(registry, opened);
+    }
+
+    pub async fn offer(&self, processor: &Processor, offer: Offer) -> Result<()> {
+        let _changing = self.changing.acquire().await;
+        let id = &processor.id;
+        let next = self.registry.borrow().offer(processor.record(), offer, self.policy.get())?;
+        let is_new = self.registry.borrow().find(id).is_none() && next.find(id).is_some();
+        let writes = if is_new { processor.writes() } else { Vec::new() };
+        let opened = self.open_slotted(&next, Some(processor), Vec::new()).await;
+        self.change(next, writes, opened).await?;
+        if let Some(fold) = self.fold(id) {
+            self.equip(&fold, Some(processor));
+            if offer != Offer::Reattach {
+                fold.pardon();
+                self.vault.changed.raise();
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores a known generation's bytes again, if they are not those of `processor`.
+    pub async fn heal(&self, processor: &Processor) {
+        if processor.differs_from_stored(&self.vault).await {
+            let _changing = self.changing.acquire().await;
+            if self.registry.borrow().find(&processor.id).is_some() {
+                self.faults.borrow_mut().retain(|(id, _)| *id != processor.id);
+                drop(self.vault.commit(&processor.writes()));
+            }
+        }
+    }
+
+    pub fn records(&self) -> Vec<Record> {
+        self.registry.borrow().generations.clone()
+    }
+
+    pub fn knows_stream(&self, digest: &str) -> bool {
+        self.registry.borrow().streams.iter().any(|known| known == digest)
+    }
+
+    pub fn slots(&self) -> Slots {
+        self.registry.borrow().slots.clone()
+    }
+
+    pub fn slot_of(&self, id: &str) -> Option<Slot> {
+        self.registry.borrow().slot_of(id)
+    }
+
+    pub fn fold(&self, id: &str) -> Option<Rc<Fold>> {
+        self.held.borrow().iter().find(|(fold, _)| fold.id == id).map(|(fold, _)| fold.clone())
+    }
+
+    pub fn canonical(&self) -> Option<Rc<Fold>> {
+        self.fold(self.registry.borrow().slots.canonical.as_ref()?)
+    }
+
+    pub fn successor(&self) -> Option<Rc<Fold>> {
+        self.fold(self.registry.borrow().slots.successor.as_ref()?)
+    }
+
+    pub fn folds(&self) -> Vec<Rc<Fold>> {
+        self.held.borrow().iter().map(|(fold, _)| fold.clone()).collect()
+    }
+
+    /// The streams that held folds read.
+    pub fn live_streams(&self) -> Vec<Rc<Stream>> {
+        let read = |stream: &&Rc<Stream>| self.held.borrow().iter().any(|(fold, _)| Rc::ptr_eq(&fold.stream, stream));
+        self.streams.borrow().iter().filter(read).cloned().collect()
+    }
+
+    pub fn fault(&self, id: &str) -> Option<Error> {
+        self.faults.borrow().iter().find(|(faulty, _)| faulty == id).map(|(_, error)| error.clone())
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.idle_bytes.get()
+            + self.registry.borrow().generations.iter().map(|record| record.bytes).sum::<u64>()
+            + self.held.borrow().iter().map(|(fold, _)| fold.bytes()).sum::<u64>()
+            + self.streams.borrow().iter().map(|stream| stream.bytes()).sum::<u64>()
+    }
+
+    /// Stops every fold, once each has stored where it stands.
+    pub fn close(&self) {
+        self.held.take().iter().for_each(|(fold, _)| fold.save_last());
+        self.streams.take().iter().for_each(|stream| stream.retire());
+    }
+
+    /// Stores `next` with `writes` in one commit, deleting all that it no longer lists.
+    async fn change(&self, next: Registry, mut writes: Vec<Write>, opened: Vec<held::Opened>) -> Result<()> {
+        let before = self.registry.borrow().clone();
+        if next != before {
+            if before.generations.is_empty() {
+                // Whatever a lost registry once listed.
+                writes.splice(..0, ["generation/", "fold/"].map(Write::delete_prefix));
+            }
+            // What is being deleted must write nothing after the deletion.
+            for record in before.generations.iter().filter(|record| next.find(&record.id).is_none()) {
+                self.held.borrow_mut().retain(|(fold, _)| fold.id != record.id);
+                writes.extend(
+                    [processor::prefix(&record.id), fold::prefix(&record.id)].map(|p| Write::delete_prefix(&p)),
+                );
+            }
+            for digest in before.streams.iter().filter(|digest| !next.streams.contains(digest)) {
+                self.close_streams(|stream| stream.digest() == digest);
+                writes.push(Write::delete_prefix(&stream::prefix(digest)));
+            }
+            writes.extend(Vault::put_root(REGISTRY_KEY, &next));
+            if let Err(error) = self.vault.commit(&writes).await {
+                let reopened = self.open_slotted(&before, None, Vec::new()).await;
+                self.install(before, reopened);
+                return Err(error);
+            }
+        }
+        self.install(next, opened);
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! A stream: the raw logs of one source, and the receiver that owns its cursor.
+
+mod batch;
+mod children;
+mod claim;
+mod edit;
+mod fork;
+mod provisional;
+mod reader;
+mod receiver;
+mod review;
+mod revisions;
+pub mod segment;
+mod summary;
+
+use crate::chain::Header;
+use crate::protocol::StreamInfo;
+use crate::runtime::Lock;
+use crate::source::{Children, Scope, Source};
+use crate::store::Vault;
+use claim::Claim;
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::Rc;
+
+pub use batch::{Asked, Batch, Lack, Origin, Verdict};
+pub use claim::{Anchor, LEAST_WINDOW, Tip};
+pub use reader::{Damaged, Run};
+pub use revisions::{Given, Position};
+pub use summary::Summary;
+
+pub struct Stream {
+    source: Rc<Source>,
+    vault: Rc<Vault>,
+    prefix: String,
+    /// Always what is stored, or what a first commit will start from.
+    claim: RefCell<Claim>,
+    children: RefCell<Children>,
+    /// Nothing is stored yet, so whatever lies under the prefix is left over.
+    unwritten: Cell<bool>,
+    writing: Lock,
+    retired: Cell<bool>,
+    reader: reader::Reader,
+    search: Cell<Option<fork::Search>>,
+    /// The newest head that a node has named, checked or not.
+    seen: RefCell<Option<Header>>,
+    /// Whether no history is missing. Not known until a head has been seen since opening.
+    current: Cell<Option<bool>>,
+}
+
+/// Everything that belongs to a stream is stored under this.
+pub fn prefix(digest: &str) -> String {
+    format!("stream/{digest}/")
+}
+
+/// What a stream takes up, without opening it.
+pub async fn stored_bytes(vault: &Rc<Vault>, digest: &str) -> u64 {
+    vault.get_root::<Claim>(&claim_key(&prefix(digest))).await.map_or(0, |claim| bytes(&claim))
+}
+
+/// As [`Stream::is_pushed`], without opening it.
+pub async fn is_pushed(vault: &Rc<Vault>, digest: &str) -> bool {
+    vault.get_root::<Claim>(&claim_key(&prefix(digest))).await.is_some_and(|claim| claim.pushed)
+}
+
+fn claim_key(prefix: &str) -> String {
+    format!("{prefix}claim")
+}
+
+fn bytes(claim: &Claim) -> u64 {
+    claim.segments.iter().map(|segment| u64::from(segment.bytes)).sum::<u64>() + claim.children as u64 * children::BYTES
+}
+
+impl Stream {
+    pub async fn open(vault: Rc<Vault>, source: Rc<Source>) -> Rc<Self> {
+        let prefix = prefix(source.digest());
+        let stored = vault.get_root::<Claim>(&claim_key(&prefix)).await;
+        let stream = Rc::new(Self {
+            unwritten: Cell::new(false),
+            claim: RefCell::default(),
+            children: RefCell::default(),
+            writing: Lock::default(),
+            retired: Cell::new(false),
+            reader: reader::Reader::default(),
+            search: Cell::default(),
+            seen: RefCell::default(),
+            current: Cell::default(),
+            source,
+            vault,
+            prefix,
+        });
+        if let Some(claim) = stored {
+            stream.claim.replace(claim);
+            if stream.load_children().await {
+                return stream;
+            }
+        }
+        let origin = (!stream.source.needs_origin()).then_some(0);
+        let next = origin.map_or(0, |origin| stream.source.start(origin));
+        stream.claim.replace(Claim { identity: stream.vault.runtime.random(), origin, next, ..Claim::default() });
+        stream.children.take();
+        stream.unwritten.set(true);
+        stream
+    }
+
+    /// Refuses all further writes, so that the stream can be deleted, or opened again with one writer.
+    pub fn retire(&self) {
+        self.retired.set(true);
+    }
+
+    pub fn source(&self) -> &Rc<Source> {
+        &self.source
+    }
+
+    pub fn digest(&self) -> &str {
+        self.source.digest()
+    }
+
+    pub fn origin(&self) -> u64 {
+        self.claim.borrow().origin.unwrap_or(0)
+    }
+
+    /// The first block that the source wants.
+    pub fn start(&self) -> u64 {
+        self.source.start(self.origin())
+    }
+
+    /// The first block that is not covered.
+    pub fn next(&self) -> u64 {
+        self.claim.borrow().next
+    }
+
+    /// Where coverage ends once it has all that the source wants of a chain with this head.
+    pub fn goal(&self, head: u64) -> u64 {
+        self.source.end().map_or(head, |end| end.min(head)) + 1
+    }
+
+    pub fn tip(&self) -> Option<Tip> {
+        self.claim.borrow().tip
+    }
+
+    pub fn top(&self) -> Option<Anchor> {
+        self.claim.borrow().top()
+    }
+
+    /// The newest head known, which the coverage may not have reached.
+    pub fn head(&self) -> Option<u64> {
+        self.seen.borrow().as_ref().map(|header| header.number).or(self.tip().map(|tip| tip.head))
+    }
+
+    pub fn head_header(&self) -> Ref<'_, Option<Header>> {
+        self.seen.borrow()
+    }
+
+    pub fn see_head(&self, header: Header) {
+        self.note_head(header.number);
+        self.seen.replace(Some(header));
+        self.vault.changed.raise();
+    }
+
+    /// Whether no history is missing; `None` until a head has been seen since opening.
+    /// It stays true while the newest few blocks are on their way.
+    pub fn is_current(&self) -> Option<bool> {
+        self.current.get()
+    }
+
+    /// Whether the coverage reached the head that was stored with it.
+    pub fn is_whole(&self) -> bool {
+        self.tip().is_some_and(|tip| self.next() >= self.goal(tip.head))
+    }
+
+    pub fn is_pushed(&self) -> bool {
+        self.claim.borrow().pushed
+    }
+
+    pub fn children(&self) -> Ref<'_, Children> {
+        self.children.borrow()
+    }
+
+    pub fn with_scope<T>(&self, work: impl FnOnce(Scope) -> T) -> T {
+        work(Scope { origin: self.origin(), children: &self.children.borrow() })
+    }
+
+    /// For a reader that has seen the blocks below `next` as they are now.
+    pub fn position(&self, next: u64) -> Position {
+        let claim = self.claim.borrow();
+        Position { identity: claim.identity, revision: claim.revisions.current, next }
+    }
+
+    /// The first block that a reader must see again, or its `next` if all that it saw still holds.
+    pub fn valid_until(&self, position: &Position) -> u64 {
+        let claim = self.claim.borrow();
+        if position.identity != claim.identity {
+            return 0;
+        }
+        claim.revisions.first_changed_since(position.revision).map_or(position.next, |block| block.min(position.next))
+    }
+
+    pub fn logs(&self) -> u64 {
+        self.claim.borrow().segments.iter().map(|segment| u64::from(segment.logs)).sum()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes(&self.claim.borrow())
+    }
+
+    pub fn info(&self, fetching: bool) -> StreamInfo {
+        let claim = self.claim.borrow();
+        StreamInfo {
+            stream: self.digest().into(),
+            from_block: self.start(),
+            to_block: (claim.next > self.start()).then(|| claim.next - 1),
+            provisional_from: claim.provisional.first(),
+            logs: self.logs(),
+            segments: claim.segments.len(),
+            children: claim.children,
+            bytes: bytes(&claim),
+            fetching,
+        }
+    }
+
+    fn note_head(&self, head: u64) {
+        let missing = self.goal(head).saturating_sub(self.next());
+        let was_current = self.current.get() == Some(true);
+        self.current.set(Some(missing == 0 || (was_current && missing <= LEAST_WINDOW)));
+    }
+}

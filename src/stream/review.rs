@@ -1,0 +1,106 @@
+//! Batches for blocks that are covered already: provisional ones read again, and damaged segments fetched again.
+
+use super::batch::block_at;
+use super::{Batch, Lack, Stream, Tip, Verdict};
+use crate::chain::{Block, merge_blocks};
+use crate::error::Result;
+use crate::runtime::Guard;
+use std::rc::Rc;
+
+impl Stream {
+    /// The provisional blocks that are due to be read again, as a start and an exclusive end.
+    pub fn due(&self, tip: Tip) -> Option<(u64, u64)> {
+        self.claim.borrow().provisional.due(self.vault.runtime.now(), tip.unconfirmed())
+    }
+
+    /// Milliseconds until some are.
+    pub fn until_due(&self) -> Option<f64> {
+        let claim = self.claim.borrow();
+        claim.provisional.wait(self.vault.runtime.now(), claim.tip?.unconfirmed())
+    }
+
+    pub(super) async fn review(self: &Rc<Self>, batch: &mut Batch, writing: &Guard) -> Result<Verdict> {
+        let refill = self.hole() == Some((batch.from, batch.end));
+        let wanted = refill || self.claim.borrow().provisional.covers(batch.from);
+        if !wanted || batch.end > self.next() || !self.agrees_with(batch).await {
+            return Ok(Verdict::Elsewhere);
+        }
+        let unasked = self.unasked_children(&batch.asked, &[]);
+        if !unasked.is_empty() {
+            return Ok(Verdict::Lacks(Lack::Children(unasked)));
+        }
+        if refill { self.refill(batch, writing).await } else { self.repair(batch, writing).await }
+    }
+
+    /// The same bytes go back in place, and no fold notices. Anything else is fetched again from there on.
+    async fn refill(self: &Rc<Self>, batch: &mut Batch, writing: &Guard) -> Result<Verdict> {
+        if let Some(lack) = self.keep_wanted(&mut batch.blocks, &[]) {
+            return Ok(Verdict::Lacks(lack));
+        }
+        let mut edit = self.edit(writing);
+        let index = edit.claim.segment_from(batch.from);
+        edit.replace(index..index + 1, std::mem::take(&mut batch.blocks));
+        if edit.claim.segments == self.claim.borrow().segments {
+            edit.commit().await?;
+        } else {
+            self.rewind_holding(batch.from, writing).await?;
+        }
+        Ok(Verdict::Accepted)
+    }
+
+    /// More logs under the same hash are added. Fewer remove nothing: only a header can prove a reorg.
+    async fn repair(self: &Rc<Self>, batch: &mut Batch, writing: &Guard) -> Result<Verdict> {
+        let mut edit = self.edit(writing);
+        let touched = edit.claim.segment_from(batch.from)..edit.claim.segments.partition_point(|s| s.first < batch.end);
+        let mut segments = Vec::new();
+        for segment in &edit.claim.segments[touched.clone()] {
+            let Some(blocks) = self.load_or_note_damage(*segment).await else { return Ok(Verdict::Elsewhere) };
+            segments.push(blocks);
+        }
+        let stored = || segments.iter().flat_map(|blocks| blocks.iter());
+        let stored_at = |number| segments.iter().find_map(|blocks| block_at(blocks, number));
+
+        let born = self.with_scope(|scope| self.source.discover(&batch.blocks, scope));
+        let mut late: Vec<Block> = batch.blocks.iter().map(|block| without(block, stored_at(block.number))).collect();
+        let lack = self.keep_wanted(&mut late, &born);
+        let unconfirmed = stored().filter(|block| {
+            (batch.from..batch.end).contains(&block.number)
+                && block_at(&batch.blocks, block.number).is_none_or(|again| again.hash != block.hash)
+        });
+        // The top shows that late logs belong to this chain, and not to one that has replaced it since.
+        let top = self.top().filter(|_| !late.is_empty()).map(|top| top.number);
+        if let Some(lack) = batch.lacks_hashes(unconfirmed.chain(&late).map(|block| block.number).chain(top)) {
+            return Ok(lack);
+        }
+        if let Some(child) = born.first() {
+            // Nothing since its creation was asked for its logs.
+            self.rewind_holding(child.block, writing).await?;
+            return Ok(Verdict::Elsewhere);
+        }
+        if let Some(lack @ Lack::Details { .. }) = lack {
+            return Ok(Verdict::Lacks(lack));
+        }
+        if let Some(first) = late.first().map(|block| block.number) {
+            match merge_blocks(stored().cloned().collect(), late) {
+                Ok(blocks) => edit.replace(touched, blocks),
+                Err(number) => return Ok(Verdict::Mixed(number)),
+            }
+            edit.claim.revisions.note_change(first);
+        }
+        edit.claim.provisional.note_read(batch.from, batch.end, self.vault.runtime.now());
+        edit.commit().await?;
+        Ok(Verdict::Accepted)
+    }
+}
+
+/// The logs of `block` that `stored` lacks.
+fn without(block: &Block, stored: Option<&Block>) -> Block {
+    let stored = stored.filter(|stored| stored.hash == block.hash);
+    let known = stored.map_or(&[][..], |stored| &stored.logs);
+    let is_new = |log: &&crate::chain::Log| known.binary_search_by_key(&log.position(), |log| log.position()).is_err();
+    Block {
+        timestamp: block.timestamp.or(stored.and_then(|stored| stored.timestamp)),
+        logs: block.logs.iter().filter(is_new).cloned().collect(),
+        ..*block
+    }
+}
