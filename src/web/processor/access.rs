@@ -1,0 +1,138 @@
+//! What the handler runtime may ask of the core during a job. src/js/runtime/core.ts describes each call.
+
+use super::parse;
+use super::read::{Abi, Answer, Read};
+use super::tape::{Dictionary, Tape};
+use crate::chain::Block;
+use crate::error::{Code, Error};
+use crate::fold::{Definition, Job};
+use crate::runtime::Pending;
+use crate::state::{Query, Writes};
+use crate::value::Sink;
+use futures::channel::mpsc::UnboundedSender;
+use std::cell::RefCell;
+use std::rc::Rc;
+use wasm_bindgen::prelude::*;
+
+/// Options of a tab's `list` that mean nothing in a handler.
+const TAB_OPTIONS: [&str; 4] = ["at", "wait", "seed", "confirmations"];
+
+/// What lasts from one job of a generation to the next.
+pub struct Shared {
+    pub definition: Rc<Definition>,
+    pub dictionary: RefCell<Dictionary>,
+    /// For answers, which JavaScript reads at once.
+    scratch: RefCell<Tape>,
+    abis: RefCell<Vec<Abi>>,
+}
+
+impl Shared {
+    pub fn new(definition: Rc<Definition>) -> Self {
+        Self { definition, dictionary: RefCell::default(), scratch: RefCell::default(), abis: RefCell::default() }
+    }
+
+    pub fn answer(&self, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
+        self.scratch.borrow_mut().write(&mut self.dictionary.borrow_mut(), emit)
+    }
+}
+
+pub struct Running {
+    shared: Rc<Shared>,
+    job: Job,
+    reads: UnboundedSender<Pending<Answer>>,
+    pub sealed: RefCell<Vec<(u64, Writes)>>,
+    open: RefCell<Writes>,
+}
+
+impl Running {
+    pub fn new(shared: Rc<Shared>, job: Job, reads: UnboundedSender<Pending<Answer>>) -> Self {
+        Self { shared, job, reads, sealed: RefCell::default(), open: RefCell::default() }
+    }
+
+    fn block_of(&self, delivery: usize) -> &Block {
+        &self.job.blocks[self.job.deliveries[delivery].block]
+    }
+}
+
+/// An error on its way to JavaScript, as JSON text.
+pub struct Refusal(pub String);
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(serde_json::to_string(&error).expect("an error is plain data"))
+    }
+}
+
+impl From<Refusal> for JsValue {
+    fn from(refusal: Refusal) -> Self {
+        refusal.0.into()
+    }
+}
+
+#[wasm_bindgen(skip_typescript)]
+pub struct JobAccess(Rc<Running>);
+
+impl JobAccess {
+    pub fn new(running: Rc<Running>) -> Self {
+        Self(running)
+    }
+}
+
+#[wasm_bindgen]
+impl JobAccess {
+    pub fn get(&self, entity: usize, key: &str) -> Result<u32, Refusal> {
+        let Running { shared, job, .. } = &*self.0;
+        let layout = &shared.definition.schema.entities()[entity];
+        let row = job.state.borrow().view().get(entity, &layout.key_of_cells(key.as_bytes())?);
+        Ok(shared.answer(&mut |sink| match &row {
+            Some(row) => layout.emit(row, sink),
+            None => sink.null(),
+        }))
+    }
+
+    pub fn list(&self, entity: usize, query: &str) -> Result<u32, Refusal> {
+        let Running { shared, job, sealed, open, .. } = &*self.0;
+        let schema = &shared.definition.schema;
+        let query = parse(query, Code::InvalidQuery)?;
+        if let Some(option) = TAB_OPTIONS.iter().find(|option| query.get(option).is_some()) {
+            let message = format!("a handler lists the state as it stands; remove the option \"{option}\"");
+            return Err(Code::InvalidQuery.error(message).into());
+        }
+        let query = Query::parse(schema, entity, Some(&query))?;
+        let (sealed, open) = (sealed.borrow(), open.borrow());
+        let pending: Vec<_> = sealed.iter().map(|(_, writes)| writes).chain([&*open]).collect();
+        let rows = job.state.borrow().view_with(&pending).list(&query)?.rows;
+        Ok(shared.answer(&mut |sink| {
+            sink.list(rows.len());
+            rows.iter().for_each(|row| schema.entities()[entity].emit(row, sink));
+            sink.end();
+        }))
+    }
+
+    pub fn write(&self, cells: &str) -> Result<(), Refusal> {
+        Ok(self.0.open.borrow_mut().read(&self.0.shared.definition.schema, cells.as_bytes())?)
+    }
+
+    pub fn seal(&self, delivered: usize) {
+        self.0.sealed.borrow_mut().push((self.0.block_of(delivered - 1).number, self.0.open.take()));
+    }
+
+    #[wasm_bindgen(js_name = addAbi)]
+    pub fn add_abi(&self, abi: &str) -> Result<usize, Refusal> {
+        let mut abis = self.0.shared.abis.borrow_mut();
+        abis.push(Abi::new(parse(abi, Code::InvalidAbi)?));
+        Ok(abis.len() - 1)
+    }
+
+    #[wasm_bindgen(js_name = forgetAbis)]
+    pub fn forget_abis(&self) {
+        self.0.shared.abis.take();
+    }
+
+    pub fn read(&self, id: u32, delivery: usize, abi: usize, call: &str) -> Result<(), Refusal> {
+        let read = Read::parse(id, &mut self.0.shared.abis.borrow_mut()[abi], &parse(call, Code::InvalidOptions)?)?;
+        let answer = read.send(&*self.0.job.calls, self.0.block_of(delivery));
+        self.0.reads.unbounded_send(answer).expect("a run is abandoned before its reads are dropped");
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! The objects of src/js/runtime, as Rust calls them.
+
+use super::access::JobAccess;
+use js_sys::Promise;
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+extern "C" {
+    pub type Runtime;
+    #[wasm_bindgen(method)]
+    pub fn load(this: &Runtime, hash: &str, code: &str, url: &str, params: Option<&str>) -> Promise;
+
+    pub type Fault;
+    #[wasm_bindgen(method, getter)]
+    pub fn code(this: &Fault) -> JsValue;
+    #[wasm_bindgen(method, getter)]
+    pub fn message(this: &Fault) -> String;
+    #[wasm_bindgen(method, getter)]
+    pub fn retryable(this: &Fault) -> bool;
+
+    pub type Program;
+    #[wasm_bindgen(method, getter)]
+    pub fn definition(this: &Program) -> String;
+    #[wasm_bindgen(method)]
+    pub fn handlers(this: &Program, layout: &str) -> Handlers;
+
+    pub type Handlers;
+    #[wasm_bindgen(method)]
+    pub fn start(this: &Handlers, job: JobAccess, tape: u32, deliveries: usize) -> Run;
+    #[wasm_bindgen(method)]
+    pub fn forget(this: &Handlers);
+
+    pub type Run;
+    /// The number of deliveries done, a `Failure`, or a promise of either.
+    #[wasm_bindgen(method)]
+    pub fn outcome(this: &Run) -> JsValue;
+    #[wasm_bindgen(method)]
+    pub fn answer(this: &Run, read: u32, tape: u32);
+    #[wasm_bindgen(method)]
+    pub fn refuse(this: &Run, read: u32, error: &str);
+    #[wasm_bindgen(method)]
+    pub fn abandon(this: &Run);
+
+    pub type Failure;
+    #[wasm_bindgen(method, getter)]
+    pub fn delivery(this: &Failure) -> usize;
+    #[wasm_bindgen(method, getter)]
+    pub fn message(this: &Failure) -> String;
+}

@@ -1,0 +1,135 @@
+//! Hands a job to the JavaScript handlers on one tape, and collects what they wrote.
+
+use super::access::{JobAccess, Running, Shared};
+use super::bindings;
+use super::read::Answer;
+use super::tape::Tape;
+use crate::fold::{Definition, Failure, Handlers, Job, Outcome};
+use crate::runtime::Pending;
+use crate::source::emit_raw;
+use crate::state::limits::ROW_BYTES;
+use crate::value::Sink;
+use futures::StreamExt;
+use futures::channel::mpsc::{UnboundedReceiver, unbounded};
+use futures::future::{Either, select};
+use js_sys::Promise;
+use serde_json::json;
+use std::rc::Rc;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+// Before each event, the tape has the handler's number shifted past these flags.
+const ENDS_BLOCK: usize = 1;
+const ENDS_WRITES: usize = 2;
+const FLAG_BITS: u32 = 2;
+
+/// Reads past this many wait their turn.
+const MAX_READS_AT_ONCE: usize = 256;
+
+pub struct JsHandlers {
+    handlers: Rc<bindings::Handlers>,
+    shared: Rc<Shared>,
+}
+
+impl JsHandlers {
+    pub fn new(program: &bindings::Program, definition: Rc<Definition>) -> Self {
+        let entities = definition.schema.entities().iter().map(|entity| {
+            let fields: Vec<_> = entity.fields.iter().map(|field| json!([field.name, field.ty.to_string()])).collect();
+            json!({ "name": entity.name, "fields": fields, "key": entity.key })
+        });
+        // A route's handler has the route's number, and the one for undecodable logs comes last.
+        let keys = definition.handler_of.iter().map(Option::as_deref).chain([Some("undecodable")]);
+        let layout = json!({
+            "entities": entities.collect::<Vec<_>>(),
+            "handlers": keys.collect::<Vec<_>>(),
+            "maxRowBytes": ROW_BYTES,
+        });
+        Self { handlers: Rc::new(program.handlers(&layout.to_string())), shared: Rc::new(Shared::new(definition)) }
+    }
+}
+
+impl Handlers for JsHandlers {
+    fn run(&self, job: Job) -> Pending<Outcome> {
+        Box::pin(run(self.handlers.clone(), self.shared.clone(), job))
+    }
+
+    fn forget(&self) {
+        self.handlers.forget();
+    }
+}
+
+/// Keeps the tape in place for as long as JavaScript may read it.
+struct Started {
+    run: bindings::Run,
+    _tape: Tape,
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        self.run.abandon();
+    }
+}
+
+async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> Outcome {
+    if shared.dictionary.borrow().is_full() {
+        shared.dictionary.take();
+        // Cached rows would keep the old addresses alive.
+        handlers.forget();
+    }
+    let mut tape = Tape::default();
+    let handle = tape.write(&mut shared.dictionary.borrow_mut(), &mut |sink| emit(&shared.definition, &job, sink));
+    let deliveries = job.deliveries.len();
+    let (reads, asked) = unbounded();
+    let running = Rc::new(Running::new(shared.clone(), job, reads));
+    let started = Started { run: handlers.start(JobAccess::new(running.clone()), handle, deliveries), _tape: tape };
+
+    let outcome = match started.run.outcome().dyn_into::<Promise>() {
+        Ok(promise) => answer_reads(&started.run, &shared, asked, promise).await,
+        Err(outcome) => outcome,
+    };
+    match outcome.as_f64() {
+        Some(delivered) => Outcome { delivered: delivered as usize, writes: running.sealed.take(), failure: None },
+        None => {
+            let failure: bindings::Failure = outcome.unchecked_into();
+            let failure = Failure { delivery: failure.delivery(), message: failure.message() };
+            Outcome { delivered: 0, writes: Vec::new(), failure: Some(failure) }
+        }
+    }
+}
+
+/// Until `outcome` settles. The calls live in this future, so dropping it cancels them.
+async fn answer_reads(
+    run: &bindings::Run,
+    shared: &Shared,
+    asked: UnboundedReceiver<Pending<Answer>>,
+    outcome: Promise,
+) -> JsValue {
+    let mut answers = asked.buffer_unordered(MAX_READS_AT_ONCE);
+    let mut outcome = JsFuture::from(outcome);
+    loop {
+        match select(&mut outcome, answers.next()).await {
+            Either::Left((outcome, _)) => return outcome.expect("a run reports what its handlers throw"),
+            Either::Right((answer, _)) => answer.expect("the running job holds the sender").give(run, shared),
+        }
+    }
+}
+
+fn emit(definition: &Definition, job: &Job, sink: &mut dyn Sink) {
+    for entity in 0..definition.schema.entities().len() {
+        sink.number(job.state.borrow().rows(entity) as f64);
+    }
+    for (index, delivery) in job.deliveries.iter().enumerate() {
+        let flags = match job.deliveries.get(index + 1) {
+            Some(next) if next.block == delivery.block => 0,
+            Some(next) if job.blocks[next.block].number < job.undoable_from => ENDS_BLOCK,
+            _ => ENDS_BLOCK | ENDS_WRITES,
+        };
+        let handler = delivery.route.unwrap_or(definition.handler_of.len());
+        sink.number((handler << FLAG_BITS | flags) as f64);
+        let block = &job.blocks[delivery.block];
+        match delivery.route {
+            Some(route) => definition.contracts.emit(route, block, &block.logs[delivery.log], sink),
+            None => emit_raw(block, &block.logs[delivery.log], sink),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Writes values for src/js/runtime/tape.ts to read straight from wasm memory.
+//!
+//! Each value is a 32-bit cell, with a tag in its low bits and a payload above. Floats and the limbs of bigints are in
+//! a run of 64-bit words, and all strings in one text, each taken in order. A tape starts with a header of nine cells:
+//! the index of the first word; the address and length of the text, of the new addresses and of the new shapes; and
+//! how many addresses and shapes the dictionary had before.
+
+use crate::chain::Address;
+use crate::value::{Integer, Names, Sink};
+use foldhash::HashMap;
+
+const HEADER_CELLS: usize = 9;
+const TAG_BITS: u32 = 4;
+const MAX_PAYLOAD: u32 = u32::MAX >> TAG_BITS;
+
+const MAX_ADDRESSES: usize = 200_000;
+const MAX_SHAPES: usize = 10_000;
+
+enum Tag {
+    Absent,
+    Null,
+    Bool,
+    /// A whole number that is its own payload.
+    Small,
+    Float,
+    /// Payload: the number of limbs after the first, and then a bit for the sign. The highest limb comes first.
+    Bigint,
+    /// Payload: the length in UTF-16 units, as for `Json`.
+    Text,
+    Json,
+    Address,
+    List,
+    Record,
+}
+
+/// The addresses and record shapes that JavaScript has been given, by their numbers there.
+#[derive(Default)]
+pub struct Dictionary {
+    /// As integers, because wasm compares bytes one at a time.
+    addresses: HashMap<(u64, u64, u32), u32>,
+    /// By the address of the names, which are kept so that nothing else can have it.
+    shapes: HashMap<usize, (u32, Names)>,
+}
+
+impl Dictionary {
+    pub fn is_full(&self) -> bool {
+        self.addresses.len() > MAX_ADDRESSES || self.shapes.len() > MAX_SHAPES
+    }
+}
+
+#[derive(Default)]
+pub struct Tape {
+    cells: Vec<u32>,
+    words: Vec<u64>,
+    text: Vec<u8>,
+    new_addresses: Vec<u8>,
+    /// A JSON array of names on each line.
+    new_shapes: Vec<u8>,
+}
+
+impl Tape {
+    /// Replaces what the tape holds, and gives its handle. JavaScript must open it before the next tape is written,
+    /// and can read it for as long as it is left alone.
+    pub fn write(&mut self, dictionary: &mut Dictionary, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
+        let known = [dictionary.addresses.len(), dictionary.shapes.len()];
+        self.cells.clear();
+        self.cells.resize(HEADER_CELLS, 0);
+        self.words.clear();
+        self.text.clear();
+        self.new_addresses.clear();
+        self.new_shapes.clear();
+        emit(&mut Writer { tape: self, dictionary });
+        let header: [usize; HEADER_CELLS] = [
+            self.words.as_ptr() as usize / size_of::<u64>(),
+            self.text.as_ptr() as usize,
+            self.text.len(),
+            self.new_addresses.as_ptr() as usize,
+            self.new_addresses.len(),
+            self.new_shapes.as_ptr() as usize,
+            self.new_shapes.len(),
+            known[0],
+            known[1],
+        ];
+        self.cells[..HEADER_CELLS].copy_from_slice(&header.map(|cell| cell as u32));
+        (self.cells.as_ptr() as usize / size_of::<u32>()) as u32
+    }
+}
+
+struct Writer<'a> {
+    tape: &'a mut Tape,
+    dictionary: &'a mut Dictionary,
+}
+
+impl Writer<'_> {
+    fn cell(&mut self, tag: Tag, payload: usize) {
+        assert!(payload <= MAX_PAYLOAD as usize, "the limits on logs and rows keep every length below this");
+        self.tape.cells.push((payload as u32) << TAG_BITS | tag as u32);
+    }
+
+    fn string(&mut self, tag: Tag, value: &str) {
+        self.tape.text.extend_from_slice(value.as_bytes());
+        self.cell(tag, if value.is_ascii() { value.len() } else { value.encode_utf16().count() });
+    }
+}
+
+fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend_from_slice(b"0x");
+    let start = out.len();
+    out.resize(start + bytes.len() * 2, 0);
+    const_hex::encode_to_slice(bytes, &mut out[start..]).expect("sized above");
+}
+
+impl Sink for Writer<'_> {
+    fn absent(&mut self) {
+        self.cell(Tag::Absent, 0);
+    }
+
+    fn null(&mut self) {
+        self.cell(Tag::Null, 0);
+    }
+
+    fn bool(&mut self, value: bool) {
+        self.cell(Tag::Bool, value.into());
+    }
+
+    fn number(&mut self, value: f64) {
+        let small = value as u32;
+        if small <= MAX_PAYLOAD && f64::from(small) == value {
+            return self.cell(Tag::Small, small as usize);
+        }
+        self.tape.words.push(value.to_bits());
+        self.cell(Tag::Float, 0);
+    }
+
+    fn bigint(&mut self, value: Integer) {
+        let limbs = value.magnitude.as_limbs();
+        let highest = limbs.iter().rposition(|limb| *limb != 0).unwrap_or(0);
+        self.tape.words.extend(limbs[..=highest].iter().rev());
+        self.cell(Tag::Bigint, highest << 1 | usize::from(value.negative));
+    }
+
+    fn bytes(&mut self, value: &[u8]) {
+        push_hex(&mut self.tape.text, value);
+        self.cell(Tag::Text, 2 + value.len() * 2);
+    }
+
+    fn address(&mut self, value: &Address) {
+        let next = self.dictionary.addresses.len() as u32;
+        let word = |at: usize| u64::from_le_bytes(value[at..at + 8].try_into().expect("eight bytes"));
+        let key = (word(0), word(8), (word(12) >> 32) as u32);
+        let id = *self.dictionary.addresses.entry(key).or_insert_with(|| {
+            push_hex(&mut self.tape.new_addresses, value.as_slice());
+            next
+        });
+        self.cell(Tag::Address, id as usize);
+    }
+
+    fn text(&mut self, value: &str) {
+        self.string(Tag::Text, value);
+    }
+
+    fn json(&mut self, text: &str) {
+        self.string(Tag::Json, text);
+    }
+
+    fn list(&mut self, len: usize) {
+        self.cell(Tag::List, len);
+    }
+
+    fn record(&mut self, names: &Names) {
+        let next = self.dictionary.shapes.len() as u32;
+        let (id, _) = *self.dictionary.shapes.entry(names.as_ptr() as usize).or_insert_with(|| {
+            serde_json::to_writer(&mut self.tape.new_shapes, &**names).expect("a Vec takes every write");
+            self.tape.new_shapes.push(b'\n');
+            (next, names.clone())
+        });
+        self.cell(Tag::Record, id as usize);
+    }
+
+    fn end(&mut self) {}
+}
