@@ -1,0 +1,212 @@
+//! The JSON-RPC methods, as one backend answers them.
+
+use super::{Chain, Fault, Profile, Wording, World};
+use serde_json::{Value, json};
+use std::str::FromStr;
+use tabfold::chain::{Address, B256, Block, Filter, Header, Log};
+use tabfold::rpc::CallOutcome;
+
+/// The JSON text of a result, or an error.
+pub type Answer = Result<String, Value>;
+
+pub struct Backend<'a> {
+    pub world: &'a World,
+    pub profile: &'a Profile,
+    pub chain: &'a Chain,
+    pub head: u64,
+    /// Of later blocks, some logs are not indexed yet.
+    pub indexed: u64,
+    pub fault: Option<Fault>,
+}
+
+fn error<T>(code: i64, message: impl AsRef<str>) -> Result<T, Value> {
+    Err(json!({ "code": code, "message": message.as_ref() }))
+}
+
+fn hex(number: impl std::fmt::LowerHex) -> String {
+    format!("{number:#x}")
+}
+
+fn parse<T: FromStr<Err: std::fmt::Debug>>(value: &Value) -> T {
+    value.as_str().unwrap().parse().unwrap()
+}
+
+fn list<T: FromStr<Err: std::fmt::Debug> + Ord>(value: &Value) -> Vec<T> {
+    let mut items: Vec<T> = value.as_array().into_iter().flatten().map(parse).collect();
+    items.sort();
+    items
+}
+
+impl Backend<'_> {
+    pub fn answer(&self, method: &str, params: &Value) -> Answer {
+        let result = match method {
+            _ if self.profile.disabled.contains(&method) => return error(-32601, "this method is not available"),
+            "eth_getLogs" => return self.logs(&params[0]),
+            "eth_chainId" => hex(self.profile.chain_id.unwrap_or(self.world.chain_id.get())).into(),
+            "eth_getBlockByNumber" => self.header(self.number(&params[0])?).map(|header| self.block(&header)).into(),
+            "eth_getBlockReceipts" => {
+                let number = self.number(&params[0])?;
+                let all = || (0..self.chain.sent(number).len()).map(|at| self.receipt(number, at)).collect::<Value>();
+                (number <= self.head).then(all).into()
+            }
+            "eth_getTransactionReceipt" => self.find(&params[0]).map(|(number, at)| self.receipt(number, at)).into(),
+            "eth_getTransactionByHash" => self.transaction(&params[0]).into(),
+            "eth_getTransactionCount" => hex(self.chain.nonce(parse(&params[0]), self.head)).into(),
+            "eth_call" => self.call(params)?,
+            _ => panic!("{method} is not a method that may be asked for"),
+        };
+        Ok(Value::to_string(&result))
+    }
+
+    fn number(&self, tag: &Value) -> Result<u64, Value> {
+        match (tag.as_str().unwrap(), self.profile.finalized_depth) {
+            ("latest", _) => Ok(self.head),
+            ("finalized", Some(depth)) => Ok(self.head.saturating_sub(depth)),
+            ("finalized", None) => error(-32602, "that is not a block tag"),
+            (number, _) => Ok(u64::from_str_radix(&number[2..], 16).unwrap()),
+        }
+    }
+
+    fn header(&self, number: u64) -> Option<Header> {
+        self.chain.header(number).filter(|_| number <= self.head)
+    }
+
+    fn find(&self, hash: &Value) -> Option<(u64, usize)> {
+        self.chain.find(parse(hash)).filter(|(number, _)| *number <= self.head)
+    }
+
+    fn block(&self, header: &Header) -> Value {
+        json!({
+            "number": hex(header.number),
+            "hash": header.hash,
+            "parentHash": header.parent_hash,
+            "timestamp": hex(header.timestamp),
+            "gasLimit": header.gas_limit.map(hex),
+            "gasUsed": header.gas_used.map(hex),
+            "baseFeePerGas": header.base_fee_per_gas.map(hex),
+            "logsBloom": format!("0x{}", "00".repeat(256)),
+            "transactions": self.chain.sent(header.number).iter().map(|sent| sent.hash).collect::<Vec<_>>(),
+        })
+    }
+
+    fn transaction(&self, hash: &Value) -> Option<Value> {
+        let place = self.find(hash);
+        let pending = || self.chain.pending.iter().find(|sent| sent.hash == parse::<B256>(hash));
+        let sent = place.map(|(number, at)| &self.chain.sent(number)[at]).or_else(pending)?;
+        Some(json!({
+            "hash": sent.hash,
+            "blockNumber": place.map(|(number, _)| hex(number)),
+            "from": sent.transaction.from,
+            "to": sent.transaction.to,
+            "value": hex(sent.transaction.value),
+            "input": const_hex::encode_prefixed(&sent.transaction.input),
+            "nonce": hex(sent.nonce),
+        }))
+    }
+
+    fn receipt(&self, number: u64, at: usize) -> Value {
+        let sent = &self.chain.sent(number)[at];
+        let log = self.chain.blocks(number, number).filter_map(|block| Some(self.log(block, block.logs.get(at)?)));
+        json!({
+            "transactionHash": sent.hash,
+            "blockNumber": hex(number),
+            "blockHash": self.chain.header(number).unwrap().hash,
+            "status": hex(u8::from(sent.success)),
+            "logs": log.map(|text| serde_json::from_str(&text).unwrap()).collect::<Vec<Value>>(),
+        })
+    }
+
+    fn call(&self, params: &Value) -> Result<Value, Value> {
+        let header = match params[1].get("blockHash") {
+            Some(_) if !self.profile.calls_by_hash => return error(-32602, "the second parameter must be a string"),
+            Some(hash) => self.chain.header_by_hash(parse(hash)).filter(|header| header.number <= self.head),
+            None => self.header(self.number(&params[1])?),
+        };
+        let Some(header) = header else { return error(-32000, "unknown block") };
+        if header.number < self.profile.state_from {
+            return error(-32000, "that state was pruned");
+        }
+        let data = const_hex::decode(params[0]["data"].as_str().unwrap()).unwrap();
+        let contract = self.world.contract.borrow().clone();
+        match contract(parse(&params[0]["to"]), &data, &header) {
+            CallOutcome::Returned(data) => Ok(const_hex::encode_prefixed(data).into()),
+            CallOutcome::Reverted(data) => {
+                Err(json!({ "code": 3, "message": "the call reverted", "data": const_hex::encode_prefixed(data) }))
+            }
+        }
+    }
+
+    fn logs(&self, asked: &Value) -> Answer {
+        let profile = self.profile;
+        let (from, to) = (self.number(&asked["fromBlock"])?, self.number(&asked["toBlock"])?);
+        assert!(from <= to, "fromBlock {from} is above toBlock {to}");
+        let filter =
+            Filter { addresses: list(&asked["address"]), topics: [0, 1, 2, 3].map(|at| list(&asked["topics"][at])) };
+        let refuse = |explicit: &str, number: String| match profile.wording {
+            Wording::Obscure => error(-31999, "computer says no"),
+            Wording::Unnumbered => error(-32005, explicit),
+            Wording::Numbered | Wording::Hinting => error(-32005, format!("{explicit}, the maximum is {number}")),
+        };
+        if from < profile.logs_from {
+            return error(4444, "those blocks were pruned");
+        } else if to - from >= profile.max_blocks {
+            return refuse("the range is too long", profile.max_blocks.to_string());
+        } else if filter.addresses.len() > profile.max_addresses {
+            return refuse("too many addresses", profile.max_addresses.to_string());
+        } else if to > self.head && profile.refuses_beyond_head {
+            return error(-32602, "that is beyond my head");
+        }
+
+        let blocks = self.chain.blocks(from, to.min(self.head));
+        let logs = blocks.flat_map(|block| block.logs.iter().map(move |log| (block, log)));
+        let logs = logs.filter(|(block, log)| {
+            filter.matches(log) && (block.number <= self.indexed || log.transaction_hash[0] % 2 == 0)
+        });
+        let mut logs: Vec<_> = logs.take(profile.max_results.saturating_add(1)).collect();
+        if let Some((first_over, _)) = logs.get(profile.max_results).filter(|_| !profile.cuts_silently) {
+            let mut number = profile.max_results.to_string();
+            if profile.wording == Wording::Hinting {
+                number += &format!("; retry with [{from:#x}, {:#x}]", first_over.number.saturating_sub(1).max(from));
+            }
+            return refuse("too many logs", number);
+        }
+        logs.truncate(profile.max_results);
+
+        let mut texts: Vec<_> = logs.iter().map(|(block, log)| self.log(block, log)).collect();
+        if let Some(&(block, log)) = logs.get(logs.len() / 2).filter(|_| logs.len() < profile.max_results) {
+            let other = Log { log_index: 1 << 20, ..log.clone() };
+            let elsewhere = |number, hash| Block { number, hash, timestamp: None, logs: Vec::new() };
+            match self.fault {
+                Some(Fault::Reversed) => texts.reverse(),
+                Some(Fault::Duplicate) => texts.push(self.log(block, log)),
+                Some(Fault::Removed) => texts.push(self.log(block, &other).replace("false", "true")),
+                Some(Fault::TwoHashes) => texts.push(self.log(&elsewhere(block.number, !block.hash), &other)),
+                Some(Fault::Foreign) => {
+                    texts.push(self.log(&elsewhere(to + 1, !block.hash), log));
+                    let stranger = Log { address: Address::repeat_byte(0xfe), topics: Default::default(), ..other };
+                    texts.extend((!filter.matches(&stranger)).then(|| self.log(block, &stranger)));
+                }
+                _ => {}
+            }
+        }
+        Ok(format!("[{}]", texts.join(",")))
+    }
+
+    fn log(&self, block: &Block, log: &Log) -> String {
+        use const_hex::encode_prefixed as bytes;
+        let topics: Vec<_> = log.topics.iter().map(|topic| format!(r#""{}""#, bytes(topic))).collect();
+        let timestamp = block.timestamp.filter(|_| self.profile.log_timestamps);
+        format!(
+            r#"{{"address":"{}","topics":[{}],"data":"{}","blockNumber":"{:#x}","blockHash":"{}",{}"transactionHash":"{}","transactionIndex":"{:#x}","logIndex":"{:#x}","removed":false}}"#,
+            bytes(log.address),
+            topics.join(","),
+            bytes(&log.data),
+            block.number,
+            bytes(block.hash),
+            timestamp.map_or(String::new(), |seconds| format!(r#""blockTimestamp":"{seconds:#x}","#)),
+            bytes(log.transaction_hash),
+            log.transaction_index,
+            log.log_index,
+        )
+    }
+}
