@@ -33,8 +33,8 @@ const programs = {
       ),
   },
   webkit: {
-    debian: ['webkit2gtk-driver', 'gir1.2-webkit2-4.1', 'python3-gi', 'xvfb', 'xauth'],
-    find: () => which('xvfb-run') && which('xauth') && hasWebKitBindings() && which('WebKitWebDriver'),
+    debian: ['webkit2gtk-driver', 'gir1.2-webkit2-4.1', 'python3-gi', 'xvfb'],
+    find: () => which('Xvfb') && hasWebKitBindings() && which('WebKitWebDriver'),
   },
 }
 

@@ -44,8 +44,8 @@ describe.skipIf(!hasCorpus)('real chain data (needs TABFOLD_CORPUS)', () => {
     const sets = ['uniswap-v3-usdc-weth-mainnet', 'uniswap-v3-positions-mainnet']
     const [pool, positions] = loadCorpus(node, ...sets)
     node.resultCap = 1000
-    const liquidityChange = keep(({ owner, amount, amount0, amount1, tickLower, tickUpper }) => ({
-      sender: owner,
+    const liquidityChange = keep(({ sender, owner, amount, amount0, amount1, tickLower, tickUpper }) => ({
+      sender: sender ?? owner,
       amount0,
       amount1,
       liquidity: amount,
@@ -92,7 +92,11 @@ describe.skipIf(!hasCorpus)('real chain data (needs TABFOLD_CORPUS)', () => {
     const set = 'aave-v3-polygon'
     const [pool] = loadCorpus(node, set)
     node.blockCap = 2000
-    const movement = keep(({ reserve, onBehalfOf, user, amount }) => ({ reserve, owner: onBehalfOf ?? user, amount }))
+    const movement = keep(({ reserve, onBehalfOf, to, user, amount }) => ({
+      reserve,
+      owner: onBehalfOf ?? to ?? user,
+      amount,
+    }))
     const processor = {
       chainId: 31337,
       contracts: { pool },

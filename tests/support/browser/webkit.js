@@ -20,17 +20,35 @@ const turn = (expression) => `
     done(state)
   })`
 
+// Navigation returns before a page's modules have run.
+const loaded = `new Promise((resolve) =>
+  document.readyState === 'complete' ? resolve(true) : addEventListener('load', () => resolve(true)))`
+
 async function startDriver(program) {
+  const display = spawn('Xvfb', ['-displayfd', '1', '-nolisten', 'tcp', '-terminate'], {
+    stdio: ['ignore', 'pipe', 'ignore'],
+  })
+  const [number] = await Promise.race([once(display.stdout, 'data'), once(display, 'exit')])
+  if (!Buffer.isBuffer(number)) throw new Error('Xvfb did not start')
   const { url, close } = await listen()
   await close()
-  // Its own process group, since xvfb-run hands no signal on to the display, the driver or the browser.
-  const child = spawn('xvfb-run', ['--auto-servernum', program, `--port=${new URL(url).port}`], {
+  // In a process group of its own, so that one signal ends the browser too.
+  const child = spawn(program, [`--port=${new URL(url).port}`], {
     detached: true,
     stdio: 'ignore',
-    env: { ...process.env, WEBKIT_DISABLE_COMPOSITING_MODE: '1', NO_AT_BRIDGE: '1' },
+    env: {
+      ...process.env,
+      DISPLAY: `:${Number(number)}`,
+      GDK_BACKEND: 'x11',
+      WEBKIT_DISABLE_COMPOSITING_MODE: '1',
+      NO_AT_BRIDGE: '1',
+    },
   })
   const exited = once(child, 'exit')
-  const kill = () => child.exitCode === null && process.kill(-child.pid)
+  const kill = () => {
+    if (child.exitCode === null) process.kill(-child.pid)
+    display.kill()
+  }
   process.once('exit', kill)
 
   async function send(method, path, body) {
@@ -41,7 +59,7 @@ async function startDriver(program) {
   }
 
   while (!(await send('GET', '/status').catch(() => false))) {
-    if (child.exitCode !== null) throw new Error(`${program} did not start under xvfb-run`)
+    if (child.exitCode !== null) throw new Error(`${program} did not start`)
     await sleep(50)
   }
   return {
@@ -94,8 +112,8 @@ export async function start({ program, profile }) {
     async newPage() {
       const { handle } = await inWindow(first, 'POST', '/window/new', { type: 'window' })
       return {
-        goto: (url) => inWindow(handle, 'POST', '/url', { url }),
-        reload: () => inWindow(handle, 'POST', '/refresh', {}),
+        goto: (url) => inWindow(handle, 'POST', '/url', { url }).then(() => evaluate(handle, loaded)),
+        reload: () => inWindow(handle, 'POST', '/refresh', {}).then(() => evaluate(handle, loaded)),
         evaluate: (expression) => evaluate(handle, expression),
         screenshot: async ({ path }) => writeFileSync(path, await inWindow(handle, 'GET', '/screenshot'), 'base64'),
         close: () => inWindow(handle, 'DELETE', '/window'),
