@@ -26,5 +26,7 @@ pub mod fold;
 
 pub mod generation;
 
+pub mod hub;
+
 #[cfg(target_arch = "wasm32")]
 pub mod web;

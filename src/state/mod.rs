@@ -7,6 +7,7 @@ mod field;
 mod input;
 pub mod limits;
 mod order;
+mod overlays;
 mod query;
 mod reader;
 mod row;
@@ -28,6 +29,7 @@ pub use writes::Writes;
 
 use crate::error::{Code, Result};
 use checkpoint::Saved;
+use overlays::Overlays;
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -47,8 +49,7 @@ pub struct State {
     /// The memory of rows, indexes and journal.
     weight: usize,
     weight_limit: usize,
-    /// Kept for the next read at the same block.
-    past: RefCell<Option<view::Past>>,
+    overlays: RefCell<Overlays>,
     saved: Saved,
 }
 
@@ -62,7 +63,7 @@ impl State {
             row_bytes: 0,
             weight: 0,
             weight_limit: limits::STATE_BYTES,
-            past: RefCell::default(),
+            overlays: RefCell::default(),
             saved: Saved::default(),
         }
     }
@@ -186,8 +187,8 @@ impl State {
     }
 
     fn changed(&mut self, commit: &Rc<Commit>, reverted: bool) {
+        self.overlays.take();
         if !commit.changes.is_empty() {
-            self.past.take();
             self.saved.note(commit, reverted, self.row_bytes);
         }
     }

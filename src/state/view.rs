@@ -10,10 +10,6 @@ use super::{State, cell};
 use crate::error::{Code, Result};
 use crate::value::{Integer, JsonSink, NUMBER_BITS};
 use alloy_primitives::aliases::U320;
-use std::rc::Rc;
-
-/// With more layers than this, merging them costs less than checking each row against them all.
-const MOST_LAYERS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aggregate {
@@ -28,13 +24,6 @@ pub struct View<'a> {
     /// The journal from this block on counts as undone.
     before: u64,
     pending: &'a [&'a Writes],
-}
-
-/// What undoes the journal for one entity.
-pub struct Past {
-    before: u64,
-    entity: usize,
-    layer: Rc<Layer>,
 }
 
 /// An entity's table under layers of writes, of which later ones win.
@@ -172,32 +161,13 @@ impl View<'_> {
 
     fn with_stack(&self, id: usize, read: &mut dyn FnMut(&Stack)) {
         let entity = &self.state.schema.entities()[id];
-        let (past, mut merged) = (self.past(id), Layer::default());
-        let pending = self.pending.iter().filter_map(|writes| writes.layer(id));
-        let mut layers: Vec<&Layer> = past.as_deref().into_iter().chain(pending).collect();
-        if layers.len() > MOST_LAYERS {
-            // The first stays as it is: it holds a whole chunk, where each later one holds a block.
-            let mut scratch = Vec::new();
-            for (key, row) in layers.drain(1..).flat_map(|layer| layer.writes(entity)) {
-                merged.set(entity, key, row.cloned(), &mut scratch);
-            }
-            layers.push(&merged);
-        }
+        let overlays = &self.state.overlays;
+        let past = overlays.borrow_mut().past(self.state, id, self.before);
+        let (last, earlier) = self.pending.split_last().unzip();
+        let merged = overlays.borrow_mut().merged(entity, id, earlier.unwrap_or_default());
+        let layers = [past.as_deref(), merged.as_deref(), last.and_then(|writes| writes.layer(id))];
+        let layers: Vec<&Layer> = layers.into_iter().flatten().collect();
         read(&Stack { entity, base: &self.state.tables[id], layers: &layers });
-    }
-
-    fn past(&self, id: usize) -> Option<Rc<Layer>> {
-        let before = self.state.journal(self.before).next()?.block;
-        let mut past = self.state.past.borrow_mut();
-        if past.as_ref().is_none_or(|past| (past.before, past.entity) != (before, id)) {
-            let entity = &self.state.schema.entities()[id];
-            let (mut layer, mut scratch) = (Layer::default(), Vec::new());
-            for change in self.state.journal(before).rev().flat_map(|commit| commit.changes_to(id)) {
-                layer.set(entity, entity.key_bytes(change.row()), change.before.clone(), &mut scratch);
-            }
-            *past = Some(Past { before, entity: id, layer: Rc::new(layer) });
-        }
-        past.as_ref().map(|past| past.layer.clone())
     }
 }
 

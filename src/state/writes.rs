@@ -6,12 +6,15 @@ use super::schema::{Entity, Schema};
 use super::table::Table;
 use super::tree::Tree;
 use crate::error::{Code, Result};
+use std::rc::Rc;
 
 /// What handlers wrote: the last write for each key.
 #[derive(Default)]
 pub struct Writes {
     /// By entity, in order. None is empty.
     pub(super) layers: Vec<(usize, Layer)>,
+    /// Its address stands for this content: it is replaced with each change.
+    pub(super) version: Rc<()>,
 }
 
 /// The writes to one entity. No key is in both parts.
@@ -72,6 +75,7 @@ impl Writes {
         let malformed = || Code::HandlerFailed.error("The handler runtime sent malformed writes.");
         let mut reader = Reader::open(json).ok_or_else(malformed)?;
         let (mut bytes, mut scratch, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+        self.version = Rc::default();
         while !reader.is_done() {
             let tag = reader.tag().ok_or_else(malformed)?;
             let id = usize::try_from(tag.max(-1 - tag)).map_err(|_| malformed())?;

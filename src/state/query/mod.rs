@@ -119,6 +119,15 @@ impl Query {
         self.order.compare(a, b)
     }
 
+    /// A row whose head is lower comes earlier.
+    pub fn head(&self, row: &Row) -> u64 {
+        self.order.head(row)
+    }
+
+    pub fn ranks_as(&self, other: &Self) -> bool {
+        self.order == other.order
+    }
+
     /// In every match the field has one of these cells.
     pub fn required(&self, field: usize) -> Option<Vec<Vec<u8>>> {
         self.filter.required(field)

@@ -1,0 +1,240 @@
+//! One row subscription: what it is still to be given.
+
+use crate::error::{Code, Error, Result};
+use crate::state::limits::PAGE_ROWS;
+use crate::state::{Change, Commit, Entity, Query, Row, Schema, State};
+use crate::value::{JsonSink, Sink, names};
+use foldhash::HashMap;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// The memory that the changes waiting for one subscriber may take.
+pub const BACKLOG_BYTES: usize = 32 << 20;
+
+/// Items go out in the order of its fields: `seed`, `rollback`, then `queue`. A commit that bears on the query has been
+/// given exactly if it lies below the queue.
+pub struct RowFeed {
+    schema: Rc<Schema>,
+    query: Query,
+    promised_final: bool,
+    /// Blocks below this are released.
+    gate: u64,
+    /// The subscriber knows nothing of the blocks below this.
+    since: u64,
+    seed: Option<Vec<Row>>,
+    rollback: Option<Step>,
+    queue: VecDeque<Step>,
+    backlog: usize,
+    backlog_limit: usize,
+    failure: Option<Error>,
+}
+
+/// What some blocks do to the subscriber's view, in which a row that does not match is no row.
+struct Step {
+    first: u64,
+    last: u64,
+    changes: Vec<Change>,
+}
+
+impl Step {
+    fn weight(&self) -> usize {
+        let rows = self.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
+        size_of::<Self>() + rows.map(Row::weight).sum::<usize>()
+    }
+}
+
+impl RowFeed {
+    /// Blocks below `gate` are released. The seed is the state before it.
+    pub fn open(state: &State, query: Query, seed: bool, gate: u64, promised_final: bool) -> Result<Self> {
+        query.reject_paging("A row subscription")?;
+        let view = state.view_before(gate).ok_or_else(|| {
+            Code::BlockUnavailable.error(format!(
+                "The subscription would start before block {gate}, but state is kept only from before block {}. Ask \
+                 for fewer confirmations, or keep more history in the processor.",
+                state.floor()
+            ))
+        })?;
+        let too_many = |_| {
+            let cure = "Narrow `where`, or subscribe with no seed.";
+            Code::LimitExceeded.error(format!("The seed would have more than {PAGE_ROWS} rows. {cure}"))
+        };
+        let mut feed = Self {
+            schema: state.schema().clone(),
+            seed: seed.then(|| view.list(&query).map_err(too_many)).transpose()?.map(|page| page.rows),
+            query,
+            promised_final,
+            gate,
+            since: if seed { 0 } else { u64::MAX },
+            rollback: None,
+            queue: VecDeque::new(),
+            backlog: 0,
+            backlog_limit: BACKLOG_BYTES,
+            failure: None,
+        };
+        state.journal(gate).for_each(|commit| feed.applied(commit));
+        feed.failure.take().map_or(Ok(feed), Err)
+    }
+
+    /// In place of [`BACKLOG_BYTES`].
+    pub fn set_backlog_limit(&mut self, bytes: usize) {
+        self.backlog_limit = bytes;
+    }
+
+    /// Blocks below `gate` are released. Call this while the tab has no credit: only released blocks can be merged.
+    pub fn release(&mut self, gate: u64) {
+        self.gate = gate;
+    }
+
+    pub fn applied(&mut self, commit: &Rc<Commit>) {
+        let changes: Vec<Change> = self.visible(commit, false).collect();
+        if changes.is_empty() || self.failure.is_some() {
+            return;
+        }
+        self.since = self.since.min(commit.block);
+        self.push(Step { first: commit.block, last: commit.block, changes });
+        self.bound_backlog();
+    }
+
+    /// The blocks from `from` on were undone. `commits` are theirs, newest first.
+    pub fn reverted(&mut self, from: u64, commits: &[Rc<Commit>]) {
+        if self.failure.is_some() {
+            return;
+        }
+        if self.promised_final && from < self.gate {
+            return self.fail(Code::FinalityViolated.error(format!(
+                "Block {from} was released as final, and has been taken back. Subscribe again and rebuild the view."
+            )));
+        }
+        let queued_from = self.queue.front().map_or(u64::MAX, |step| step.first);
+        while let Some(mut step) = self.pop_back_if_reaches(from) {
+            if step.first < from {
+                step.changes.extend(self.undoing(commits, from, step.last + 1));
+                self.push(Step { last: from - 1, changes: net(self.entity(), &step.changes), ..step });
+            }
+        }
+        if self.undoing(commits, self.since, queued_from).next().is_some() {
+            let mut changes = self.rollback.take().map_or(Vec::new(), |earlier| earlier.changes);
+            changes.extend(self.undoing(commits, from, queued_from));
+            self.rollback = Some(Step { first: from, last: from, changes: net(self.entity(), &changes) });
+        }
+    }
+
+    /// The next item as tagged JSON, if one is ready.
+    pub fn take(&mut self, gate: u64) -> Result<Option<String>> {
+        self.release(gate);
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        if let Some(rows) = self.seed.take() {
+            return Ok(Some(JsonSink::render(|sink| {
+                sink.record(&names(&["kind", "at", "rows"]));
+                sink.text("seed");
+                sink.text("origin");
+                self.emit_rows(&rows.iter().collect::<Vec<_>>(), Entity::emit, sink);
+                sink.end();
+            })));
+        }
+        if let Some(step) = self.rollback.take() {
+            return Ok(Some(self.render("rolledBack", "forkPoint", step.first as f64 - 1.0, &step.changes)));
+        }
+        while let Some(step) = self.pop_released() {
+            if !step.changes.is_empty() {
+                return Ok(Some(self.render("changed", "block", step.last as f64, &step.changes)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn entity(&self) -> &Entity {
+        &self.schema.entities()[self.query.entity()]
+    }
+
+    fn visible<'a>(&'a self, commit: &'a Commit, reverted: bool) -> impl Iterator<Item = Change> + 'a {
+        commit.changes_to(self.query.entity()).iter().filter_map(move |change| {
+            let (before, after) = change.sides(reverted);
+            let [before, after] = [before, after].map(|row| row.filter(|row| self.query.matches(row)).cloned());
+            (before != after).then_some(Change { entity: change.entity, before, after })
+        })
+    }
+
+    /// What takes back those of `commits` from block `from` up to, but not including, `to`.
+    fn undoing<'a>(&'a self, commits: &'a [Rc<Commit>], from: u64, to: u64) -> impl Iterator<Item = Change> + 'a {
+        let commits = commits.iter().filter(move |commit| (from..to).contains(&commit.block));
+        commits.flat_map(|commit| self.visible(commit, true))
+    }
+
+    fn push(&mut self, step: Step) {
+        self.backlog += step.weight();
+        self.queue.push_back(step);
+    }
+
+    fn pop_released(&mut self) -> Option<Step> {
+        self.backlog -= self.queue.front().filter(|step| step.last < self.gate)?.weight();
+        self.queue.pop_front()
+    }
+
+    fn pop_back_if_reaches(&mut self, block: u64) -> Option<Step> {
+        self.backlog -= self.queue.back().filter(|step| step.last >= block)?.weight();
+        self.queue.pop_back()
+    }
+
+    fn bound_backlog(&mut self) {
+        if self.backlog <= self.backlog_limit {
+            return;
+        }
+        if let Some(mut merged) = self.pop_released() {
+            while let Some(step) = self.pop_released() {
+                merged.last = step.last;
+                merged.changes.extend(step.changes);
+            }
+            merged.changes = net(self.entity(), &merged.changes);
+            self.backlog += merged.weight();
+            self.queue.push_front(merged);
+        }
+        // With less room than this, nearly every block would pay for another merge.
+        if self.backlog > self.backlog_limit / 4 * 3 {
+            self.fail(Code::SubscriptionLost.error(
+                "More changes are waiting than a subscription may hold. Subscribe again with a seed, and take items \
+                 sooner, narrow `where`, or ask for fewer confirmations.",
+            ));
+        }
+    }
+
+    fn fail(&mut self, failure: Error) {
+        (self.seed, self.rollback, self.queue, self.backlog) = (None, None, VecDeque::new(), 0);
+        self.failure = Some(failure);
+    }
+
+    fn render(&self, kind: &str, block_name: &str, block: f64, changes: &[Change]) -> String {
+        let puts: Vec<&Row> = changes.iter().filter_map(|change| change.after.as_ref()).collect();
+        let deletes: Vec<&Row> = changes.iter().filter(|change| change.after.is_none()).map(Change::row).collect();
+        JsonSink::render(|sink| {
+            sink.record(&names(&["kind", block_name, "puts", "deletes"]));
+            sink.text(kind);
+            sink.number(block);
+            self.emit_rows(&puts, Entity::emit, sink);
+            self.emit_rows(&deletes, Entity::emit_key, sink);
+            sink.end();
+        })
+    }
+
+    fn emit_rows(&self, rows: &[&Row], emit: fn(&Entity, &Row, &mut dyn Sink), sink: &mut dyn Sink) {
+        sink.list(rows.len());
+        rows.iter().for_each(|row| emit(self.entity(), row, sink));
+        sink.end();
+    }
+}
+
+/// One change for each key that `changes`, made in order, leave different.
+fn net(entity: &Entity, changes: &[Change]) -> Vec<Change> {
+    let (mut net, mut places) = (Vec::<Change>::new(), HashMap::default());
+    for change in changes {
+        let place = *places.entry(entity.key_bytes(change.row())).or_insert(net.len());
+        match net.get_mut(place) {
+            Some(earlier) => earlier.after = change.after.clone(),
+            None => net.push(change.clone()),
+        }
+    }
+    net.retain(|change| change.before != change.after);
+    net
+}
