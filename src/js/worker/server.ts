@@ -12,6 +12,7 @@ export class Server {
   #ports = new Set<Port>()
   #host: CoreHost | undefined
   #backlog: ((host: CoreHost) => void)[] = []
+  #called = false
   #lastWords: ToPage | undefined
 
   constructor(id: string, end: () => void) {
@@ -28,8 +29,13 @@ export class Server {
   stop(lastWords: ToPage): void {
     if (this.#lastWords !== undefined) return
     this.#lastWords = lastWords
-    for (const port of this.#ports) port.postMessage(lastWords)
-    this.#end()
+    this.#sayLastWords()
+  }
+
+  #sayLastWords(): void {
+    for (const port of this.#ports) port.postMessage(this.#lastWords)
+    // A worker can fail before its first caller gets through, who would then start it again and never learn why.
+    if (this.#called) this.#end()
   }
 
   crash(cause: unknown): void {
@@ -67,6 +73,8 @@ export class Server {
     }
     this.#ports.add(port)
     port.postMessage({ hello: this.#id } satisfies ToPage)
+    this.#called = true
+    if (this.#lastWords !== undefined) this.#sayLastWords()
   }
 
   #withHost(work: (host: CoreHost) => void): void {

@@ -77,7 +77,7 @@ export const dialWorker =
       if (awake) await awake
       if (signal.aborted) return
       onClose(onSleep(() => lose('detached', 'The page was suspended. It attaches again when it is shown.')))
-      const found = findWorker(indexer, signal, (chosen) => {
+      const finding = findWorker(indexer, signal, (chosen) => {
         worker = chosen
         // Its last words travel by another route than the release of its lock, and should come first.
         const died = () => lose('died', 'The worker ended, and is being started again.')
@@ -95,14 +95,16 @@ export const dialWorker =
         navigator.locks?.request(alive, hold).catch(() => {})
       })
 
-      port = (await found).port
+      const found = await finding
+      port = found.port
       if (signal.aborted) return port.close()
       silentBeats = 0
       port.onmessage = hear
       // Only now can the worker wait for it, but requests need not.
       holding.then(() => post({ alive }))
       if (showConsole) post({ console: page })
-      events.open()
+      found.said.forEach(hear)
+      if (!signal.aborted) events.open()
     }
 
     open().catch((error) => lose('unreachable', error))

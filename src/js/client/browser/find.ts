@@ -12,6 +12,8 @@ const KNOCK_MS = 400
 export interface Found {
   port: Port
   worker: string
+  /** What it has said since. */
+  said: MessageEvent[]
 }
 
 /** Opens a port to a worker that may not be there. */
@@ -82,7 +84,9 @@ function reach(knock: Knock, signal: AbortSignal): Promise<Found> {
       port.onmessage = ({ data }: MessageEvent<Exclude<ToPage, string>>) => {
         if (!data?.hello) return
         ports.delete(port)
-        resolve({ port, worker: data.hello })
+        const said: MessageEvent[] = []
+        port.onmessage = (event) => said.push(event)
+        resolve({ port, worker: data.hello, said })
       }
     }
     signal.throwIfAborted()
