@@ -71,6 +71,7 @@ impl Drop for Started {
 }
 
 async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> Outcome {
+    crate::web::storage::safe_to_hang().await;
     if shared.dictionary.borrow().is_full() {
         shared.dictionary.take();
         // Cached rows would keep the old addresses alive.
