@@ -1,5 +1,5 @@
 import { onRelease, type Port, type ToPage, type ToWorker, uniqueId } from '../../worker/wire.js'
-import { failure, type TabfoldError } from '../error.js'
+import { failure, TabfoldError } from '../error.js'
 import type { Dial, Loss } from '../link.js'
 import { onSleep, onWake } from '../page.js'
 import { epoch, findWorker } from './find.js'
@@ -44,10 +44,10 @@ export const dialWorker =
       port?.close()
       over.abort()
     }
-    function lose(loss: Loss, error: TabfoldError | string) {
+    function lose(loss: Loss, error: unknown) {
       if (signal.aborted) return
       close()
-      events.lost(loss, typeof error === 'string' ? failure('WORKER_FAILED', error, true) : error)
+      events.lost(loss, error instanceof TabfoldError ? error : failure('WORKER_FAILED', `${error}`, true))
     }
 
     function hear({ data }: MessageEvent<ToPage>) {

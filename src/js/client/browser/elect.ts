@@ -45,7 +45,7 @@ const stand = (name: string, fail: () => void) =>
     navigator.locks
       .request(`elected:${name}`, { ifAvailable: true }, (lock) => {
         decided()
-        return lock && new Promise<void>((release) => lead(name, release, fail))
+        return lock && new Promise<void>((release) => lead(name, release, fail)).catch(fail)
       })
       .catch(refused)
   })
