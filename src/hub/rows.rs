@@ -168,8 +168,9 @@ impl RowFeed {
         self.queue.push_back(step);
     }
 
+    /// Every block of a merged step was released once, so a gate that has since moved back into it holds none back.
     fn pop_released(&mut self) -> Option<Step> {
-        self.backlog -= self.queue.front().filter(|step| step.last < self.gate)?.weight();
+        self.backlog -= self.queue.front().filter(|step| step.first < self.gate)?.weight();
         self.queue.pop_front()
     }
 

@@ -39,26 +39,27 @@ impl<'a> Plan<'a> {
     /// `wanted` is how many rows are to be taken in order, or None for all in any order.
     pub fn new(entity: &'a Entity, table: &'a Table, query: &'a Query, wanted: Option<usize>) -> Self {
         let terms: Vec<&Filter> = query.filter.terms().iter().collect();
-        let (scan, mut cost) = cheapest(entity, table, query, &terms, wanted);
-        let mut scans = vec![scan];
+        let (single, mut matches) = cheapest(entity, table, query, &terms, wanted);
+        let (mut best_union, mut best_cost) = (Vec::new(), single.size as u64);
         for term in &terms {
             let Filter::Any(branches) = term else { continue };
-            let (mut union, mut union_cost) = (Vec::new(), 0);
+            let (mut union, mut cost, mut union_matches) = (Vec::new(), 0, 0);
             let plain = terms.iter().copied().filter(|term| matches!(term, Filter::Field(..)));
             for (index, branch) in branches.iter().enumerate() {
-                if union_cost >= cost {
+                if cost >= best_cost {
                     break;
                 }
                 let terms: Vec<&Filter> = plain.clone().chain(branch.terms()).collect();
-                let (scan, cost) = cheapest(entity, table, query, &terms, wanted);
+                let (scan, matches) = cheapest(entity, table, query, &terms, wanted);
+                cost += scan.cost(wanted, matches) + FEW_ROWS as u64;
+                union_matches += matches;
                 union.push(Scan { exact: false, branches: &branches[..=index], ..scan });
-                union_cost += cost + FEW_ROWS as u64;
             }
-            if union_cost < cost {
-                (scans, cost) = (union, union_cost);
+            if cost < best_cost {
+                (best_union, best_cost, matches) = (union, cost, matches.min(union_matches));
             }
         }
-        Self(scans)
+        Self(if best_cost < single.cost(wanted, matches) { best_union } else { vec![single] })
     }
 
     /// Gives `visit` rows that may match. By answering false it skips the rest of a span.
@@ -88,7 +89,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The best scan for rows that meet all `terms`, and how many rows it is likely to look at.
+/// The best scan for rows that meet all `terms`, and the most rows that can meet them.
 fn cheapest<'a>(
     entity: &'a Entity,
     table: &'a Table,
@@ -106,17 +107,9 @@ fn cheapest<'a>(
             scans.push(Scan::new(query, table.tree(entity, index), order, terms, wanted.is_some()));
         }
     }
-    // No more rows match than the smallest scan holds; a larger one is taken to have them spread evenly.
-    let matches = scans.iter().map(|scan| scan.size as u64).min().unwrap_or(0).max(1);
-    let cost = |scan: &Scan| {
-        let size = scan.size as u64;
-        let Some(wanted) = wanted.filter(|_| scan.sorted > 0) else { return size };
-        let ties = if scan.sorted < query.order.columns.len() { TIES } else { 1 };
-        size.min(wanted as u64 * ties * size / matches + scan.spans.len() as u64)
-    };
-    let costed = scans.into_iter().map(|scan| (cost(&scan), scan));
-    let (cost, scan) = costed.min_by_key(|(cost, scan)| (*cost, !scan.exact)).expect("the key is always an order");
-    (scan, cost)
+    let matches = scans.iter().map(|scan| scan.size as u64).min().unwrap_or(0);
+    let best = scans.into_iter().min_by_key(|scan| (scan.cost(wanted, matches), !scan.exact));
+    (best.expect("the key is always an order"), matches)
 }
 
 impl<'a> Scan<'a> {
@@ -167,6 +160,14 @@ impl<'a> Scan<'a> {
         let size = spans.iter().map(|span| tree.estimate(*span)).sum();
         let exact = used + ranges.count() == terms.len();
         Self { query, tree, order, fixed, spans, size, descending, sorted, exact, branches: &[] }
+    }
+
+    /// How many rows it is likely to look at, if `matches` are spread evenly through it. Never more than its size.
+    fn cost(&self, wanted: Option<usize>, matches: u64) -> u64 {
+        let size = self.size as u64;
+        let Some(wanted) = wanted.filter(|_| self.sorted > 0) else { return size };
+        let ties = if self.sorted < self.query.order.columns.len() { TIES } else { 1 };
+        size.min(wanted as u64 * ties * size / matches.max(1) + self.spans.len() as u64)
     }
 
     /// Whether the row matches `where`, and no other scan of the plan accepts it.

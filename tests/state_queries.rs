@@ -1,0 +1,165 @@
+//! Every read equals a plain scan, and looks at no more rows than its indexes call for.
+
+mod state_support;
+
+use alloy_primitives::aliases::I512;
+use serde_json::{Value, json};
+use state_support::datum::Datum;
+use state_support::*;
+use std::cmp::Reverse;
+use tabfold::state::{Aggregate, Scalar, State, View, Writes};
+
+fn check_reads(world: &mut World, view: View, model: &Model) {
+    let ask = world.ask();
+    let (id, query, expected) = (ask.entity, world.parse(&ask), ask.scan(model));
+    let (schema, asked) = (world.schema.clone(), &ask.json);
+    let entity = &schema.entities()[id];
+    let tagged = world.tagged(id, &expected);
+    assert_eq!(emitted(&schema, id, &view.list(&query).unwrap().rows), tagged, "{asked}");
+    assert_eq!(view.count(&query), expected.len(), "{asked}");
+
+    let limit = world.rng.usize(1..4) + expected.len() / 8;
+    let (mut paged, mut rows) = (ask.with("limit", json!(limit)), Vec::new());
+    loop {
+        let page = view.list(&world.parse(&paged)).unwrap();
+        assert_eq!(page.rows.len(), limit.min(expected.len() - rows.len()), "{asked}");
+        rows.extend(page.rows);
+        assert_eq!(page.next.is_some(), rows.len() < expected.len(), "{asked}");
+        let Some(next) = page.next else { break };
+        paged = paged.with("after", json!(next));
+    }
+    assert_eq!(emitted(&schema, id, &rows), tagged, "{asked}");
+
+    let record = world.record(id);
+    let key = entity.key_of(&world.key(id, &world.tagged(id, std::slice::from_ref(&record))[0])).unwrap();
+    let cells: Value = entity.key.iter().map(|field| record[*field].cell(entity.fields[*field].ty)).collect();
+    assert_eq!(entity.key_of_cells(cells.to_string().as_bytes()).unwrap(), key);
+    let stored = model[id].get(&entity.key.iter().map(|field| record[*field].clone()).collect::<Vec<_>>()).cloned();
+    assert_eq!(emitted(&schema, id, view.get(id, &key).as_slice()), world.tagged(id, stored.as_slice()));
+
+    let index = world.rng.usize(..entity.fields.len());
+    let field = &entity.fields[index];
+    let values = || expected.iter().map(|row| &row[index]).filter(|datum| **datum != Datum::Absent);
+    let aggregate = |kind| view.aggregate(&query, kind, &field.name).unwrap();
+    if field.ty.scalar != Scalar::Json {
+        for (kind, extreme) in [(Aggregate::Min, values().min()), (Aggregate::Max, values().max())] {
+            assert_eq!(aggregate(kind).parse::<Value>().unwrap(), extreme.unwrap_or(&Datum::Absent).tagged(field.ty));
+        }
+    }
+    if matches!(field.ty.scalar, Scalar::Integer { .. }) && !field.ty.list {
+        let sum = values().fold(I512::ZERO, |sum, datum| match datum {
+            Datum::Natural(magnitude) => sum + magnitude.to_string().parse::<I512>().unwrap(),
+            Datum::Negative(Reverse(magnitude)) => sum - magnitude.to_string().parse::<I512>().unwrap(),
+            _ => unreachable!(),
+        });
+        assert_eq!(
+            aggregate(Aggregate::Sum).trim_start_matches(r#"{"$bigint":""#).trim_end_matches("\"}"),
+            sum.to_string()
+        );
+    }
+}
+
+/// Takes the state out of the world, so that views of it can live while the world makes queries.
+fn take_state(world: &mut World) -> State {
+    std::mem::replace(&mut world.state, State::new(world.schema.clone()))
+}
+
+#[test]
+fn reads_equal_a_scan_now_and_at_every_kept_block() {
+    for_seeds(120, |seed| {
+        let mut world = World::new(seed);
+        world.apply(400, false);
+        for _ in 0..4 {
+            world.apply(40, true);
+        }
+        world.revert(2);
+        let state = take_state(&mut world);
+        assert!(state.view_before(0).is_none());
+        for _ in 0..12 {
+            let next = if world.rng.bool() { world.next } else { world.rng.u64(1..=world.next) };
+            let model = world.model_before(next).clone();
+            check_reads(&mut world, state.view_before(next).unwrap(), &model);
+        }
+    });
+}
+
+#[test]
+fn reads_over_pending_writes_equal_a_scan() {
+    for_seeds(80, |seed| {
+        let mut world = World::new(seed + 1_000_000);
+        world.apply(seed as usize % 4 * 60, false);
+        let (state, mut model) = (take_state(&mut world), world.model.clone());
+        let mut pending = vec![Writes::default()];
+        for _ in 0..12 {
+            match world.rng.u8(..8) {
+                0 => (pending, model) = (vec![Writes::default(), Writes::default()], world.model.clone()),
+                1..4 => pending.push(Writes::default()),
+                _ => {}
+            }
+            world.write(pending.last_mut().unwrap(), &mut model, 25);
+            check_reads(&mut world, state.view_with(&pending.iter().collect::<Vec<_>>()), &model);
+        }
+    });
+}
+
+#[test]
+fn a_cursor_holds_while_rows_change() {
+    for_seeds(150, |seed| {
+        let mut world = World::new(seed + 2_000_000);
+        world.apply(150, true);
+        for _ in 0..4 {
+            let ask = world.ask().with("limit", json!(world.rng.usize(1..30)));
+            let page = world.state.view().list(&world.parse(&ask)).unwrap();
+            let Some(next) = page.next else { continue };
+            let last = ask.scan(&world.model)[page.rows.len() - 1].clone();
+            world.apply(60, true);
+            // Another filter may take the cursor too, and the cursor's row need not match it.
+            let mut ask = std::iter::repeat_with(|| world.ask())
+                .find(|other| other.entity == ask.entity)
+                .map(|other| state_support::ask::Ask {
+                    test: other.test,
+                    ..ask.with("where", other.json["where"].clone())
+                })
+                .unwrap();
+            ask.json["after"] = json!(next);
+            let mut expected = ask.scan(&world.model);
+            expected.retain(|row| ask.compare(row, &last).is_gt());
+            expected.truncate(page.rows.len());
+            let rows = world.state.view().list(&world.parse(&ask)).unwrap().rows;
+            assert_eq!(emitted(&world.schema, ask.entity, &rows), world.tagged(ask.entity, &expected), "{}", ask.json);
+        }
+    });
+}
+
+#[test]
+fn indexed_reads_look_at_few_rows_on_every_page() {
+    let fields = json!({ "id": "uint32", "from": "uint16", "to": "uint16", "amount": "int48", "open": "bool" });
+    let indexes = json!([["amount"], ["from", "amount"], ["to"], ["open"]]);
+    let mut state = State::new(schema(json!({ "item": { "key": "id", "fields": fields, "indexes": indexes } })));
+    let row =
+        |id: u64| [json!(0), json!(id), json!(id % 50), json!(id % 47), json!(id * 7919 % 5000), json!(id % 2 == 1)];
+    state.apply(0, writes(&state, (0..20_000).flat_map(row).collect()), false).unwrap();
+    for mut asked in [
+        json!({}),
+        json!({ "orderBy": { "id": "desc" } }),
+        json!({ "orderBy": { "amount": "desc" } }),
+        json!({ "orderBy": { "amount": "asc", "id": "desc" } }),
+        json!({ "orderBy": { "open": "desc" } }),
+        json!({ "orderBy": { "amount": "desc", "to": "asc" } }),
+        json!({ "orderBy": { "from": "desc", "amount": "asc" } }),
+        json!({ "where": { "amount": { "gt": 100, "lt": 2000 } }, "orderBy": { "amount": "desc" } }),
+        json!({ "where": { "amount": { "gte": 4985 } } }),
+        json!({ "where": { "from": 7 }, "orderBy": { "amount": "desc" } }),
+        json!({ "where": { "from": { "in": [7, 9] } }, "orderBy": { "from": "desc", "amount": "desc" } }),
+        json!({ "where": { "to": { "in": [7, 9] } } }),
+        json!({ "where": { "or": [{ "id": { "lt": 30 } }, { "to": 9 }] }, "orderBy": { "id": "desc" } }),
+    ] {
+        asked["limit"] = json!(20);
+        for _ in 0..3 {
+            let query = query(&state, asked.clone());
+            let (rows, seen) = state.view().first(&query, 20);
+            assert!(rows.len() == 20 && seen <= 70, "{asked} looked at {seen} rows for {}", rows.len());
+            asked["after"] = json!(state.view().list(&query).unwrap().next);
+        }
+    }
+}
