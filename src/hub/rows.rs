@@ -112,7 +112,8 @@ impl RowFeed {
                 self.push(Step { last: from - 1, changes: net(self.entity(), &step.changes), ..step });
             }
         }
-        if self.undoing(commits, self.since, queued_from).next().is_some() {
+        let deepens = self.rollback.as_ref().is_some_and(|waiting| from < waiting.first);
+        if deepens || self.undoing(commits, self.since, queued_from).next().is_some() {
             let mut changes = self.rollback.take().map_or(Vec::new(), |earlier| earlier.changes);
             changes.extend(self.undoing(commits, from, queued_from));
             self.rollback = Some(Step { first: from, last: from, changes: net(self.entity(), &changes) });
