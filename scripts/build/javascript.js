@@ -18,6 +18,7 @@ const tabEntries = {
 const nodeEntries = {
   vite: 'plugins/vite.ts',
   webpack: 'plugins/webpack.ts',
+  turbopack: 'plugins/turbopack.ts',
   esbuild: 'plugins/esbuild.ts',
   testing: 'testing/index.ts',
   command: 'command/main.ts',

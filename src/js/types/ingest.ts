@@ -1,16 +1,5 @@
-import type { BlockNumberInput, Hex, HexInput, OneOrMany } from './values.js'
-
-/** A filter as `eth_getLogs` takes it, without the range. */
-export interface LogFilter {
-  address?: OneOrMany<Hex>
-  topics?: (OneOrMany<Hex> | null)[]
-}
-
-export interface IngestStream {
-  stream: string
-  expectedFromBlock: number
-  filters: LogFilter[]
-}
+import type { IngestStream, PushResult } from '../protocol.js'
+import type { BlockNumberInput, HexInput } from './values.js'
 
 export interface Batch {
   readonly stream: string
@@ -30,5 +19,5 @@ export interface Batch {
 export interface Ingest {
   streams(): Promise<IngestStream[]>
   /** A batch that starts elsewhere than expected writes nothing, and the answer says where to start. */
-  push(batch: Batch): Promise<{ accepted: boolean; expectedFromBlock: number }>
+  push(batch: Batch): Promise<PushResult>
 }

@@ -116,14 +116,14 @@ test('a factory names an address argument of a fetched event', () => {
     chainId: 1,
     contracts: { maker, pool: { ...token, address: { factory: 'maker.Made', arg: 'pool' } } },
   })
-  // @ts-expect-error not an address
   defineProcessor({
     chainId: 1,
+    // @ts-expect-error not an address
     contracts: { maker, pool: { ...token, address: { factory: 'maker.Made', arg: 'fee' } } },
   })
-  // @ts-expect-error no such event
   defineProcessor({
     chainId: 1,
+    // @ts-expect-error no such event
     contracts: { maker, pool: { ...token, address: { factory: 'maker.Mad', arg: 'pool' } } },
   })
 })

@@ -1,0 +1,41 @@
+import { existsSync } from 'node:fs'
+import { mkdir, writeFile } from 'node:fs/promises'
+import { dirname, join, parse, resolve } from 'node:path'
+import { parseArgs } from 'node:util'
+import { bundleProcessor } from '../plugins/bundle.js'
+import type { Command } from './main.js'
+
+const usage = `tabfold build <processor> [--out <file>] [--define <name>=<JSON>]...
+
+  Builds a processor and its imports into one module, for connect({ processor: url }).
+
+  -o, --out   Where to write it. Default: dist/<name>.js
+  --define    Replaces an expression, as in --define process.env.TOKEN='"0x…"'`
+
+async function run(args: string[]): Promise<void> {
+  const { values, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: { out: { type: 'string', short: 'o' }, define: { type: 'string', multiple: true, default: [] } },
+  })
+  const [source] = positionals
+  if (source === undefined || positionals.length > 1) throw new Error(`Name one processor file.\n\n${usage}`)
+  if (!existsSync(source)) throw new Error(`There is no file ${resolve(source)}.`)
+  const define = Object.fromEntries(values.define.map(splitDefinition))
+  const out = values.out ?? join('dist', `${parse(source).name}.js`)
+  const { code, inputs } = await bundleProcessor(resolve(source), { define })
+  if ([resolve(source), ...inputs].includes(resolve(out))) {
+    throw new Error(`${out} is one of the processor's sources. Give --out another file.`)
+  }
+  await mkdir(dirname(out), { recursive: true })
+  await writeFile(out, code)
+  console.log(`${out}  ${Buffer.byteLength(code)} bytes`)
+}
+
+function splitDefinition(definition: string): [string, string] {
+  const equals = definition.indexOf('=')
+  if (equals < 1) throw new Error(`--define takes <name>=<JSON>, not "${definition}".`)
+  return [definition.slice(0, equals), definition.slice(equals + 1)]
+}
+
+export const build: Command = { usage, run }

@@ -1,0 +1,24 @@
+#!/usr/bin/env node
+import { build } from './build.js'
+
+export interface Command {
+  /** Its arguments, and what it does. */
+  usage: string
+  run(args: string[]): Promise<void>
+}
+
+const commands = new Map<string, Command>([['build', build]])
+
+const [name = '--help', ...args] = process.argv.slice(2)
+const command = commands.get(name)
+const asksForHelp = (arg: string) => arg === '--help' || arg === '-h'
+const usage = command?.usage ?? [...commands.values()].map(({ usage }) => usage).join('\n\n')
+
+try {
+  if ([name, ...args].some(asksForHelp)) console.log(usage)
+  else if (command) await command.run(args)
+  else throw new Error(`There is no command "${name}".\n\n${usage}`)
+} catch (error) {
+  console.error(`tabfold: ${error instanceof Error ? error.message : error}`)
+  process.exitCode = 1
+}

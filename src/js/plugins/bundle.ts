@@ -1,0 +1,130 @@
+import { createHash } from 'node:crypto'
+import { realpathSync } from 'node:fs'
+import { SourceMap } from 'node:module'
+import { basename, dirname, resolve } from 'node:path'
+import { type BuildFailure, type BuildOptions, build, type Message, transform } from 'esbuild'
+import { type Origin, type Origins, reportingFailures } from './dev.js'
+
+/** What of the app's build a processor's own build should share. It reads `paths` from tsconfig.json itself. */
+export interface BundleOptions {
+  /** Expressions to replace, as in esbuild: `{ 'process.env.TOKEN': '"0x…"' }`. */
+  define?: Record<string, string> | undefined
+  /** Import prefixes to replace, as in esbuild: `{ '@': '/absolute/src' }`. */
+  alias?: Record<string, string> | undefined
+}
+
+export interface Bundle {
+  /** One ES module with no imports. */
+  code: string
+  /** Names the content, so it may be cached for good. */
+  fileName: string
+  /** The source files whose change calls for another build. */
+  inputs: string[]
+  /** Only in a dev bundle. */
+  origins?: Origins
+}
+
+export class BundleError extends Error {
+  constructor(
+    readonly reason: string,
+    readonly origin: Origin,
+  ) {
+    super(`${origin.file}:${origin.line}:${origin.column}: ${reason}`)
+  }
+}
+
+const TARGET = { format: 'esm', target: 'es2022', legalComments: 'none', logLevel: 'silent' } as const
+
+/**
+ * The bytes name a generation, so they must depend on the processor's own code alone. Minifying drops paths, but picks
+ * short names by the letters in every source file, unused parts too. A second pass picks them by what is left.
+ */
+export async function bundleProcessor(file: string, options: BundleOptions = {}): Promise<Bundle> {
+  const { code: bundled, inputs } = await link(file, options, { minify: true }, 'processor')
+  const { code } = await transform(bundled, { ...TARGET, minify: true })
+  return { code, fileName: contentName(file, code), inputs }
+}
+
+/** Keeps names and lines, and tells the page where a handler threw. */
+export async function bundleForDev(file: string, options: BundleOptions = {}): Promise<Bundle> {
+  const settings = { sourcemap: 'external' } as const
+  const { code, map, inputs, folder } = await link(file, options, settings, '__tabfoldReporting(processor)')
+  const fileName = contentName(file, code)
+  const reporting = `(${reportingFailures})(processor, import.meta.url, ${JSON.stringify(fileName)})`
+  return {
+    code: `${code}function __tabfoldReporting(processor) { return ${reporting} }\n`,
+    fileName,
+    inputs,
+    origins: lineOrigins(code, map!, folder),
+  }
+}
+
+async function link(file: string, options: BundleOptions, settings: BuildOptions, exported: string) {
+  // esbuild reports paths with symbolic links resolved.
+  const real = realpathSync(file)
+  const folder = dirname(real)
+  const entry = `import processor from ${JSON.stringify(`./${basename(real)}`)}; export default ${exported}`
+  const { outputFiles, metafile } = await build({
+    ...TARGET,
+    ...settings,
+    stdin: { contents: entry, resolveDir: folder },
+    absWorkingDir: folder,
+    outfile: 'processor.js',
+    bundle: true,
+    platform: 'browser',
+    conditions: ['worker', 'module'],
+    define: { ...options.define },
+    alias: { ...options.alias },
+    write: false,
+    metafile: true,
+  }).catch((failure: Partial<BuildFailure>) => {
+    throw failure.errors?.[0] ? bundleError(failure.errors[0], real) : failure
+  })
+  const output = (extension: string) => outputFiles.find(({ path }) => path.endsWith(extension))?.text
+  const inputs = Object.keys(metafile.inputs).filter(isOwnSource)
+  return { code: output('.js')!, map: output('.map'), inputs: inputs.map((path) => resolve(folder, path)), folder }
+}
+
+function isOwnSource(path: string): boolean {
+  return !/^<stdin>$|^<define:|^\(disabled\):|(^|\/)node_modules\//.test(path)
+}
+
+function bundleError({ text, location }: Message, file: string): BundleError {
+  if (!location || location.file === '<stdin>') {
+    const cure = text.includes('"default"') ? '. A processor module ends in `export default defineProcessor({…})`.' : ''
+    return new BundleError(text + cure, { file, line: 1, column: 1, text: '' })
+  }
+  const { line, column, lineText } = location
+  return new BundleError(text, {
+    file: resolve(dirname(file), location.file),
+    line,
+    column: column + 1,
+    text: lineText,
+  })
+}
+
+function contentName(file: string, code: string): string {
+  const stem = basename(file)
+    .replace(/\.[^.]*$/, '')
+    .replace(/[^\w.-]/g, '_')
+  return `${stem}-${createHash('sha256').update(code).digest('hex').slice(0, 16)}.js`
+}
+
+function lineOrigins(code: string, map: string, folder: string): Origins {
+  const payload = JSON.parse(map)
+  const sourceMap = new SourceMap(payload)
+  const sources = new Map<string, string[]>()
+  payload.sources.forEach((source: string, index: number) => {
+    if (isOwnSource(source)) sources.set(source, payload.sourcesContent[index].split('\n'))
+  })
+  const origins: Origins = {}
+  code.split('\n').forEach((generated, index) => {
+    const entry = sourceMap.findEntry(index, Math.max(0, generated.search(/\S/)))
+    if (!('originalSource' in entry)) return
+    const text = sources.get(entry.originalSource)?.[entry.originalLine]
+    if (text === undefined) return
+    const file = resolve(folder, decodeURIComponent(entry.originalSource))
+    origins[index + 1] = { file, line: entry.originalLine + 1, column: entry.originalColumn + 1, text }
+  })
+  return origins
+}

@@ -1,0 +1,58 @@
+import type { BuildOptions, PluginBuild } from 'esbuild'
+import { createEsbuildPlugin } from 'unplugin'
+import { BundleError } from './bundle.js'
+import { type Options, processorFiles, referenceModule } from './reference.js'
+
+export type { Options }
+
+const NAMESPACE = 'tabfold-bundle'
+
+/** Makes an import of `*.processor.ts` a reference to its self-contained build. */
+const tabfold = createEsbuildPlugin<Options | undefined, false>((options = {}) => {
+  const published = new Map<string, string>()
+  let app: BuildOptions
+
+  function setup(build: PluginBuild) {
+    app = build.initialOptions
+    const prefix = `${NAMESPACE}:`
+    build.onResolve({ filter: new RegExp(`^${prefix}`) }, ({ path }) => ({
+      path: path.slice(prefix.length),
+      namespace: NAMESPACE,
+    }))
+    build.onLoad({ filter: /^/, namespace: NAMESPACE }, ({ path }) => ({
+      contents: published.get(path),
+      loader: 'file',
+    }))
+  }
+
+  return {
+    name: 'tabfold',
+    esbuild: { setup, loader: 'js', onLoadFilter: processorFiles(options) },
+    async load(id) {
+      // On a server the import stays the processor itself.
+      if (app.platform === 'node') return
+      const shared = { define: { ...app.define, ...options.define }, alias: options.alias }
+      // The file loader gives a path relative to the script that imports it.
+      const script = app.format === 'esm' ? 'import.meta.url' : 'document.currentScript?.src || location.href'
+      let imported = ''
+      try {
+        const reference = await referenceModule(id, shared, {
+          watch: (file) => this.addWatchFile(file),
+          publish({ code, fileName }) {
+            published.set(fileName, code)
+            imported = `import path from ${JSON.stringify(`${NAMESPACE}:${fileName}`)}\n`
+            return `new URL(path, ${script}).href`
+          },
+        })
+        return imported + reference
+      } catch (error) {
+        if (!(error instanceof BundleError)) throw error
+        // Reported, not thrown, so that watch mode keeps the files that may cure it.
+        this.error({ message: error.reason, loc: { ...error.origin, column: error.origin.column - 1 } })
+        return 'export default undefined'
+      }
+    },
+  }
+})
+
+export default tabfold

@@ -1,0 +1,50 @@
+import { type Bundle, BundleError, type BundleOptions, bundleForDev, bundleProcessor } from './bundle.js'
+import { liveReference, type Show } from './dev.js'
+
+export interface Options extends BundleOptions {
+  /** The files that are processors. Default: `*.processor.ts`, `*.processor.js` and the like. */
+  include?: RegExp
+}
+
+export const processorFiles = (options: Options) => options.include ?? /\.processor\.[cm]?[jt]sx?$/
+
+/** What differs between bundlers. */
+export interface Host {
+  watch(file: string): void
+  /** Makes the bundle available to the page, and returns an expression for its URL. */
+  publish(bundle: Bundle): string
+  /** Only under a dev server. `accept` is the statement by which a module takes its own hot updates. */
+  dev?: { accept: string; show: Show } | undefined
+}
+
+/** The inputs of each processor's last good build: the cure for a failed one may be in any of them. */
+const knownInputs = new Map<string, string[]>()
+
+/** Builds a processor, and returns the module that stands in for it in the app. */
+export async function referenceModule(file: string, options: BundleOptions, host: Host): Promise<string> {
+  const bundle = await (host.dev ? bundleForDev : bundleProcessor)(file, options).catch((error) => {
+    for (const input of knownInputs.get(file) ?? []) host.watch(input)
+    if (error instanceof BundleError) host.watch(error.origin.file)
+    throw error
+  })
+  knownInputs.set(file, bundle.inputs)
+  for (const input of bundle.inputs) host.watch(input)
+  const url = host.publish(bundle)
+  if (!host.dev) return `export default { url: ${url} }\n`
+  const build = JSON.stringify({ source: file, fileName: bundle.fileName, origins: bundle.origins })
+  return `${host.dev.accept}\nexport default (${liveReference})({ ...${build}, url: ${url} }, ${host.dev.show})\n`
+}
+
+/** Variables as `define` takes them. Only those that a processor names end up in its bytes. */
+export function defineAll(prefix: string, variables: Record<string, unknown>): Record<string, string> {
+  const named = Object.entries(variables).filter(
+    ([name, value]) => /^[a-z_$][\w$]*$/i.test(name) && value !== undefined,
+  )
+  return Object.fromEntries(named.map(([name, value]) => [`${prefix}.${name}`, JSON.stringify(value)]))
+}
+
+/** The variables that Next.js exposes to browser code. */
+export function nextPublicVariables(): Record<string, string> {
+  const exposed = Object.entries(process.env).filter(([name]) => name.startsWith('NEXT_PUBLIC_'))
+  return defineAll('process.env', Object.fromEntries(exposed))
+}

@@ -1,0 +1,86 @@
+import { fileURLToPath } from 'node:url'
+import { createVitePlugin } from 'unplugin'
+import type { Plugin, ResolvedConfig } from 'vite'
+import { BundleError, type BundleOptions } from './bundle.js'
+import { showAsUncaught, showInViteOverlay } from './dev.js'
+import { defineAll, type Options, processorFiles, referenceModule } from './reference.js'
+
+export type { Options }
+
+const ROUTE = '/@tabfold/'
+const ACCEPT = 'import.meta.hot.accept();'
+
+function hooks(options: Options): Omit<Plugin, 'name'> {
+  const served = new Map<string, string>()
+  let config: ResolvedConfig
+
+  return {
+    // Pre-bundling would move the client away from the worker and the wasm that it finds by relative URL.
+    config: () => ({ optimizeDeps: { exclude: ['tabfold'] } }),
+
+    configResolved(resolved) {
+      config = resolved
+      // A linked copy of the package lies outside the folders that the dev server may serve.
+      config.server.fs.allow.push(fileURLToPath(new URL('.', import.meta.url)).replaceAll('\\', '/'))
+    },
+
+    configureServer(server) {
+      server.middlewares.use((request, response, next) => {
+        const code = served.get(request.url?.split(ROUTE)[1]?.split('?')[0] ?? '')
+        if (code === undefined) return next()
+        response.writeHead(200, { 'content-type': 'text/javascript; charset=utf-8' }).end(code)
+      })
+    },
+
+    async load(id, request) {
+      // On a server, and so in a test runner, the import stays the processor itself.
+      if (request?.ssr || id.search(processorFiles(options)) < 0) return
+      const shared = sharedOptions(config, options)
+      const watch = (file: string) => this.addWatchFile(file)
+      if (config.command === 'build') {
+        return referenceModule(id, shared, {
+          watch,
+          publish: ({ code, fileName }) => {
+            const path = [config.build.assetsDir, fileName].filter(Boolean).join('/')
+            return `import.meta.ROLLUP_FILE_URL_${this.emitFile({ type: 'asset', fileName: path, source: code })}`
+          },
+        })
+      }
+      const { hmr } = config.server
+      const show = typeof hmr === 'object' && hmr.overlay === false ? showAsUncaught : showInViteOverlay
+      return referenceModule(id, shared, {
+        watch,
+        dev: { accept: ACCEPT, show },
+        publish({ code, fileName }) {
+          served.set(fileName, code)
+          return `new URL(${JSON.stringify(config.base + ROUTE.slice(1) + fileName)}, location.href).href`
+        },
+      }).catch((error) => {
+        if (!(error instanceof BundleError)) throw error
+        // Vite forgets what a module watches if its load fails, so this one fails in the page instead.
+        config.logger.error(`[tabfold] ${error.message}`)
+        const overlay = `(${show})(${JSON.stringify(error.reason)}, ${JSON.stringify([error.origin])})`
+        return `${ACCEPT}\n${overlay}\nthrow new Error(${JSON.stringify(error.message)})\nexport default undefined\n`
+      })
+    },
+  }
+}
+
+function sharedOptions(config: ResolvedConfig, options: Options): BundleOptions {
+  const aliases = config.resolve.alias.flatMap(({ find, replacement }) =>
+    typeof find === 'string' && !/^[./]/.test(find) ? [[find.replace(/\/$/, ''), replacement]] : [],
+  )
+  return {
+    define: { ...defineAll('import.meta.env', config.env), ...options.define },
+    alias: { ...Object.fromEntries(aliases), ...options.alias },
+  }
+}
+
+/** Makes an import of `*.processor.ts` a reference to its self-contained build. */
+const tabfold = createVitePlugin<Options | undefined, false>((options = {}) => ({
+  name: 'tabfold',
+  enforce: 'pre',
+  vite: hooks(options),
+}))
+
+export default tabfold
