@@ -28,5 +28,9 @@ pub mod generation;
 
 pub mod hub;
 
+pub mod indexer;
+
+pub mod host;
+
 #[cfg(target_arch = "wasm32")]
 pub mod web;

@@ -148,6 +148,11 @@ impl Generations {
         self.faults.borrow().iter().find(|(faulty, _)| faulty == id).map(|(_, error)| error.clone())
     }
 
+    /// Why a generation that is not held could not fold, as far as that is known without running it.
+    pub async fn stored_fault(&self, record: &Record) -> Option<Error> {
+        processor::damage(&self.vault, record).await.or_else(|| self.fault(&record.id))
+    }
+
     pub fn bytes(&self) -> u64 {
         self.idle_bytes.get()
             + self.registry.borrow().generations.iter().map(|record| record.bytes).sum::<u64>()

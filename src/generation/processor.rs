@@ -3,6 +3,7 @@
 use super::registry::Record;
 use crate::error::{Code, Error, Result};
 use crate::fold::{Definition, Handlers, Loader, Module, Program};
+use crate::protocol;
 use crate::runtime::Runtime;
 use crate::store::{Vault, Write, record};
 use serde_json::Value;
@@ -47,7 +48,14 @@ fn identify(hash: &[u8], definition: &Definition) -> String {
 }
 
 impl Builder {
-    pub async fn build(&self, module: Module) -> Result<Processor> {
+    pub async fn prepare(&self, given: protocol::Processor) -> Result<Processor> {
+        match given {
+            protocol::Processor::Module { code, url } => self.build(Module::new(code, url)).await,
+            protocol::Processor::Plain { definition } => Processor::plain(&definition),
+        }
+    }
+
+    async fn build(&self, module: Module) -> Result<Processor> {
         if module.code.len() > MOST_MODULE_BYTES {
             let most = MOST_MODULE_BYTES >> 20;
             return Err(
@@ -88,6 +96,13 @@ impl Builder {
     }
 }
 
+/// Checks the stored code without running it.
+pub async fn damage(vault: &Rc<Vault>, record: &Record) -> Option<Error> {
+    let is_whole =
+        !record.has_code || vault.get(code_key(&record.id)).await.is_some_and(|stored| record::open(&stored).is_some());
+    (!is_whole).then(|| damaged(&record.id))
+}
+
 fn damaged(generation: &str) -> Error {
     Code::GenerationFrozen.error(format!(
         "The stored code of generation {generation} is damaged or missing. Load a page that has its processor."
@@ -95,7 +110,7 @@ fn damaged(generation: &str) -> Error {
 }
 
 impl Processor {
-    pub fn plain(json: &Value) -> Result<Self> {
+    fn plain(json: &Value) -> Result<Self> {
         let (definition, definition_json) = (Rc::new(Definition::parse(json)?), json.to_string());
         if definition.has_handlers() {
             return Err(Code::InvalidProcessor
@@ -115,7 +130,12 @@ impl Processor {
 
     pub(super) fn record(&self) -> Record {
         let bytes = self.definition_json.len() + self.module().map_or(0, |module| module.code.len());
-        Record { id: self.id.clone(), stream: self.definition.contracts.source().digest().into(), bytes: bytes as u64 }
+        Record {
+            id: self.id.clone(),
+            stream: self.definition.contracts.source().digest().into(),
+            has_code: self.code.is_some(),
+            bytes: bytes as u64,
+        }
     }
 
     pub(super) fn writes(&self) -> Vec<Write> {

@@ -23,6 +23,7 @@ pub struct Registry {
 pub struct Record {
     pub id: String,
     pub stream: String,
+    pub has_code: bool,
     /// Of its code and definition.
     pub bytes: u64,
 }

@@ -1,7 +1,21 @@
 //! Subscriptions and the state-moved signal, with no I/O.
 
+mod answer;
+mod events;
+mod gate;
+mod moved;
+mod port;
+mod registry;
+mod round;
 mod rows;
+mod transaction;
 mod watch;
 
+pub use answer::{AsOf, array, page_members, row_page_members};
+pub use events::EventFeed;
+pub use gate::Confirmations;
+pub use port::{Outlet, Port, json};
+pub use registry::{Asked, Facts, Feed, Hub, Latest};
 pub use rows::{BACKLOG_BYTES, RowFeed};
+pub use transaction::{Fate, TransactionWatch};
 pub use watch::{LiveId, LiveQueries};

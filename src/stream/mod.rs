@@ -23,7 +23,7 @@ use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 pub use batch::{Asked, Batch, Lack, Origin, Verdict};
-pub use claim::{Anchor, LEAST_WINDOW, Tip};
+pub use claim::{Anchor, LEAST_WINDOW, MOST_WINDOW, Tip};
 pub use reader::{Damaged, Run};
 pub use revisions::{Given, Position};
 pub use summary::Summary;

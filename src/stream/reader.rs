@@ -14,11 +14,13 @@ use std::rc::Rc;
 const CACHED_BYTES: u32 = 3 << 20;
 const CACHED_SEGMENTS: usize = 32;
 
+type Reading = Pending<Option<Vec<u8>>>;
+
 #[derive(Default)]
 pub struct Reader {
     /// Least recently used first.
     cache: RefCell<VecDeque<(SegmentRef, Rc<Vec<Block>>)>>,
-    ahead: RefCell<Option<(SegmentRef, Pending<Option<Vec<u8>>>)>>,
+    ahead: RefCell<Option<(SegmentRef, Reading)>>,
     /// By the checksum of their segments; loaded when first asked for.
     summaries: RefCell<Option<HashMap<u64, Summary>>>,
     damaged: RefCell<Vec<SegmentRef>>,

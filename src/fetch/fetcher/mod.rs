@@ -60,6 +60,10 @@ impl Fetcher {
         })
     }
 
+    pub fn feeds(&self, stream: &Rc<Stream>) -> bool {
+        Rc::ptr_eq(&self.stream, stream)
+    }
+
     /// Why the last rounds failed.
     pub fn trouble(&self) -> Option<Error> {
         self.trouble.borrow().clone()

@@ -26,7 +26,7 @@ impl Conditions {
         if self.online { wait } else { wait.max(60_000.0) }
     }
 
-    pub(super) fn tip(&self, head: u64, finalized: Option<u64>) -> Tip {
+    pub fn tip(&self, head: u64, finalized: Option<u64>) -> Tip {
         let unsettled = match (self.finality, finalized) {
             (None, Some(finalized)) => finalized.min(head) + 1,
             (depth, _) => (head + 1).saturating_sub(depth.unwrap_or(SAFE_DEPTH)),

@@ -1,0 +1,89 @@
+//! The way to one tab, and a subscription's share of it.
+
+use crate::error::{Error, Result};
+use crate::protocol::{CREDIT_WINDOW, Message};
+use serde_json::value::RawValue;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+/// Collects messages into a frame, which the tab handles in one task.
+pub struct Port {
+    post: Box<dyn Fn(&str)>,
+    frame: RefCell<Vec<u8>>,
+}
+
+/// A port has no backpressure, so a subscription sends only against credit that the tab returns.
+pub struct Outlet {
+    port: Rc<Port>,
+    id: u32,
+    credit: Cell<u32>,
+}
+
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("reports are plain data")
+}
+
+fn raw(json: &str) -> &RawValue {
+    serde_json::from_str(json).expect("the core writes only whole JSON")
+}
+
+impl Port {
+    pub fn new(post: Box<dyn Fn(&str)>) -> Rc<Self> {
+        Rc::new(Self { post, frame: RefCell::default() })
+    }
+
+    pub fn push(&self, message: &Message) {
+        let frame = &mut *self.frame.borrow_mut();
+        frame.push(if frame.is_empty() { b'[' } else { b',' });
+        serde_json::to_writer(frame, message).expect("a Vec takes every write");
+    }
+
+    /// Sends the frame, with the answer to request `id` at its end.
+    pub fn reply(&self, id: u32, answer: Result<String>) {
+        match &answer {
+            Ok(value) => self.push(&Message::Reply { id, value: raw(value) }),
+            Err(error) => self.push(&Message::Failed { id, error }),
+        }
+        self.flush();
+    }
+
+    pub fn flush(&self) {
+        let mut frame = self.frame.take();
+        if !frame.is_empty() {
+            frame.push(b']');
+            (self.post)(str::from_utf8(&frame).expect("only JSON is written"));
+        }
+    }
+}
+
+impl Outlet {
+    pub fn new(port: Rc<Port>, id: u32) -> Rc<Self> {
+        Rc::new(Self { port, id, credit: Cell::new(CREDIT_WINDOW) })
+    }
+
+    pub fn has_credit(&self) -> bool {
+        self.credit.get() > 0
+    }
+
+    pub fn add_credit(&self, items: u32) {
+        self.credit.update(|credit| credit.saturating_add(items).min(CREDIT_WINDOW));
+    }
+
+    /// Tells the tab that the subscription is in force.
+    pub fn confirm(&self, value: &str) {
+        self.port.push(&Message::Reply { id: self.id, value: raw(value) });
+    }
+
+    pub fn send(&self, item: &str) {
+        self.credit.update(|credit| credit.saturating_sub(1));
+        self.port.push(&Message::Item { id: self.id, value: raw(item) });
+    }
+
+    pub fn fail(&self, error: &Error) {
+        self.port.push(&Message::Failed { id: self.id, error });
+    }
+
+    pub fn flush(&self) {
+        self.port.flush();
+    }
+}

@@ -1,0 +1,221 @@
+//! Every subscription of an indexer, and the fan-out to them.
+
+use super::answer::AsOf;
+use super::moved::MovedQueue;
+use super::round::Round;
+use super::{Confirmations, LiveId, LiveQueries, Outlet, RowFeed, TransactionWatch};
+use crate::error::{Code, Error, Result};
+use crate::fold::{Effect, Fold};
+use crate::protocol::StateMoved;
+use crate::runtime::Task;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// For each session.
+pub const MOST_SUBSCRIPTIONS: usize = 10_000;
+
+/// What the hub asks of the indexer while it publishes.
+pub trait Facts {
+    /// The fold that answers this session about this entity. `None`: not yet.
+    fn admit(&self, session: u32, entity: &str) -> Result<Option<Rc<Fold>>>;
+    fn canonical(&self) -> Option<(Rc<Fold>, AsOf)>;
+    /// Why the canonical fold no longer follows the chain.
+    fn halt(&self) -> Option<Error>;
+    fn finality(&self) -> Option<u64>;
+    /// As JSON. `None` while there is no value.
+    fn latest(&self, session: u32, topic: &Latest) -> Option<String>;
+}
+
+pub enum Latest {
+    Status,
+    Tabs,
+    Head,
+    ChainParams,
+    /// With the task that asks the node, which ends with its last subscriber.
+    Transaction(Rc<(Rc<TransactionWatch>, Task)>),
+}
+
+/// A query as the tab wrote it, kept so that it can be put to the next canonical fold too.
+pub struct Asked {
+    pub entity: String,
+    pub query: Option<Value>,
+}
+
+pub enum Feed {
+    Latest {
+        topic: Latest,
+        sent: Option<String>,
+    },
+    Moved(MovedQueue),
+    Watch {
+        asked: Asked,
+        live: Option<(LiveId, usize)>,
+        sent: Option<(Rc<str>, bool)>,
+        stale: bool,
+    },
+    Rows {
+        asked: Asked,
+        open: Option<(Box<RowFeed>, Confirmations)>,
+    },
+    /// Fed by a task, since it reads the stream.
+    Pumped(Task),
+}
+
+pub struct Hub {
+    /// By session and request.
+    subscriptions: BTreeMap<(u32, u32), (Rc<Outlet>, Feed)>,
+    live: LiveQueries,
+    /// Rendered once for all tabs, until the result changes.
+    pages: BTreeMap<LiveId, Rc<str>>,
+    /// Makes tokens differ between workers.
+    salt: u64,
+    tokens: u64,
+}
+
+impl Hub {
+    pub fn new(salt: u64) -> Self {
+        Self { subscriptions: BTreeMap::new(), live: LiveQueries::default(), pages: BTreeMap::new(), salt, tokens: 0 }
+    }
+
+    pub fn coherence(&self) -> String {
+        format!("{:x}-{}", self.salt, self.tokens)
+    }
+
+    pub fn subscribe(&mut self, session: u32, id: u32, outlet: Rc<Outlet>, feed: Feed) -> Result<()> {
+        if self.subscriptions.len() >= MOST_SUBSCRIPTIONS && self.of_session(session).count() >= MOST_SUBSCRIPTIONS {
+            let message =
+                format!("A connection has at most {MOST_SUBSCRIPTIONS} subscriptions. Stop those that are not in use.");
+            return Err(Code::LimitExceeded.error(message));
+        }
+        if matches!(feed, Feed::Latest { .. } | Feed::Moved(_) | Feed::Watch { .. }) {
+            outlet.confirm("null");
+        }
+        self.cancel(session, id);
+        self.subscriptions.insert((session, id), (outlet, feed));
+        Ok(())
+    }
+
+    pub fn credit(&self, session: u32, id: u32, items: u32) {
+        self.subscriptions.get(&(session, id)).inspect(|(outlet, _)| outlet.add_credit(items));
+    }
+
+    pub fn cancel(&mut self, session: u32, id: u32) {
+        if let Some((_, Feed::Watch { live: Some((live, _)), .. })) = self.subscriptions.remove(&(session, id)) {
+            self.live.release(live);
+            self.pages.remove(&live);
+        }
+    }
+
+    pub fn cancel_session(&mut self, session: u32) {
+        self.of_session(session).collect::<Vec<_>>().into_iter().for_each(|id| self.cancel(session, id));
+    }
+
+    pub fn transactions(&self) -> impl Iterator<Item = &Rc<(Rc<TransactionWatch>, Task)>> {
+        self.subscriptions.values().filter_map(|(_, feed)| match feed {
+            Feed::Latest { topic: Latest::Transaction(watch), .. } => Some(watch),
+            _ => None,
+        })
+    }
+
+    /// Something has happened to the canonical fold.
+    pub fn note(&mut self, fold: &Fold, effect: Effect) {
+        let generation = || fold.id.clone();
+        match effect {
+            Effect::Applied { blocks, commits, moves } => {
+                commits.iter().for_each(|commit| self.live.note(commit, false));
+                self.row_feeds().for_each(|feed| commits.iter().for_each(|commit| feed.applied(commit)));
+                self.transactions().for_each(|watch| watch.0.look_in(blocks));
+                for moved in moves {
+                    let entities = fold.definition.schema.entities();
+                    self.signal(StateMoved::Applied {
+                        from_block: moved.from_block,
+                        block: moved.block,
+                        hash: const_hex::encode_prefixed(moved.hash),
+                        entities: moved.entities.iter().map(|entity| entities[*entity].name.clone()).collect(),
+                        generation: generation(),
+                        coherence: self.coherence(),
+                    });
+                }
+            }
+            Effect::Retracted { from, commits } => {
+                match commits {
+                    Some(commits) => {
+                        commits.iter().for_each(|commit| self.live.note(commit, true));
+                        self.row_feeds().for_each(|feed| feed.reverted(from, commits));
+                    }
+                    None => {
+                        self.start_over("The chain changed below the undo window, so the state is being folded again.")
+                    }
+                }
+                self.transactions().for_each(|watch| watch.0.take_back(from));
+                self.tokens += 1;
+                let (fork_point, coherence) = (from as i64 - 1, self.coherence());
+                self.signal(StateMoved::Retracted { fork_point, generation: generation(), coherence });
+            }
+        }
+    }
+
+    pub fn repoint(&mut self, generation: String) {
+        self.start_over("Another generation has become canonical.");
+        self.tokens += 1;
+        self.signal(StateMoved::Repointed { generation, coherence: self.coherence() });
+    }
+
+    /// Gives every subscription what it is owed and has credit for. The caller flushes the ports.
+    pub fn publish(&mut self, facts: &dyn Facts) {
+        let canonical = facts.canonical();
+        let changed = canonical.as_ref().map(|(fold, _)| self.live.refresh(&fold.state())).unwrap_or_default();
+        let changed = std::collections::BinaryHeap::from(changed).into_sorted_vec();
+        for live in &changed {
+            self.pages.remove(live);
+        }
+        let mut round = Round { facts, canonical, halt: facts.halt(), live: &mut self.live, pages: &mut self.pages };
+        let mut failed = Vec::new();
+        for ((session, id), (outlet, feed)) in &mut self.subscriptions {
+            if let Feed::Watch { live: Some((live, _)), stale, .. } = feed {
+                *stale |= changed.binary_search(live).is_ok();
+            }
+            if let Err(error) = round.feed(*session, outlet, feed) {
+                outlet.fail(&error);
+                failed.push((*session, *id));
+            }
+        }
+        failed.into_iter().for_each(|(session, id)| self.cancel(session, id));
+    }
+
+    /// The state is another one: live queries are put to it afresh, and row subscriptions cannot go on.
+    fn start_over(&mut self, cause: &str) {
+        (self.live, self.pages) = Default::default();
+        self.subscriptions.retain(|_, (outlet, feed)| match feed {
+            Feed::Watch { live, .. } => {
+                *live = None;
+                true
+            }
+            Feed::Rows { open: Some(_), .. } => {
+                outlet.fail(&Code::SubscriptionLost.error(format!("{cause} Subscribe again, with a seed.")));
+                false
+            }
+            _ => true,
+        });
+    }
+
+    fn signal(&mut self, signal: StateMoved) {
+        for (_, feed) in self.subscriptions.values_mut() {
+            if let Feed::Moved(queue) = feed {
+                queue.push(signal.clone());
+            }
+        }
+    }
+
+    fn row_feeds(&mut self) -> impl Iterator<Item = &mut RowFeed> {
+        self.subscriptions.values_mut().filter_map(|(_, feed)| match feed {
+            Feed::Rows { open: Some((feed, _)), .. } => Some(&mut **feed),
+            _ => None,
+        })
+    }
+
+    fn of_session(&self, session: u32) -> impl Iterator<Item = u32> {
+        self.subscriptions.range((session, 0)..=(session, u32::MAX)).map(|((_, id), _)| *id)
+    }
+}

@@ -1,0 +1,66 @@
+//! What is known of one transaction, for every tab that asks.
+
+use crate::chain::{Address, B256, Block};
+use crate::fold::Fold;
+use crate::protocol::{Inclusion, TransactionStatus};
+use std::cell::Cell;
+
+pub struct TransactionWatch {
+    pub hash: B256,
+    /// Its sender and nonce.
+    pub sender: Cell<Option<(Address, u64)>>,
+    pub fate: Cell<Fate>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Unknown,
+    Pending,
+    Replaced,
+    /// By the node's word.
+    Included {
+        block: u64,
+        success: bool,
+    },
+    /// The fold has applied a log of it, so the node need not be asked.
+    Logged {
+        block: u64,
+    },
+}
+
+impl TransactionWatch {
+    pub fn look_in(&self, blocks: &[Block]) {
+        if let Some(block) = blocks.iter().rfind(|block| block.logs.iter().any(|log| log.transaction_hash == self.hash))
+        {
+            self.fate.set(Fate::Logged { block: block.number });
+        }
+    }
+
+    pub fn take_back(&self, from: u64) {
+        if self.block().is_some_and(|(block, _)| block >= from) {
+            self.fate.set(Fate::Pending);
+        }
+    }
+
+    pub fn status(&self, canonical: Option<&Fold>) -> TransactionStatus {
+        let block = self.block().map(|(block, _)| block);
+        let is_below = |end: Option<u64>| block.zip(end).is_some_and(|(block, end)| block < end);
+        let status = match self.fate.get() {
+            Fate::Unknown => Inclusion::Unknown,
+            Fate::Pending => Inclusion::Pending,
+            Fate::Replaced => Inclusion::Replaced,
+            _ if is_below(canonical.and_then(|fold| fold.stream.tip()).map(|tip| tip.unsettled)) => Inclusion::Final,
+            _ => Inclusion::Included,
+        };
+        let success = self.block().map(|(_, success)| success);
+        TransactionStatus { status, block_number: block, success, indexed: is_below(canonical.map(Fold::next)) }
+    }
+
+    fn block(&self) -> Option<(u64, bool)> {
+        match self.fate.get() {
+            Fate::Included { block, success } => Some((block, success)),
+            Fate::Logged { block } => Some((block, true)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! One named indexer: it wires streams, fetchers, generations and the hub, and serves the sessions attached to it.
+
+mod admission;
+mod event_feeds;
+mod ingest;
+mod reads;
+mod requests;
+mod session;
+mod settings;
+mod status;
+mod subscriptions;
+mod synced;
+mod transactions;
+mod upkeep;
+
+use crate::error::{Code, Error, Result};
+use crate::fetch::{Conditions, Fetcher, Surroundings};
+use crate::fold::{Effect, Fold};
+use crate::generation::{Builder, Generations, Offer, Processor};
+use crate::hub::Hub;
+use crate::protocol::{Connected, HostKind, Message};
+use crate::rpc::{Network, Pool};
+use crate::runtime::{Signal, Task, Tasks};
+use crate::store::Vault;
+use futures::future::{Either, select};
+use std::cell::{Cell, RefCell};
+use std::pin::pin;
+use std::rc::{Rc, Weak};
+
+pub use session::Session;
+pub use settings::Settings;
+
+/// What it takes to open an indexer, beside its database.
+pub struct Opening {
+    pub id: String,
+    pub chain_id: u64,
+    pub builder: Builder,
+    pub network: Rc<dyn Network>,
+    pub host: HostKind,
+    /// The last worker died.
+    pub recovering: bool,
+}
+
+pub struct Indexer {
+    pub id: String,
+    chain_id: u64,
+    host: HostKind,
+    vault: Rc<Vault>,
+    builder: Builder,
+    around: Rc<Surroundings>,
+    generations: Generations,
+    hub: RefCell<Hub>,
+    /// Oldest first.
+    sessions: RefCell<Vec<Rc<Session>>>,
+    fetchers: RefCell<Vec<(Rc<Fetcher>, Task)>>,
+    has_settings: Cell<bool>,
+    /// Why a successor that is ready has not been promoted.
+    promotion_trouble: RefCell<Option<Error>>,
+    /// Keeps pushes in the order in which they came.
+    pushing: crate::runtime::Lock,
+    tasks: Tasks,
+    ended: RefCell<Option<Error>>,
+}
+
+impl Indexer {
+    /// Ends once stored state can be read.
+    pub async fn open(vault: Rc<Vault>, opening: Opening, at_hand: Option<&Processor>) -> Result<Rc<Self>> {
+        let Opening { id, chain_id, builder, network, host, recovering } = opening;
+        let (runtime, new_head) = (vault.runtime.clone(), Signal::default());
+        let around = Rc::new(Surroundings {
+            runtime: runtime.clone(),
+            pool: Pool::new(runtime.clone(), network, chain_id, new_head.clone()),
+            conditions: Cell::default(),
+            new_head,
+            wake: Signal::default(),
+            changed: vault.changed.clone(),
+        });
+        let indexer = Rc::new_cyclic(|indexer: &Weak<Self>| {
+            let (watching, repointing) = (indexer.clone(), indexer.clone());
+            let observer = Rc::new(move |fold: &Fold, effect: Effect| {
+                watching.upgrade().inspect(|indexer| indexer.observe(fold, effect));
+            });
+            let repointed = Box::new(move || drop(repointing.upgrade().inspect(|indexer| indexer.repointed())));
+            Self {
+                generations: Generations::new(
+                    vault.clone(),
+                    builder.clone(),
+                    around.clone(),
+                    observer,
+                    repointed,
+                    recovering,
+                ),
+                hub: RefCell::new(Hub::new(runtime.random())),
+                sessions: RefCell::default(),
+                fetchers: RefCell::default(),
+                has_settings: Cell::new(false),
+                promotion_trouble: RefCell::default(),
+                pushing: Default::default(),
+                tasks: Tasks::new(runtime),
+                ended: RefCell::default(),
+                id,
+                chain_id,
+                host,
+                vault,
+                builder,
+                around,
+            }
+        });
+        indexer.start_upkeep();
+        indexer.while_open(indexer.generations.load(at_hand)).await?;
+        Ok(indexer)
+    }
+
+    pub async fn attach(
+        self: &Rc<Self>,
+        session: Rc<Session>,
+        settings: Settings,
+        reattach: bool,
+    ) -> Result<Connected> {
+        let before = (self.generations.policy.get(), self.around.conditions.get());
+        if !(self.has_settings.replace(true) && reattach) {
+            self.generations.policy.set(settings.policy);
+            let Settings { poll_interval, finality, .. } = settings;
+            self.around.conditions.update(|conditions| Conditions { poll_interval, finality, ..conditions });
+        }
+        self.sessions.borrow_mut().push(session.clone());
+        self.follow_sessions(before.1);
+        if let Some(processor) = session.own() {
+            let offered = self.offer(&processor, if reattach { Offer::Reattach } else { Offer::Deploy }).await;
+            if let Err(error) = offered {
+                self.generations.policy.set(before.0);
+                self.detach(&session);
+                return Err(error);
+            }
+            self.adopt(&session, processor);
+        }
+        self.publish();
+        let (id, coherence) = (self.id.clone(), self.hub.borrow().coherence());
+        Ok(Connected { id, status: self.status(&session), coherence })
+    }
+
+    pub fn detach(&self, session: &Session) {
+        session.tasks.stop();
+        self.hub.borrow_mut().cancel_session(session.id);
+        self.sessions.borrow_mut().retain(|other| other.id != session.id);
+        self.follow_sessions(self.around.conditions.get());
+    }
+
+    /// Why it is no longer open.
+    pub fn ended(&self) -> Option<Error> {
+        self.ended.borrow().clone()
+    }
+
+    /// Stops all work and gives up the database.
+    pub fn end(&self, cause: Error) {
+        if self.ended.borrow().is_some() {
+            return;
+        }
+        self.ended.replace(Some(cause));
+        self.tasks.stop();
+        self.fetchers.take();
+        for session in self.sessions.borrow().iter() {
+            session.tasks.stop();
+            self.hub.borrow_mut().cancel_session(session.id);
+        }
+        self.around.pool.set_endpoints(Vec::new());
+        self.generations.close();
+        self.vault.close();
+        self.vault.changed.raise();
+    }
+
+    /// Tells the sessions why it has ended.
+    pub fn dismiss(&self) {
+        let Some(error) = self.ended() else { return };
+        for session in self.sessions.take() {
+            session.port.push(&Message::Closed { error: &error });
+            session.port.flush();
+        }
+    }
+
+    /// For work that no task of the indexer owns: a read of a lost database never ends.
+    async fn while_open<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        match select(pin!(self.vault.changed.until(|| self.ended())), pin!(work)).await {
+            Either::Left((cause, _)) => Err(cause),
+            Either::Right((done, _)) => Ok(done),
+        }
+    }
+
+    async fn offer(self: &Rc<Self>, processor: &Rc<Processor>, offer: Offer) -> Result<()> {
+        if processor.definition.chain_id != self.chain_id {
+            return Err(Code::WrongChain.error(format!(
+                "This processor is for chain {}, but the indexer is for chain {}. Connect to another indexer with it.",
+                processor.definition.chain_id, self.chain_id
+            )));
+        }
+        let known = self.generations.records().iter().any(|record| record.id == processor.id);
+        self.while_open(Box::pin(async {
+            match self.generations.offer(processor, offer).await {
+                Err(error) if error.code == Code::StorageFull && self.generations.policy.get().reclaims => {
+                    self.generations.reclaim().await;
+                    self.generations.offer(processor, offer).await
+                }
+                offered => offered,
+            }
+        }))
+        .await??;
+        if known && offer != Offer::Reattach {
+            let (indexer, processor) = (self.clone(), processor.clone());
+            self.tasks.spawn(Box::pin(async move { indexer.generations.heal(&processor).await }));
+        }
+        Ok(())
+    }
+
+    fn observe(&self, fold: &Fold, effect: Effect) {
+        if self.generations.canonical().is_some_and(|canonical| std::ptr::eq(&*canonical, fold)) {
+            self.hub.borrow_mut().note(fold, effect);
+        }
+    }
+
+    fn repointed(&self) {
+        let generation = self.generations.slots().canonical.unwrap_or_default();
+        self.sessions.borrow().iter().for_each(|session| session.note_canonical(&generation));
+        self.hub.borrow_mut().repoint(generation);
+    }
+}

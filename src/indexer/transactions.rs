@@ -1,0 +1,106 @@
+//! Follows a transaction for `onTransaction`, asking the node when the folded logs say nothing.
+
+use super::Indexer;
+use crate::chain::{Address, B256};
+use crate::error::{Code, Result};
+use crate::hub::{Fate, Latest, TransactionWatch};
+use crate::protocol::Inclusion;
+use crate::stream::LEAST_WINDOW;
+use crate::value::{Options, bytes_of, describe};
+use serde_json::Value;
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// Milliseconds. A transaction reaches a node's pool without a new block to say so.
+const UNKNOWN_INTERVAL: f64 = 2_000.0;
+
+impl Indexer {
+    pub(super) fn watch_transaction(self: &Rc<Self>, given: &Value) -> Result<Latest> {
+        let (hash, sender) = parse(given)?;
+        let known = self.hub.borrow().transactions().find(|watch| watch.0.hash == hash).cloned();
+        let shared = known.unwrap_or_else(|| {
+            let watch = Rc::new(TransactionWatch { hash, sender: Cell::default(), fate: Cell::new(Fate::Unknown) });
+            let (indexer, followed) = (self.clone(), watch.clone());
+            Rc::new((watch, self.vault.runtime.start(Box::pin(async move { indexer.follow(&followed).await }))))
+        });
+        shared.0.sender.update(|earlier| earlier.or(sender));
+        Ok(Latest::Transaction(shared))
+    }
+
+    async fn follow(&self, watch: &TransactionWatch) {
+        let (changed, runtime) = (&self.vault.changed, &self.vault.runtime);
+        self.look_in_stream(watch).await;
+        loop {
+            let top = || self.generations.canonical().and_then(|fold| fold.stream.top());
+            let (asked_at, mut failed) = (top(), false);
+            let is_final = watch.status(self.generations.canonical().as_deref()).status == Inclusion::Final;
+            if !is_final && !matches!(watch.fate.get(), Fate::Logged { .. }) {
+                match self.ask_node(watch).await {
+                    Ok(fate) => self.conclude(watch, fate).await,
+                    Err(_shown_by_the_fetcher) => failed = true,
+                }
+            }
+            let fate = watch.fate.get();
+            let news = changed.until(|| (top() != asked_at || watch.fate.get() != fate).then_some(()));
+            if failed || fate == Fate::Unknown {
+                runtime.within(UNKNOWN_INTERVAL, news).await;
+            } else {
+                news.await;
+            }
+        }
+    }
+
+    async fn look_in_stream(&self, watch: &TransactionWatch) {
+        let Some(fold) = self.generations.canonical() else { return };
+        let position = fold.stream.position(fold.valid_next());
+        let read = fold.stream.read(position.next.saturating_sub(LEAST_WINDOW)..position.next, true, None).await;
+        if let (Ok(run), true) = (read, fold.stream.valid_until(&position) == position.next) {
+            watch.look_in(run.blocks());
+            self.vault.changed.raise();
+        }
+    }
+
+    async fn ask_node(&self, watch: &TransactionWatch) -> Result<Fate> {
+        let pool = &self.around.pool;
+        let included = async || {
+            let receipt = pool.receipt(watch.hash).await?;
+            Result::<_>::Ok(receipt.map(|receipt| Fate::Included { block: receipt.block, success: receipt.success }))
+        };
+        if let Some(fate) = included().await? {
+            return Ok(fate);
+        }
+        let known = pool.sender(watch.hash).await?;
+        watch.sender.update(|sender| known.or(sender));
+        Ok(match watch.sender.get() {
+            // It may have been mined itself since the first look.
+            Some((from, nonce)) if pool.nonce(from).await? > nonce => included().await?.unwrap_or(Fate::Replaced),
+            _ if known.is_some() => Fate::Pending,
+            _ => Fate::Unknown,
+        })
+    }
+
+    async fn conclude(&self, watch: &TransactionWatch, fate: Fate) {
+        let fetcher = self.generations.canonical().and_then(|fold| Some((self.fetcher(&fold)?, fold)));
+        if let (Fate::Included { block, .. }, Some((fetcher, fold)), true) = (fate, fetcher, fate != watch.fate.get()) {
+            // The block that is folded at that height may be one that a reorg has replaced.
+            let ticket = fetcher.ask_for_head();
+            let checked = || block >= fold.next() || (fetcher.has_reached(ticket) && fold.valid_next() == fold.next());
+            self.vault.runtime.within(5_000.0, self.vault.changed.until(|| checked().then_some(()))).await;
+        }
+        if !matches!(watch.fate.get(), Fate::Logged { .. }) && watch.fate.replace(fate) != fate {
+            self.vault.changed.raise();
+        }
+    }
+}
+
+fn parse(given: &Value) -> Result<(B256, Option<(Address, u64)>)> {
+    let hash = |value: &Value| B256::try_from(&*bytes_of(value.as_str()?)?).ok();
+    let not_a_hash =
+        |value| Code::InvalidQuery.error(format!("A transaction's hash is 32 bytes of hex, not {}.", describe(value)));
+    if given.get("hash").is_none() {
+        return Ok((hash(given).ok_or_else(|| not_a_hash(given))?, None));
+    }
+    let options = Options::of(Some(given), Code::InvalidQuery);
+    let from = options.read("from", "an address", |value| Address::try_from(&*bytes_of(value.as_str()?)?).ok())?;
+    Ok((hash(&given["hash"]).ok_or_else(|| not_a_hash(&given["hash"]))?, from.zip(options.count("nonce")?)))
+}

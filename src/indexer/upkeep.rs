@@ -1,0 +1,126 @@
+//! What an indexer does by itself: publish, run the right fetchers, promote, reclaim, and close when no tab is left.
+
+use super::Indexer;
+use crate::error::Code;
+use crate::fetch::{Conditions, Fetcher};
+use crate::fold::Fold;
+use futures::future::join4;
+use std::rc::Rc;
+
+/// Milliseconds for which an indexer with no tab stays in memory, so that a reload finds it there.
+const LINGER: f64 = 15_000.0;
+
+impl Indexer {
+    pub(super) fn start_upkeep(self: &Rc<Self>) {
+        let indexer = self.clone();
+        self.tasks.spawn(Box::pin(async move {
+            join4(indexer.keep_publishing(), indexer.keep_house(), indexer.end_when_lost(), indexer.end_when_unused())
+                .await;
+        }));
+    }
+
+    pub(super) fn publish(&self) {
+        self.follow_folds();
+        self.hub.borrow_mut().publish(self);
+        self.sessions.borrow().iter().for_each(|session| session.port.flush());
+    }
+
+    pub(super) fn fetcher(&self, fold: &Fold) -> Option<Rc<Fetcher>> {
+        let fetchers = self.fetchers.borrow();
+        fetchers.iter().find(|(fetcher, _)| fetcher.feeds(&fold.stream)).map(|(fetcher, _)| fetcher.clone())
+    }
+
+    /// Pools what the attached tabs bring and see. `before` is what the fetchers last went by.
+    pub(super) fn follow_sessions(&self, before: Conditions) {
+        let (sessions, around) = (self.sessions.borrow(), &self.around);
+        let known = around.pool.inspect();
+        around.pool.set_endpoints(sessions.iter().rev().flat_map(|session| session.endpoints.clone()).collect());
+        let has_new_endpoint = around.pool.inspect().iter().any(|info| !known.contains(info));
+        let now = Conditions {
+            visible: sessions.iter().any(|session| session.visible.get()),
+            online: sessions.iter().any(|session| session.online.get()),
+            ..around.conditions.get()
+        };
+        around.conditions.set(now);
+        if has_new_endpoint {
+            self.fetchers.borrow().iter().for_each(|(fetcher, _)| fetcher.forget_trouble());
+        }
+        if now.online && !before.online {
+            around.pool.wake();
+        }
+        // Slowing down can wait for the next round.
+        let slowed =
+            Conditions { visible: before.visible && now.visible, online: before.online && now.online, ..before };
+        if has_new_endpoint || now != slowed {
+            around.wake.raise();
+        }
+        self.vault.changed.raise();
+    }
+
+    /// One fetcher for each stream that a held fold reads, while there is someone to fetch for and somewhere to fetch from.
+    fn follow_folds(&self) {
+        let wanted = if self.around.pool.is_empty() { Vec::new() } else { self.generations.live_streams() };
+        let mut fetchers = self.fetchers.borrow_mut();
+        fetchers.retain(|(fetcher, _)| wanted.iter().any(|stream| fetcher.feeds(stream)));
+        for stream in wanted {
+            if !fetchers.iter().any(|(fetcher, _)| fetcher.feeds(&stream)) {
+                let fetcher = Fetcher::new(self.around.clone(), stream);
+                let task = self.vault.runtime.start(Box::pin(fetcher.clone().run()));
+                fetchers.push((fetcher, task));
+            }
+        }
+    }
+
+    async fn keep_publishing(&self) {
+        loop {
+            let changed = self.vault.changed.next();
+            self.publish();
+            changed.await;
+        }
+    }
+
+    async fn keep_house(&self) {
+        let (generations, mut counted) = (&self.generations, Default::default());
+        let must_reclaim = || generations.policy.get().reclaims && self.is_full() && generations.can_reclaim();
+        loop {
+            let is_due = || generations.promotion_is_due() || must_reclaim() || generations.idle() != counted;
+            self.vault.changed.until(|| is_due().then_some(())).await;
+            let trouble = Box::pin(generations.settle()).await.err();
+            if self.promotion_trouble.replace(trouble.clone()) != trouble {
+                self.vault.changed.raise();
+            }
+            if must_reclaim() {
+                Box::pin(generations.reclaim()).await;
+                self.around.wake.raise();
+            }
+            if generations.idle() != counted {
+                counted = generations.idle();
+                generations.count_idle_bytes().await;
+            }
+            if trouble.is_some() || must_reclaim() {
+                self.vault.runtime.sleep(1_000.0).await;
+            }
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        let troubles = self.generations.folds().into_iter().filter_map(|fold| self.phase(&fold).1);
+        troubles.chain(self.promotion_trouble.borrow().clone()).any(|error| error.code == Code::StorageFull)
+    }
+
+    async fn end_when_lost(&self) {
+        self.end(self.vault.lost().await);
+        self.dismiss();
+    }
+
+    async fn end_when_unused(&self) {
+        let (changed, is_used) = (&self.vault.changed, || !self.sessions.borrow().is_empty());
+        changed.until(|| is_used().then_some(())).await;
+        loop {
+            changed.until(|| (!is_used()).then_some(())).await;
+            if self.vault.runtime.within(LINGER, changed.until(|| is_used().then_some(()))).await.is_none() {
+                return self.end(Code::Closed.error("The indexer is closed."));
+            }
+        }
+    }
+}
