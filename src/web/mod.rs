@@ -4,3 +4,68 @@ pub mod network;
 pub mod processor;
 pub mod runtime;
 pub mod storage;
+
+use crate::host::{self, Platform};
+use crate::protocol::HostKind;
+use crate::runtime::Runtime;
+use crate::store::{MemoryStorage, Storage};
+use js_sys::Function;
+use std::cell::RefCell;
+use std::rc::Rc;
+use wasm_bindgen::prelude::*;
+
+/// [`host::Host`] on this platform.
+#[wasm_bindgen]
+pub struct Host(Rc<host::Host>);
+
+#[wasm_bindgen]
+impl Host {
+    /// `handlers` is what `createRuntime` returns. In Node, nothing is stored.
+    #[wasm_bindgen(constructor)]
+    pub fn new(
+        #[wasm_bindgen(unchecked_param_type = "'shared-worker' | 'dedicated-worker' | 'node'")] kind: &str,
+        handlers: JsValue,
+    ) -> Self {
+        let kind = match kind {
+            "shared-worker" => HostKind::SharedWorker,
+            "dedicated-worker" => HostKind::DedicatedWorker,
+            _ => HostKind::Node,
+        };
+        let runtime: Rc<dyn Runtime> = Rc::new(runtime::WebRuntime::new(kind == HostKind::Node));
+        let storage: Rc<dyn Storage> = match kind {
+            HostKind::Node => Rc::new(MemoryStorage::default()),
+            _ => Rc::new(storage::WebStorage::new(runtime.clone())),
+        };
+        let (network, loader) = (Rc::new(network::WebNetwork), Rc::new(processor::JsLoader::new(handlers)));
+        Self(host::Host::new(Platform { runtime, storage, network, loader, kind }))
+    }
+
+    /// `post` must not call back into the host before it returns.
+    pub fn open(&self, #[wasm_bindgen(unchecked_param_type = "(frame: string) => void")] post: Function) -> u32 {
+        // A port that is gone is no fault of the other sessions'.
+        self.0.open(Box::new(move |frame| drop(post.call1(&JsValue::NULL, &frame.into()))))
+    }
+
+    pub fn receive(&self, session: u32, request: &str) {
+        self.0.receive(session, request);
+    }
+
+    pub fn close(&self, session: u32) {
+        self.0.close(session);
+    }
+}
+
+thread_local! {
+    static REPORT_PANIC: RefCell<Option<Function>> = const { RefCell::new(None) };
+}
+
+/// `report` gets a panic's place and message. The module traps right after, and must not be used again.
+#[wasm_bindgen(js_name = onPanic)]
+pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void")] report: Function) {
+    REPORT_PANIC.set(Some(report));
+    std::panic::set_hook(Box::new(|panic| {
+        if let Some(report) = REPORT_PANIC.take() {
+            drop(report.call1(&JsValue::NULL, &panic.to_string().into()));
+        }
+    }));
+}
