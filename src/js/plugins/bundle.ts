@@ -36,12 +36,18 @@ export class BundleError extends Error {
 const TARGET = { format: 'esm', target: 'es2022', legalComments: 'none', logLevel: 'silent' } as const
 
 /**
- * The bytes name a generation, so they must depend on the processor's own code alone. Minifying drops paths, but picks
- * short names by the letters in every source file, unused parts too. A second pass picks them by what is left.
+ * The bytes name a generation, so they must depend on the processor's own code alone. Minifying while bundling picks
+ * short names by the letters in every source file, unused parts too, so it is done afterwards, on what is left.
  */
 export async function bundleProcessor(file: string, options: BundleOptions = {}): Promise<Bundle> {
-  const { code: bundled, inputs } = await link(file, options, { minify: true }, 'processor')
-  const { code } = await transform(bundled, { ...TARGET, minify: true })
+  const define = { 'process.env.NODE_ENV': '"production"', ...options.define }
+  const settings = { minifySyntax: true, minifyWhitespace: true }
+  const { code: bundled, paths, inputs } = await link(file, { ...options, define }, settings, 'processor')
+  // The wrapper of a CommonJS or lazy module is a method named by its path, which differs between installations.
+  const pathless = bundled.replace(/(\(\{(?:async)?)"([^"]+)"\(/g, (wrapper, opening, path) =>
+    paths.has(path) ? `${opening}""(` : wrapper,
+  )
+  const { code } = await transform(pathless, { ...TARGET, minify: true })
   return { code, fileName: contentName(file, code), inputs }
 }
 
@@ -81,8 +87,9 @@ async function link(file: string, options: BundleOptions, settings: BuildOptions
     throw failure.errors?.[0] ? bundleError(failure.errors[0], real) : failure
   })
   const output = (extension: string) => outputFiles.find(({ path }) => path.endsWith(extension))?.text
-  const inputs = Object.keys(metafile.inputs).filter(isOwnSource)
-  return { code: output('.js')!, map: output('.map'), inputs: inputs.map((path) => resolve(folder, path)), folder }
+  const paths = new Set(Object.keys(metafile.inputs))
+  const inputs = [...paths].filter(isOwnSource).map((path) => resolve(folder, path))
+  return { code: output('.js')!, map: output('.map'), paths, inputs, folder }
 }
 
 function isOwnSource(path: string): boolean {

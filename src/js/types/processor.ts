@@ -60,9 +60,12 @@ type Resolved<P> = P extends (params: never) => infer Result ? Result : P
 
 export type ContractsOf<P> = Resolved<P> extends { readonly contracts: infer C extends Contracts } ? C : Contracts
 
-export type EntitiesOf<P> = 'entities' extends keyof Resolved<P>
-  ? Extract<Resolved<P>['entities'], Entities>
-  : Record<never, Entity>
+export type EntitiesOf<P> =
+  Resolved<P> extends { readonly contracts: Contracts }
+    ? 'entities' extends keyof Resolved<P>
+      ? Extract<Resolved<P>['entities'], Entities>
+      : Record<never, Entity>
+    : Entities
 
 export type EntityName<P> = keyof EntitiesOf<P> & string
 export type EntityOf<P, Name> = Extract<EntitiesOf<P>[Name & keyof EntitiesOf<P>], Entity>

@@ -1,0 +1,159 @@
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
+import { tmpdir } from 'node:os'
+import { dirname, join, resolve } from 'node:path'
+import * as esbuild from 'esbuild'
+import * as vite from 'vite'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import webpack from 'webpack'
+import { build as buildCommand } from '../command/build.js'
+import { bundleForDev, bundleProcessor } from './bundle.js'
+import { liveReference } from './dev.js'
+import esbuildPlugin from './esbuild.js'
+import vitePlugin from './vite.js'
+import webpackPlugin from './webpack.js'
+
+vi.setConfig({ testTimeout: 60_000 })
+
+const FILES = {
+  'app.js': "import processor from './token.processor.ts'\nglobalThis.reference = processor\n",
+  'helper.ts': 'export const double = (amount: bigint) => amount * 2n\n',
+  'token.processor.ts': `import { double } from './helper.js'
+export default {
+  chainId: 1,
+  on: {
+    'token.Transfer'(event: { value: bigint }) {
+      if (event.value < 0n) throw new Error('negative')
+      return double(event.value)
+    },
+  },
+}
+`,
+}
+
+function project(changes: Record<string, string> = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'tabfold plugin ')))
+  onTestFinished(() => rmSync(root, { recursive: true }))
+  symlinkSync(resolve('node_modules'), join(root, 'node_modules'))
+  for (const [name, text] of Object.entries({ ...FILES, ...changes })) {
+    mkdirSync(dirname(join(root, name)), { recursive: true })
+    writeFileSync(join(root, name), text)
+  }
+  return { root, file: join(root, 'token.processor.ts') }
+}
+
+const codeOf = async (changes?: Record<string, string>) => (await bundleProcessor(project(changes).file)).code
+const load = async (code: string) => (await import(`data:text/javascript,${encodeURIComponent(code)}`)).default
+
+test('the bytes depend on the code in use, and not on the folder, comments or unused exports', async () => {
+  const code = await codeOf()
+  const unused = `export const other = '${'zqxj'.repeat(500)}'\n`
+  expect(await codeOf({ 'helper.ts': `// Doubles.\n${FILES['helper.ts']}${unused}` })).toBe(code)
+  expect(await codeOf({ 'helper.ts': FILES['helper.ts'].replace('2n', '3n') })).not.toBe(code)
+  expect((await load(code)).on['token.Transfer']({ value: 4n })).toBe(8n)
+})
+
+test('a processor takes no more of viem than the ABI that it imports', async () => {
+  const code = await codeOf({ 'token.processor.ts': "import { erc20Abi } from 'viem'\nexport default { erc20Abi }" })
+  expect((await load(code)).erc20Abi.map(({ name }) => name)).toContain('Transfer')
+  expect(code.length).toBeLessThan(5000)
+})
+
+test('the bytes do not depend on where a CommonJS import lies', async () => {
+  const importing = (folder) => ({
+    'token.processor.ts': `import fee from './${folder}/fee.cjs'\nexport default { fee }`,
+    [`${folder}/fee.cjs`]: 'module.exports = 3000',
+  })
+  const code = await codeOf(importing('here'))
+  expect(await codeOf(importing('there'))).toBe(code)
+  expect(await load(code)).toEqual({ fee: 3000 })
+})
+
+test('a failed build names the source line, or the missing export', async () => {
+  await expect(codeOf({ 'helper.ts': '\nexport const double = (' })).rejects.toThrow(/helper\.ts:2:\d+: /)
+  await expect(codeOf({ 'token.processor.ts': 'export const a = 1' })).rejects.toThrow('export default defineProcessor')
+})
+
+test('a dev reference follows each build, and shows where a handler threw', async () => {
+  const { root, file } = project()
+  const { code, fileName, origins } = await bundleForDev(file)
+  const show = vi.fn()
+  const reference = liveReference({ source: file, url: 'old', fileName: 'old', origins: {} }, show)
+  onTestFinished(() => globalThis[Symbol.for(`tabfold:${file}`)].failures.close())
+  const changed = vi.fn()
+  reference.onChange(changed)
+  for (const _ of [1, 2]) liveReference({ source: file, url: 'new', fileName, origins }, show)
+  expect(changed.mock.calls).toEqual([['new']])
+  expect(reference.url).toBe('new')
+
+  const { on } = await load(code)
+  expect(on['token.Transfer']({ value: 1n })).toBe(2n)
+  expect(() => on['token.Transfer']({ value: -1n })).toThrow('negative')
+  await expect.poll(() => show.mock.calls[0]?.[0]).toBe('The handler of token.Transfer threw Error: negative')
+  expect(show.mock.calls[0][1][0]).toMatchObject({ file: join(root, 'token.processor.ts'), line: 6 })
+})
+
+const bundlers = {
+  vite: (root, server) =>
+    vite.build({
+      root,
+      configFile: false,
+      logLevel: 'silent',
+      plugins: [vitePlugin()],
+      build: { ssr: server, outDir: 'out', rollupOptions: { input: join(root, 'app.js') } },
+    }),
+  esbuild: (root, server) =>
+    esbuild.build({
+      entryPoints: [join(root, 'app.js')],
+      bundle: true,
+      outdir: join(root, 'out'),
+      platform: server ? 'node' : 'browser',
+      plugins: [esbuildPlugin()],
+    }),
+  webpack: (root) =>
+    new Promise((done, fail) => {
+      const config = { mode: 'production', context: root, entry: './app.js', output: { path: join(root, 'out') } }
+      webpack({ ...config, plugins: [webpackPlugin()] }, (error, stats) =>
+        error || stats.hasErrors() ? fail(error ?? new Error(stats.toString())) : done(stats),
+      )
+    }),
+}
+
+function outputs(root: string) {
+  const names = readdirSync(join(root, 'out'), { recursive: true }).filter((name) => /\.m?js$/.test(name))
+  return names.map((name) => ({ name, text: readFileSync(join(root, 'out', name), 'utf8') }))
+}
+
+test.each(Object.keys(bundlers))('%s emits the same module, and the app holds only its URL', async (bundler) => {
+  const { root } = project()
+  await bundlers[bundler](root, false)
+  const files = outputs(root)
+  const emitted = files.find(({ name }) => name.includes('token.processor'))
+  const app = files.find((file) => file !== emitted)
+  expect(emitted.text).toBe(await codeOf())
+  expect(app.text).toContain(emitted.name.split(/[\\/]/).at(-1))
+  expect(app.text).not.toContain('negative')
+})
+
+test.each(['vite', 'esbuild'])('on a server, %s leaves the import as the processor itself', async (bundler) => {
+  const { root } = project()
+  await bundlers[bundler](root, true)
+  expect(outputs(root).map(({ text }) => text.includes('negative'))).toEqual([true])
+})
+
+test('the command writes the same module, and never over a source', async () => {
+  const { root, file } = project()
+  await buildCommand.run([file, '--out', join(root, 'out/token.js')])
+  expect(outputs(root)[0].text).toBe(await codeOf())
+  await expect(buildCommand.run([file, '-o', join(root, 'helper.ts')])).rejects.toThrow(
+    "one of the processor's sources",
+  )
+})
