@@ -1,7 +1,7 @@
 //! How wide the next range should be, and how many may be in flight, from the density of the logs so far.
 
 use crate::chain::Block;
-use crate::rpc::{Allowance, Found};
+use crate::rpc::{Allowance, FEWEST_OVER_CAP, Found};
 use std::cell::RefCell;
 
 /// The commonest cap on blocks.
@@ -27,6 +27,11 @@ struct Knowledge {
     /// An overshoot has had to be searched by halving, with no hint from the node.
     is_wary: bool,
     crowds: Vec<Crowd>,
+    /// Set when ranges that were refused as too full turn out nearly empty: the node minds their width.
+    ceiling: Option<f64>,
+    /// Blocks with next to no logs: the present run of them, and the last run that a burst ended.
+    silence: f64,
+    last_silence: f64,
 }
 
 /// A range that was refused for holding too many logs.
@@ -52,26 +57,32 @@ impl Planner {
         let density = if known.blocks > 0.0 { known.logs / known.blocks } else { 0.0 };
         let mut ideal = match known.blocks {
             0.0 => FIRST_WIDTH,
-            blocks => (target / density).min(blocks * if known.is_wary { 4.0 } else { 64.0 }),
+            // Where an overshoot is dear, the next burst is expected about as far off as the last one was.
+            blocks if known.is_wary => (target / density).min((blocks * 4.0).max(known.last_silence * 1.5)),
+            blocks => (target / density).min((blocks * 64.0).max(known.last_silence * 4.0)),
         };
+        ideal = ideal.min(known.ceiling.unwrap_or(ideal));
         // A short remainder is not worth a call of its own.
         if room as f64 <= ideal * 1.05 {
             ideal = room as f64;
         }
         for crowd in known.crowds.iter().filter(|crowd| (crowd.from..=crowd.to).contains(&from)) {
             let left = (crowd.to - from + 1) as f64;
-            if crowd.found < allowance.results / 2 {
-                ideal = ideal.min(left / if known.refusals > 2 { 4.0 } else { 2.0 });
+            if crowd.found < allowance.results / 3 {
+                ideal = ideal.min(left / if known.refusals > 2 && known.silence == 0.0 { 4.0 } else { 2.0 });
             }
         }
         let ideal = (ideal as u64).max(1);
-        let width = ideal.min(allowance.blocks).min(room);
+        let mut width = ideal.min(allowance.blocks).min(room);
+        if width < room && Allowance::is_near_round((density * width as f64) as u64) {
+            width -= width.div_ceil(100).min(width - 1);
+        }
         let window = match known.blocks {
             0.0 => 1,
             _ if allowance.is_trial && ideal >= allowance.blocks => 1,
             // Where the cap on blocks decides, a wrong guess at density wastes nothing.
             _ if ideal > allowance.blocks => allowance.calls,
-            _ => 1 + known.steady / 2,
+            _ => 1 + known.steady / 3,
         };
         Plan { width, expected_logs: (density * width as f64) as usize, window }
     }
@@ -82,22 +93,35 @@ impl Planner {
         let is_full = found.most > allowance.results * 2 / 3;
         known.steady = if is_full { known.steady + 1 } else { 0 };
         known.refusals = 0;
+        if logs < SAMPLE {
+            known.silence += blocks;
+        } else if known.silence > 0.0 {
+            known.last_silence = std::mem::take(&mut known.silence);
+        }
 
+        known.ceiling = known.ceiling.filter(|_| logs < SAMPLE).map(|ceiling| ceiling * 1.2);
         let mut is_crowded = false;
         known.crowds.retain_mut(|crowd| {
             if (crowd.from..=crowd.to).contains(&from) {
                 crowd.found += found.most;
                 is_crowded |= to < crowd.to;
+                if to >= crowd.to && crowd.found < FEWEST_OVER_CAP {
+                    known.ceiling = Some((crowd.to - crowd.from) as f64 / 2.0 + 1.0);
+                }
                 return to < crowd.to && crowd.found < allowance.results;
             }
             true
         });
+        known.crowds.retain(|_| known.ceiling.is_none());
         match tail(&found.blocks, to) {
-            // A burst begins in this range and goes on after it, or it has ended.
-            Some((share, span)) if share / span > 2.0 / blocks && (is_crowded || is_full) => {
-                (logs, blocks) = (logs * share, span);
+            // A burst has ended in this range.
+            Some(tail) if tail.gap > 32.0 * (tail.span - tail.gap) / tail.blocks && tail.gap > blocks / 8.0 => {
+                (logs, blocks) = (0.0, tail.gap);
             }
-            Some((share, span)) if share / span < 0.25 / blocks => (logs, blocks) = (logs * share, span),
+            // One has begun, and goes on.
+            Some(tail) if tail.share / tail.span > 1.15 / blocks && (is_crowded || is_full) && tail.gap < 2.0 => {
+                (logs, blocks) = (logs * tail.share, tail.span);
+            }
             // A small range, as at the head, adds to the evidence and does not replace it.
             _ if logs < SAMPLE && blocks < known.blocks && !is_crowded => {
                 logs += known.logs * (1.0 - blocks / known.blocks);
@@ -113,7 +137,9 @@ impl Planner {
         known.steady = 0;
         known.refusals += 1;
         known.is_wary = !has_hint;
-        if !has_hint {
+        if let Some(ceiling) = &mut known.ceiling {
+            *ceiling = (to - from) as f64 / 2.0 + 0.5;
+        } else if !has_hint {
             known.crowds.push(Crowd { from, to, found: 0 });
         }
     }
@@ -124,13 +150,27 @@ impl Planner {
     }
 }
 
-/// The last eighth or so of the logs: its exact share, and the number of blocks from its start to `to`.
-fn tail(blocks: &[Block], to: u64) -> Option<(f64, f64)> {
+/// The last eighth or so of an answer's logs.
+struct Tail {
+    share: f64,
+    /// Those that have logs.
+    blocks: f64,
+    /// From its first block to the end of the range, and from its last.
+    span: f64,
+    gap: f64,
+}
+
+fn tail(blocks: &[Block], to: u64) -> Option<Tail> {
     let total: usize = blocks.iter().map(|block| block.logs.len()).sum();
     let mut count = 0;
-    let start = blocks.iter().rev().find(|block| {
+    let start = blocks.iter().rposition(|block| {
         count += block.logs.len();
         count >= (total / 8).max(32)
     })?;
-    Some((count as f64 / total as f64, (to - start.number + 1) as f64))
+    Some(Tail {
+        share: count as f64 / total as f64,
+        blocks: (blocks.len() - start) as f64,
+        span: (to - blocks[start].number + 1) as f64,
+        gap: (to - blocks.last()?.number) as f64,
+    })
 }

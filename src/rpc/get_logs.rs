@@ -1,7 +1,7 @@
 //! All the logs of one range, or the reason to ask for a narrower one.
 
 use super::exchange::{aside, invalid};
-use super::limits::{Allowance, Limits};
+use super::limits::{Allowance, FEWEST_OVER_CAP, Limits};
 use super::link::Link;
 use super::parse::{Logs, Outcome, read_log_array};
 use super::reads::{WAVE, by_hash};
@@ -95,7 +95,11 @@ impl Pool {
         loop {
             let link = match route.next().await {
                 Ok(link) => link,
-                Err(error) if may_be_full => return self.read_receipts(ask).await.ok_or(Stop::Failed(error)),
+                // Receipts must not stand in for a method that is out of order, one block at a time.
+                Err(error) if may_be_full => {
+                    let found = self.read_receipts(ask).await;
+                    return found.filter(|found| found.most >= FEWEST_OVER_CAP).ok_or(Stop::Failed(error));
+                }
                 Err(error) => return Err(Stop::Failed(error)),
             };
             let allowed = link.learned.borrow().limits.allowance(self.runtime.now(), 0);
@@ -139,6 +143,9 @@ impl Pool {
                 cause if width > 1 && (is_vague || cause == Cause::TooManyBlocks) => {
                     return Err(link.narrow(width, &refusal));
                 }
+                Cause::Unavailable if link.learned.borrow().limits.width.is_untried(width) => {
+                    return Err(link.narrow(width, &refusal));
+                }
                 // Only the age of the block can be wrong with a range of one.
                 Cause::TooManyBlocks => {
                     link.learned.borrow_mut().limits.width.doubt();
@@ -151,7 +158,7 @@ impl Pool {
                     if !link.learned.borrow().has_served_logs && refusal.said.eq_ignore_ascii_case("limit exceeded") {
                         refusal.cause = Cause::Unsupported;
                     }
-                    may_be_full |= std::mem::take(&mut link.learned.borrow_mut().serves_logs);
+                    may_be_full |= refusal.cause != Cause::Unsupported;
                     if route.failed(&link, &refusal) >= 2 && longest > 1 {
                         let found = self.halves(ask).await?;
                         if longest >= 32 {
@@ -178,12 +185,12 @@ impl Pool {
         }
     }
 
-    /// Makes sure that an answer with a round number of logs was not cut short, by asking for it in parts.
-    async fn complete(&self, link: &Link, ask: Ask<'_>, logs: Logs) -> Step {
+    /// Makes sure that an answer with a round number of logs was not cut short.
+    async fn complete(&self, link: &Rc<Link>, ask: Ask<'_>, logs: Logs) -> Step {
         let sent = logs.sent as u64;
         let (may_be_cut, cuts) = {
             let learned = &mut *link.learned.borrow_mut();
-            (learned.has_served_logs, learned.serves_logs) = (true, true);
+            learned.has_served_logs = true;
             learned.limits.served(ask.to - ask.from + 1, sent);
             (learned.limits.may_be_cut(sent), learned.limits.cuts_silently)
         };
@@ -191,36 +198,43 @@ impl Pool {
         if !may_be_cut {
             return Ok(found);
         }
-        let whole = if ask.from < ask.to && cuts {
-            let last = found.blocks.last().map(|block| block.number - ask.from);
-            return Err(Stop::Narrow(Fetched::TooFull(last.filter(|width| *width > 0))));
-        } else if ask.from < ask.to {
-            let middle = ask.from.midpoint(ask.to);
-            let halves = self.all(vec![Ask { to: middle, ..ask }, Ask { from: middle + 1, ..ask }]).await;
-            if matches!(halves, Err(Stop::Narrow(_))) {
-                return Err(Stop::Narrow(Fetched::TooFull(None)));
-            }
-            halves?
-        } else if longest_list(ask.filter) > 1 {
-            self.halves(ask).await?
-        } else {
-            match self.read_receipts(ask).await {
-                Some(whole) => whole,
-                None if !cuts => return Ok(found),
-                None => {
-                    let said = format!("it cuts the logs of block {} at {sent}", ask.from);
-                    self.runtime.sleep(1000.0).await;
-                    return Err(Stop::Failed(link.explain(&Refusal::new(Cause::TooManyResults, said), Method::Logs)));
+        let note_cut = || {
+            let limits = &mut link.learned.borrow_mut().limits;
+            (limits.max_results, limits.cuts_silently) = (Some(sent), true);
+        };
+        if ask.from < ask.to {
+            let [first, .., last] = &found.blocks[..] else { return Err(Stop::Narrow(Fetched::TooFull(None))) };
+            if !cuts {
+                // Whichever end a node cuts, that end has more logs when it is asked for alone.
+                let ends = [(Ask { to: first.number, ..ask }, first), (Ask { from: last.number, ..ask }, last)];
+                let has_more = ends.map(async |(end, known)| {
+                    link.logs(end).await.map(|logs| Found::new(logs.blocks, end, 0).count() > known.logs.len() as u64)
+                });
+                match try_join_all(has_more).await {
+                    Ok(has_more) if has_more.contains(&true) => note_cut(),
+                    Ok(_) => return Ok(found),
+                    Err(_) => {}
                 }
             }
-        };
-        let limits = &mut link.learned.borrow_mut().limits;
-        if whole.count() > found.count() {
-            (limits.max_results, limits.cuts_silently) = (Some(sent), true);
-        } else {
-            limits.avoids_round_widths = true;
+            return Err(Stop::Narrow(Fetched::TooFull(Some(last.number - ask.from))));
         }
-        Ok(Found { most: whole.count(), ..whole })
+
+        let whole = match longest_list(ask.filter) {
+            0 | 1 => self.read_receipts(ask).await,
+            _ => Some(self.halves(ask).await?),
+        };
+        match whole {
+            Some(whole) if whole.count() > found.count() => {
+                note_cut();
+                Ok(whole)
+            }
+            None if cuts => {
+                let refusal = Refusal::new(Cause::TooManyResults, format!("it cuts block {} at {sent} logs", ask.from));
+                self.runtime.sleep(1000.0).await;
+                Err(Stop::Failed(link.explain(&refusal, Method::Logs)))
+            }
+            _ => Ok(found),
+        }
     }
 
     /// One half of the filter after the other, so that a refusal that splitting cannot cure costs few requests.

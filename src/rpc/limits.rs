@@ -4,6 +4,8 @@ use super::refusal::{Cause, Refusal};
 
 /// The commonest cap on results. It also keeps an answer at a few megabytes where there is none.
 const USUAL_MAX_RESULTS: u64 = 10_000;
+/// No node finds fewer logs than this too many.
+pub const FEWEST_OVER_CAP: u64 = 10;
 const USUAL_MAX_ADDRESSES: u64 = 1000;
 /// Counts at which a node may have cut its answer short without saying so.
 const ROUND_COUNTS: [u64; 8] = [1000, 2000, 2500, 5000, 10_000, 20_000, 25_000, 50_000];
@@ -21,6 +23,13 @@ pub struct Allowance {
     pub calls: usize,
 }
 
+impl Allowance {
+    /// An answer with about this many logs may have a round count, which takes more calls to confirm.
+    pub fn is_near_round(expected: u64) -> bool {
+        ROUND_COUNTS.iter().any(|round| round.abs_diff(expected) <= round / 200)
+    }
+}
+
 #[derive(Default)]
 pub struct Limits {
     pub width: Width,
@@ -28,18 +37,17 @@ pub struct Limits {
     pub max_results: Option<u64>,
     pub max_addresses: Option<u64>,
     pub cuts_silently: bool,
-    /// A round count turned out to be the truth.
-    pub avoids_round_widths: bool,
     /// Inferred from a refusal in unknown words, and when that lapses.
     pub guessed_addresses: (u64, f64),
     guessed_results: Option<u64>,
     most_results: u64,
+    /// In the last answer, unless there has been a refusal since.
+    last_results: u64,
 }
 
 impl Limits {
     pub fn allowance(&self, now: f64, calls: usize) -> Allowance {
         let (blocks, is_trial) = self.width.next();
-        let blocks = blocks - u64::from(self.avoids_round_widths && blocks % 10 == 0);
         let results = self.max_results.or(self.guessed_results).unwrap_or(USUAL_MAX_RESULTS).min(2 * USUAL_MAX_RESULTS);
         Allowance { blocks, is_trial, results, addresses: self.addresses(now), calls }
     }
@@ -51,10 +59,10 @@ impl Limits {
 
     pub fn served(&mut self, width: u64, results: u64) {
         self.width.served(width);
-        self.most_results = self.most_results.max(results);
+        (self.most_results, self.last_results) = (self.most_results.max(results), results);
         self.max_results = self.max_results.filter(|max| results <= *max);
         if let Some(guess) = self.guessed_results.as_mut().filter(|guess| results > **guess / 2) {
-            *guess = (*guess + *guess / 32).max(results).min(USUAL_MAX_RESULTS);
+            *guess = (*guess + *guess / 16).max(results).min(USUAL_MAX_RESULTS);
         }
     }
 
@@ -62,11 +70,14 @@ impl Limits {
         // A larger number is a size in bytes.
         match stated.filter(|stated| (self.most_results..1_000_000).contains(stated)) {
             Some(stated) => self.max_results = Some(stated),
-            None => {
-                let lower = self.guessed_results.unwrap_or(USUAL_MAX_RESULTS) * 2 / 3;
-                self.guessed_results = Some(lower.max(self.most_results).clamp(100, USUAL_MAX_RESULTS));
+            // After an answer with few logs, a refusal shows a burst and says nothing of the cap.
+            None if self.last_results >= 50 => {
+                let lower = (self.guessed_results.unwrap_or(USUAL_MAX_RESULTS) * 7 / 8).min(self.most_results * 2);
+                self.guessed_results = Some(lower.max(self.most_results).min(USUAL_MAX_RESULTS));
             }
+            None => {}
         }
+        self.last_results = 0;
     }
 
     /// A node that has sent more, or that refuses what is over its cap, does not cut at this count.
@@ -97,6 +108,11 @@ pub struct Width {
 impl Width {
     pub fn cap(&self) -> Option<u64> {
         self.refused.filter(|_| self.is_explicit && self.served > 0).map(|_| self.served)
+    }
+
+    /// Whether narrower ranges have been served, and none so wide.
+    pub fn is_untried(&self, width: u64) -> bool {
+        (1..width).contains(&self.served)
     }
 
     /// The widest range to ask for, and whether that is a trial.

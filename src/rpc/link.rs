@@ -2,6 +2,7 @@
 
 use super::health::{Health, explain};
 use super::limits::Limits;
+use super::pace::Pace;
 use super::parse::Outcome;
 use super::redact::Redactor;
 use super::refusal::{Cause, Refusal};
@@ -18,7 +19,6 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
 
-const MAX_CALLS: usize = 128;
 const MAX_BATCH: usize = 50;
 const MAX_BATCH_BYTES: usize = 256 << 10;
 /// Ranges share a request only to get past the browser's limit on connections, so a few are enough.
@@ -63,9 +63,7 @@ pub struct Learned {
     pub is_probed: bool,
     pub no_finalized_until: f64,
     pub calls_by_number: bool,
-    /// It has served `eth_getLogs`, ever and since it last refused a single block for good.
     pub has_served_logs: bool,
-    pub serves_logs: bool,
 }
 
 #[derive(Default)]
@@ -79,9 +77,7 @@ struct Traffic {
     /// Logs have their own lane, so that a catch-up never holds back a look at the head.
     lanes: [Lane; 2],
     calls: usize,
-    /// Halves at a rate limit, and grows by one after as many answers.
-    max_calls: usize,
-    answers: usize,
+    pace: Pace,
     /// A lowered batch size, and when that lapses.
     max_batch: (usize, f64),
     is_due: bool,
@@ -114,7 +110,7 @@ impl Link {
             learned: RefCell::default(),
             requests: Cell::new(0),
             last_id: Cell::new(0),
-            traffic: RefCell::new(Traffic { max_calls: MAX_CALLS, ..Traffic::default() }),
+            traffic: RefCell::default(),
             closed: Signal::default(),
         })
     }
@@ -141,7 +137,7 @@ impl Link {
     /// How many `eth_getLogs` calls can be in flight.
     pub fn log_capacity(&self) -> usize {
         let traffic = self.traffic.borrow();
-        traffic.max_calls.min(self.max_requests() * self.max_batch(&traffic).min(MAX_LOG_BATCH))
+        traffic.pace.max_calls().min(self.max_requests() * self.max_batch(&traffic).min(MAX_LOG_BATCH))
     }
 
     pub fn inspect(&self) -> EndpointInfo {
@@ -175,7 +171,13 @@ impl Link {
     fn dispatch_soon(self: &Rc<Self>) {
         if !std::mem::replace(&mut self.traffic.borrow_mut().is_due, true) {
             let link = self.clone();
-            self.runtime.spawn(Box::pin(async move { link.dispatch() }));
+            self.runtime.spawn(Box::pin(async move {
+                let wait_ms = link.traffic.borrow().pace.next_at - link.runtime.now();
+                if wait_ms > 0.0 {
+                    link.runtime.sleep(wait_ms).await;
+                }
+                link.dispatch();
+            }));
         }
     }
 
@@ -189,13 +191,13 @@ impl Link {
             // An idle lane may always send one call, or the other could starve it.
             while let Some(first) = lane.waiting.front()
                 && lane.requests < self.max_requests()
-                && (traffic.calls < traffic.max_calls || lane.requests == 0)
+                && (traffic.calls < traffic.pace.max_calls() || lane.requests == 0)
             {
                 let share = match first.method {
                     Method::Logs => lane.waiting.len().div_ceil(self.max_requests() - lane.requests).min(MAX_LOG_BATCH),
                     _ => MAX_BATCH,
                 };
-                let room = traffic.max_calls.saturating_sub(traffic.calls);
+                let room = traffic.pace.max_calls().saturating_sub(traffic.calls);
                 let mut bytes = 0;
                 let fitting = lane.waiting.iter().take(share.min(max_batch).min(room)).take_while(|call| {
                     bytes += call.params.len();
@@ -204,6 +206,7 @@ impl Link {
                 let count = fitting.count().max(1);
                 lane.requests += 1;
                 traffic.calls += count;
+                traffic.pace.sent(count, self.runtime.now());
                 self.runtime.spawn(Box::pin(self.clone().serve(lane.waiting.drain(..count).collect())));
             }
         }
@@ -257,16 +260,12 @@ impl Link {
                             traffic.max_batch = (count / 2, self.runtime.now() + 10_000.0);
                         }
                     } else if is_news {
-                        traffic.max_calls = (traffic.calls.min(traffic.max_calls) / 2).max(1);
-                        traffic.answers = 0;
+                        traffic.pace.slow_down(traffic.calls, self.runtime.now());
                     }
                 }
                 _ => {
                     learned.health.succeed(asked_at);
-                    traffic.answers += 1;
-                    if traffic.answers >= traffic.max_calls {
-                        (traffic.max_calls, traffic.answers) = (MAX_CALLS.min(traffic.max_calls + 1), 0);
-                    }
+                    traffic.pace.speed_up(self.runtime.now());
                 }
             }
             let _unwanted = call.answer.send(answer);

@@ -2,7 +2,7 @@
 
 use super::decode::{self, Receipt};
 use super::exchange::invalid;
-use super::link::Link;
+use super::link::{Link, concerns_endpoint};
 use super::parse::{Outcome, quantity};
 use super::refusal::{Cause, Refusal};
 use super::route::Route;
@@ -50,6 +50,7 @@ impl Pool {
     /// `None` where the node has no such tag.
     pub async fn finalized(&self) -> Result<Option<Header>> {
         let mut route = Route::new(self, Method::Block, None);
+        let mut is_first_try = true;
         loop {
             let link = route.next().await?;
             if self.runtime.now() < link.learned.borrow().no_finalized_until {
@@ -60,8 +61,12 @@ impl Pool {
                     route.served(&link);
                     return Ok(Some(header));
                 }
-                Err(refusal) if !is_about_params(&refusal) && !is_about_block(&refusal) => {
+                Err(refusal) if concerns_endpoint(refusal.cause) || refusal.cause == Cause::Deferred => {
                     route.failed(&link, &refusal);
+                }
+                // Nodes refuse the tag in any words, an internal error's too. Only asking again tells that from chance.
+                Err(refusal) if !is_about_params(&refusal) && std::mem::take(&mut is_first_try) => {
+                    self.runtime.sleep(50.0).await;
                 }
                 _ => link.learned.borrow_mut().no_finalized_until = self.runtime.now() + NO_FINALIZED_MS,
             }

@@ -78,7 +78,7 @@ impl<'a> Cursor<'a> {
 
     /// `None` for any other value. The caller must check the characters.
     #[inline]
-    pub fn string(&mut self) -> Parsed<Option<Cow<'a, [u8]>>> {
+    fn string(&mut self) -> Parsed<Option<Cow<'a, [u8]>>> {
         if self.peek() == Some(b'"') {
             let inside = &self.rest[1..];
             let end = memchr::memchr2(b'"', b'\\', inside).ok_or(MALFORMED)?;
@@ -104,9 +104,21 @@ impl<'a> Cursor<'a> {
             self.rest = rest;
             return Ok(true);
         }
-        Ok(self
-            .string()?
-            .is_some_and(|text| text.starts_with(b"0x") && const_hex::decode_to_slice(&*text, out).is_ok()))
+        let text = self.checked_string()?.filter(|text| text.starts_with(b"0x"));
+        Ok(text.is_some_and(|text| const_hex::decode_to_slice(&*text, out).is_ok()))
+    }
+
+    /// Hex of any length. `None` for any other value.
+    #[inline]
+    pub fn bytes(&mut self) -> Parsed<Option<Vec<u8>>> {
+        let start = self.rest;
+        let text = self.string()?.filter(|text| text.starts_with(b"0x"));
+        let bytes = text.and_then(|text| const_hex::decode(&*text).ok());
+        if bytes.is_none() {
+            self.rest = start;
+            self.skip()?;
+        }
+        Ok(bytes)
     }
 
     /// `None` for a value that is no quantity.

@@ -90,10 +90,7 @@ impl LogReader {
                 valid[previous] = match field {
                     Field::Address => cursor.fixed(log.address.as_mut_slice())?,
                     Field::Topics => topics(cursor, &mut log.topics)?,
-                    Field::Data => {
-                        let text = cursor.string()?.filter(|text| text.starts_with(b"0x"));
-                        set(&mut log.data, text.and_then(|text| const_hex::decode(&*text).ok()))
-                    }
+                    Field::Data => set(&mut log.data, cursor.bytes()?),
                     Field::BlockNumber => set(&mut block.number, cursor.quantity()?.filter(|n| *n <= MAX_BLOCK)),
                     Field::BlockHash => self.block_hash(cursor, &mut block.hash)?,
                     Field::BlockTimestamp => {
