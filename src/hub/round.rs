@@ -60,6 +60,7 @@ impl Round<'_> {
                     open.as_ref().inspect(|_| outlet.confirm("null"));
                 }
                 let (Some((feed, confirmations)), Some((fold, _))) = (open, &self.canonical) else { return Ok(()) };
+                feed.release(confirmations.gate(fold));
                 while outlet.has_credit() {
                     let Some(item) = feed.take(confirmations.gate(fold))? else {
                         return self.halt.clone().map_or(Ok(()), Err);

@@ -1,0 +1,300 @@
+//! A family of processors whose "code" is their description as JSON, with handlers written in Rust.
+
+use crate::node::log;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::LazyLock;
+use tabfold::chain::{Address, B256, Block, Header, Log};
+use tabfold::error::{Code, Result};
+use tabfold::fold::{self, Definition, Failure, Handlers, Job, Module, Outcome, Program};
+use tabfold::rpc::CallOutcome;
+use tabfold::runtime::{Pending, Runtime, Simulated};
+use tabfold::state::Writes;
+use tabfold::value::JsonSink;
+
+pub const TOKENS: [Address; 2] = [Address::repeat_byte(0xa1), Address::repeat_byte(0xa2)];
+pub const FACTORY: Address = Address::repeat_byte(0xfa);
+static TRANSFER: LazyLock<B256> = LazyLock::new(|| alloy_primitives::keccak256("Transfer(address,address,uint32)"));
+static CREATED: LazyLock<B256> = LazyLock::new(|| alloy_primitives::keccak256("Created(address)"));
+
+/// By owner: the amount, and a trail that depends on every event so far and on their order.
+pub type Rows = BTreeMap<String, (i64, i64)>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    /// The first token.
+    #[default]
+    One,
+    /// Both tokens from block 3 on, with timestamps.
+    Two,
+    /// The first token, and the factory's children.
+    Factory,
+    /// The first token, from this block on.
+    From(u64),
+    /// The second token under the first one's name.
+    Moved,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct App {
+    pub source: Source,
+    /// Another number is other code, with other rows.
+    pub edition: i64,
+    /// Its handlers `read` a contract.
+    pub reads: bool,
+    /// It declares `account` with wider fields.
+    pub reshaped: bool,
+    pub throws_at: Option<u64>,
+    pub hangs_at: Option<u64>,
+    pub history: u64,
+}
+
+pub fn holder(number: u64) -> Address {
+    Address::with_last_byte(number as u8 + 1)
+}
+
+pub fn child(number: u64) -> Address {
+    Address::left_padding_from(&(0xc000_0000 + number).to_be_bytes())
+}
+
+pub fn transfer(token: Address, from: u64, to: u64, value: u64) -> Log {
+    log(
+        token,
+        &[*TRANSFER, holder(from).into_word(), holder(to).into_word()],
+        &B256::left_padding_from(&value.to_be_bytes()).0,
+    )
+}
+
+pub fn created(number: u64) -> Log {
+    log(FACTORY, &[*CREATED, child(number).into_word()], &[])
+}
+
+/// What every contract answers: something that only this very block gives.
+pub fn contract(_: Address, _: &[u8], header: &Header) -> CallOutcome {
+    CallOutcome::Returned(header.hash[..1].into())
+}
+
+pub fn rows_of(rows: &Value) -> Rows {
+    let number = |value: &Value| value.as_i64().unwrap();
+    let entry =
+        |row: &Value| (row["owner"].as_str().unwrap().to_string(), (number(&row["amount"]), number(&row["trail"])));
+    rows.as_array().unwrap().iter().map(entry).collect()
+}
+
+impl App {
+    pub fn edition(edition: i64) -> Self {
+        Self { edition, ..Self::default() }
+    }
+
+    pub fn on(source: Source) -> Self {
+        Self { source, ..Self::default() }
+    }
+
+    /// As a tab sends it.
+    pub fn processor(&self) -> Value {
+        json!({ "kind": "module", "code": serde_json::to_string(self).unwrap(), "url": "https://app.test/processor.js" })
+    }
+
+    /// The transfers that it is given, by a plain reading of its source.
+    pub fn transfers<'a>(&self, blocks: &'a [Block]) -> Vec<(&'a Block, &'a Log)> {
+        let (mut emitters, start) = match self.source {
+            Source::Two => (TOKENS.to_vec(), 3),
+            Source::From(start) => (vec![TOKENS[0]], start),
+            Source::Moved => (vec![TOKENS[1]], 0),
+            Source::One | Source::Factory => (vec![TOKENS[0]], 0),
+        };
+        let mut found = Vec::new();
+        for block in blocks.iter().filter(|block| block.number >= start) {
+            let born = block.logs.iter().filter(|log| self.source == Source::Factory && log.address == FACTORY);
+            emitters.extend(born.map(|log| Address::from_word(log.topics[1])));
+            found.extend(block.logs.iter().filter(|log| emitters.contains(&log.address)).map(|log| (block, log)));
+        }
+        found
+    }
+
+    /// The state after `blocks`, with nothing of the indexer in between.
+    pub fn fold(&self, blocks: &[Block]) -> Rows {
+        let mut rows = Rows::new();
+        for (block, log) in self.transfers(blocks) {
+            let salt = self.salt(block, self.reads.then_some(block.hash[0]));
+            for (owner, change) in self.changes(log) {
+                match advance(rows.get(&owner).copied(), change, salt) {
+                    Some(row) => rows.insert(owner, row),
+                    None => rows.remove(&owner),
+                };
+            }
+        }
+        rows
+    }
+
+    fn salt(&self, block: &Block, read: Option<u8>) -> i64 {
+        let timestamp = if self.source == Source::Two { block.timestamp.unwrap() } else { 0 };
+        (block.number + timestamp + u64::from(read.unwrap_or(0))) as i64
+    }
+
+    fn changes(&self, log: &Log) -> [(String, i64); 2] {
+        let value = i64::from_be_bytes(log.data[24..].try_into().unwrap()) * (self.edition + 1);
+        [(1, -value), (2, value)].map(|(topic, change)| (const_hex::encode_prefixed(&log.topics[topic][12..]), change))
+    }
+
+    fn definition(&self) -> Value {
+        let abi = ["event Transfer(address indexed from, address indexed to, uint32 value)"];
+        let token = |address: Value, start: u64| json!({ "abi": abi, "address": address, "startBlock": start });
+        let mut on = vec!["token.Transfer"];
+        let mut contracts = json!({ "token": token(json!(TOKENS[0]), 0) });
+        match self.source {
+            Source::One => {}
+            Source::From(start) => contracts["token"] = token(json!(TOKENS[0]), start),
+            Source::Moved => contracts["token"] = token(json!(TOKENS[1]), 0),
+            Source::Two => {
+                contracts["token"] = token(json!(TOKENS), 3);
+                contracts["token"]["include"] = json!(["timestamp"]);
+            }
+            Source::Factory => {
+                contracts["factory"] =
+                    json!({ "abi": ["event Created(address indexed child)"], "address": FACTORY, "startBlock": 0 });
+                contracts["child"] = token(json!({ "factory": "factory.Created", "arg": "child" }), 0);
+                on.push("child.Transfer");
+            }
+        }
+        let fields =
+            json!({ "amount": "int48", "owner": "address", "trail": if self.reshaped { "uint40" } else { "uint32" } });
+        let entities = json!({ "account": { "key": ["owner"], "fields": fields, "indexes": [["amount"]] } });
+        json!({ "chainId": 1, "contracts": contracts, "entities": entities, "on": on, "history": self.history })
+    }
+}
+
+/// `None` deletes the row.
+fn advance(row: Option<(i64, i64)>, change: i64, salt: i64) -> Option<(i64, i64)> {
+    let (amount, trail) = row.unwrap_or_default();
+    let trail = (trail * 31 + change.abs() + salt) % 1_000_003;
+    (trail % 11 != 0).then_some((amount + change, trail))
+}
+
+pub struct Loader {
+    /// The apps whose modules fail to load, as under a strict policy when their URL is gone.
+    pub broken: RefCell<Vec<App>>,
+    pub loads: Cell<u64>,
+    pub meter: Rc<Meter>,
+}
+
+pub struct Meter {
+    runtime: Rc<Simulated>,
+    /// Virtual milliseconds that a handler takes.
+    pub cost: Cell<f64>,
+    pub handled: Cell<u64>,
+}
+
+impl Loader {
+    pub fn new(runtime: Rc<Simulated>) -> Rc<Self> {
+        let meter = Rc::new(Meter { runtime, cost: Cell::new(0.0), handled: Cell::new(0) });
+        Rc::new(Self { broken: RefCell::default(), loads: Cell::new(0), meter })
+    }
+}
+
+impl fold::Loader for Loader {
+    fn load(&self, module: &Module, _: Option<&Value>) -> Pending<Result<Rc<dyn Program>>> {
+        self.loads.update(|loads| loads + 1);
+        let app = serde_json::from_str(&module.code).ok().filter(|app| !self.broken.borrow().contains(app));
+        let loaded =
+            app.map(|app: App| Rc::new(Loaded { json: app.definition(), app, meter: self.meter.clone() }) as _);
+        Box::pin(std::future::ready(loaded.ok_or_else(|| Code::ModuleLoadFailed.error("The module is gone."))))
+    }
+}
+
+struct Loaded {
+    app: App,
+    json: Value,
+    meter: Rc<Meter>,
+}
+
+impl Program for Loaded {
+    fn definition(&self) -> &Value {
+        &self.json
+    }
+
+    fn handlers(&self, definition: Rc<Definition>) -> Box<dyn Handlers> {
+        Box::new(Running { app: self.app.clone(), definition, meter: self.meter.clone(), cache: Rc::default() })
+    }
+}
+
+#[derive(Clone)]
+struct Running {
+    app: App,
+    definition: Rc<Definition>,
+    meter: Rc<Meter>,
+    /// Lasts between runs, as the real one does, so that a missing `forget` gives wrong rows.
+    cache: Rc<RefCell<HashMap<String, Option<(i64, i64)>>>>,
+}
+
+impl Handlers for Running {
+    fn run(&self, job: Job) -> Pending<Outcome> {
+        Box::pin(self.clone().work(job))
+    }
+
+    fn forget(&self) {
+        self.cache.take();
+    }
+}
+
+impl Running {
+    async fn work(self, job: Job) -> Outcome {
+        let (mut outcome, schema, runtime) = (Outcome::default(), &self.definition.schema, &self.meter.runtime);
+        let started = runtime.now();
+        for (index, delivery) in job.deliveries.iter().enumerate() {
+            let (block, last) = (&job.blocks[delivery.block], outcome.writes.last().map(|(block, _)| *block));
+            let log = &block.logs[delivery.log];
+            if last.is_some_and(|last| last != block.number) && runtime.now() > started + 100.0 {
+                break;
+            }
+            if self.app.throws_at.is_some_and(|at| block.number >= at) {
+                return Outcome {
+                    failure: Some(Failure { delivery: index, message: "boom".into() }),
+                    ..Outcome::default()
+                };
+            }
+            if self.app.hangs_at.is_some_and(|at| block.number >= at) {
+                std::future::pending::<()>().await;
+            }
+            let read = match self.app.reads {
+                true => match job.calls.call(log.address, vec![1], block.number, block.hash).await {
+                    CallOutcome::Returned(bytes) => Some(bytes[0]),
+                    CallOutcome::Reverted(_) => panic!("the contract never reverts"),
+                },
+                false => None,
+            };
+            if self.meter.cost.get() > 0.0 {
+                runtime.sleep(self.meter.cost.get()).await;
+            }
+            match outcome.writes.last_mut() {
+                Some((last, _)) if *last == block.number || block.number < job.undoable_from => *last = block.number,
+                _ => outcome.writes.push((block.number, Writes::default())),
+            }
+            for (owner, change) in self.app.changes(log) {
+                let row = advance(self.get(&job, &owner), change, self.app.salt(block, read));
+                let mut cells = vec![json!(if row.is_some() { 0 } else { -1 })];
+                cells.extend(schema.entities()[0].fields.iter().filter_map(|field| match &*field.name {
+                    "owner" => Some(json!(owner)),
+                    name => row.map(|(amount, trail)| json!(if name == "amount" { amount } else { trail })),
+                }));
+                outcome.writes.last_mut().unwrap().1.read(schema, json!(cells).to_string().as_bytes()).unwrap();
+                self.cache.borrow_mut().insert(owner, row);
+            }
+            self.meter.handled.update(|handled| handled + 1);
+            outcome.delivered += 1;
+        }
+        outcome
+    }
+
+    fn get(&self, job: &Job, owner: &str) -> Option<(i64, i64)> {
+        self.cache.borrow().get(owner).copied().unwrap_or_else(|| {
+            let entity = &self.definition.schema.entities()[0];
+            let row = job.state.borrow().view().get(0, &entity.key_of(&json!(owner)).unwrap())?;
+            let row: Value = serde_json::from_str(&JsonSink::render(|sink| entity.emit(&row, sink))).unwrap();
+            rows_of(&json!([row])).remove(owner)
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! Storage that takes time, fills up, fails, rots, and loses its last writes in a crash.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::{Rc, Weak};
+use tabfold::runtime::{Pending, Runtime, Simulated};
+use tabfold::store::{MemoryStorage, Storage, Store, StoreError, Stored, Write};
+
+type Records = BTreeMap<String, Vec<u8>>;
+
+pub struct Disk {
+    /// Every commit that stores something fails as `Full` while the records take up more than this.
+    pub quota: Cell<usize>,
+    /// The chance that a call fails for no lasting reason.
+    pub flakiness: Cell<f64>,
+    /// Milliseconds that a call may take.
+    pub latency: Cell<f64>,
+    /// After this many more commits no call is answered, as if the worker had died between two writes.
+    pub commits_left: Cell<u64>,
+    /// How many of the last commits a crash may lose.
+    pub forgetfulness: Cell<usize>,
+    pub commits: Cell<u64>,
+    this: Weak<Self>,
+    runtime: Rc<Simulated>,
+    memory: MemoryStorage,
+    /// The records before each of the last commits.
+    history: RefCell<VecDeque<(String, Records)>>,
+    /// Calls are answered in order.
+    busy_until: Cell<f64>,
+}
+
+struct Database {
+    disk: Rc<Disk>,
+    id: String,
+    store: Rc<dyn Store>,
+}
+
+impl Disk {
+    pub fn new(runtime: Rc<Simulated>) -> Rc<Self> {
+        Rc::new_cyclic(|this| Self {
+            quota: Cell::new(usize::MAX),
+            flakiness: Cell::new(0.0),
+            latency: Cell::new(2.0),
+            commits_left: Cell::new(u64::MAX),
+            forgetfulness: Cell::new(0),
+            commits: Cell::new(0),
+            this: this.clone(),
+            runtime,
+            memory: MemoryStorage::default(),
+            history: RefCell::default(),
+            busy_until: Cell::new(0.0),
+        })
+    }
+
+    /// The records of the only database.
+    pub fn edit<T>(&self, edit: impl FnOnce(&mut Records) -> T) -> T {
+        match self.ids().first().and_then(|id| self.memory.store(id)) {
+            Some(store) => edit(&mut store.records().borrow_mut()),
+            None => edit(&mut Records::new()),
+        }
+    }
+
+    pub fn keys(&self, containing: &str) -> Vec<String> {
+        self.edit(|records| records.keys().filter(|key| key.contains(containing)).cloned().collect())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.edit(|records| records.values().map(Vec::len).sum())
+    }
+
+    /// Flips a bit of the record, or removes it.
+    pub fn damage(&self, key: &str) {
+        let random = self.runtime.random() as usize;
+        self.history.take();
+        self.edit(|records| match records.get_mut(key) {
+            Some(value) if !random.is_multiple_of(3) => {
+                let at = (random >> 8) % value.len();
+                value[at] ^= 1 << (random >> 4 & 7);
+            }
+            _ => drop(records.remove(key)),
+        });
+    }
+
+    /// As when the browser evicts the origin's data.
+    pub fn clear(&self) {
+        self.history.take();
+        self.ids().iter().for_each(|id| drop(self.memory.delete(id)));
+    }
+
+    pub(super) fn reboot(&self) {
+        let mut history = self.history.take();
+        let lost = self.runtime.random() as usize % (history.len() + 1);
+        for (id, records) in history.drain(history.len() - lost..).rev() {
+            self.memory.store(&id).inspect(|store| drop(store.records().replace(records)));
+        }
+        self.commits_left.set(u64::MAX);
+        self.busy_until.set(0.0);
+    }
+
+    fn ids(&self) -> Vec<String> {
+        futures::FutureExt::now_or_never(self.memory.list()).unwrap().unwrap()
+    }
+
+    fn call<T: 'static>(&self, work: impl FnOnce() -> Stored<T>) -> Stored<T> {
+        if self.commits_left.get() == 0 {
+            return Box::pin(std::future::pending());
+        }
+        let chance = || (self.runtime.random() % 10_000) as f64 / 10_000.0;
+        let result = (chance() >= self.flakiness.get()).then(work);
+        self.busy_until.set(self.busy_until.get().max(self.runtime.now() + chance() * self.latency.get()));
+        let done = self.runtime.sleep(self.busy_until.get() - self.runtime.now());
+        Box::pin(async move {
+            done.await;
+            result.ok_or_else(|| StoreError::Failed("the connection was lost".into()))?.await
+        })
+    }
+}
+
+impl Storage for Disk {
+    fn open(&self, id: &str) -> Stored<Rc<dyn Store>> {
+        let (disk, id, opening) = (self.this.upgrade().unwrap(), id.to_string(), self.call(|| self.memory.open(id)));
+        Box::pin(async move { Ok(Rc::new(Database { disk, id, store: opening.await? }) as Rc<dyn Store>) })
+    }
+
+    fn list(&self) -> Stored<Vec<String>> {
+        self.call(|| self.memory.list())
+    }
+
+    fn delete(&self, id: &str) -> Stored<()> {
+        self.history.take();
+        self.call(|| self.memory.delete(id))
+    }
+}
+
+impl Store for Database {
+    fn get(&self, key: &str) -> Stored<Option<Vec<u8>>> {
+        self.disk.call(|| self.store.get(key))
+    }
+
+    fn scan(&self, prefix: &str) -> Stored<Vec<(String, Vec<u8>)>> {
+        self.disk.call(|| self.store.scan(prefix))
+    }
+
+    fn commit(&self, writes: &[Write]) -> Stored<()> {
+        let disk = &self.disk;
+        disk.call(|| {
+            let frees = writes
+                .iter()
+                .any(|write| matches!(write, Write::DeleteRange(from, _) if from.matches('/').count() == 2));
+            if disk.quota.get() < usize::MAX && disk.bytes() > disk.quota.get() && !frees {
+                return Box::pin(std::future::ready(Err(StoreError::Full)));
+            }
+            if let Some(store) = disk.memory.store(&self.id).filter(|_| disk.forgetfulness.get() > 0) {
+                let mut history = disk.history.borrow_mut();
+                history.push_back((self.id.clone(), store.records().borrow().clone()));
+                if history.len() > disk.forgetfulness.get() {
+                    history.pop_front();
+                }
+            }
+            disk.commits.update(|commits| commits + 1);
+            disk.commits_left.update(|left| left - 1);
+            self.store.commit(writes)
+        })
+    }
+
+    fn lost(&self) -> Pending<StoreError> {
+        self.store.lost()
+    }
+
+    fn durable(&self) -> bool {
+        true
+    }
+
+    fn close(&self) {}
+}

@@ -1,0 +1,103 @@
+//! A browser in miniature: a disk, a worker that can be killed, tabs, and a node.
+#![allow(dead_code, unused_imports, reason = "a kit for tests")]
+
+mod app;
+mod disk;
+mod tab;
+
+pub use app::{App, FACTORY, Rows, Source, TOKENS, child, created, holder, rows_of, transfer};
+pub use disk::Disk;
+pub use tab::Tab;
+
+use crate::node::{Node, Profile, Server};
+use serde_json::{Value, json};
+use std::cell::RefCell;
+use std::rc::Rc;
+use tabfold::host::{Host, Platform};
+use tabfold::protocol::HostKind;
+use tabfold::runtime::Simulated;
+
+pub const URL: &str = "https://node.test";
+
+pub struct Stage {
+    pub runtime: Rc<Simulated>,
+    pub node: Rc<Node>,
+    /// The endpoint at [`URL`].
+    pub server: Rc<Server>,
+    pub disk: Rc<Disk>,
+    pub loader: Rc<app::Loader>,
+    host: RefCell<Rc<Host>>,
+}
+
+impl Stage {
+    pub fn new(seed: u64) -> Self {
+        let runtime = Simulated::new(seed);
+        let node = Node::new(runtime.clone(), 1);
+        node.on_call(app::contract);
+        let (disk, loader) = (Disk::new(runtime.clone()), app::Loader::new(runtime.clone()));
+        let host = RefCell::new(Self::start(&runtime, &node, &disk, &loader));
+        Self { server: node.serve(URL, Profile::default()), runtime, node, disk, loader, host }
+    }
+
+    /// Connects with `app` and the node. `options` are settings, or override members of the `connect` request.
+    pub fn connect(&self, app: &App, options: Value) -> Tab {
+        let tab = self.dial(app, options);
+        tab.wait(1).unwrap_or_else(|error| panic!("connect failed: {error}"));
+        tab
+    }
+
+    /// As `connect`, without waiting. Its request has the id 1.
+    pub fn dial(&self, app: &App, options: Value) -> Tab {
+        let mut connect = json!({
+            "name": "test", "processor": app.processor(), "reattach": false, "recovering": false,
+            "endpoints": [{ "kind": "url", "url": URL, "headers": [] }], "chainId": null, "params": null, "settings": {},
+        });
+        for (key, value) in options.as_object().into_iter().flatten() {
+            let place = if connect.get(key).is_some() { &mut connect } else { &mut connect["settings"] };
+            place[key] = value.clone();
+        }
+        let tab = Tab::new(self.runtime.clone(), self.host.borrow().clone());
+        tab.send(json!({ "op": "connect", "options": connect }));
+        tab
+    }
+
+    /// Kills the worker where it stands, and starts another. Its tabs are of no further use.
+    pub fn crash(&self) {
+        self.runtime.crash();
+        self.disk.reboot();
+        self.host.replace(Self::start(&self.runtime, &self.node, &self.disk, &self.loader));
+    }
+
+    /// Mines `blocks` blocks of one transfer each, of the first token.
+    pub fn mine_transfers(&self, blocks: u64) {
+        for _ in 0..blocks {
+            let turn = self.node.head() + self.node.world.chain.borrow().branch * 3;
+            self.node.mine(vec![transfer(TOKENS[0], turn % 5, turn % 7, turn % 90 + 1)]);
+        }
+    }
+
+    /// What a plain fold of the chain as it is now gives.
+    pub fn expected(&self, app: &App) -> Rows {
+        app.fold(&self.node.blocks(0, self.node.head()))
+    }
+
+    /// Waits for the head, and checks every row.
+    #[track_caller]
+    pub fn assert_exact(&self, tab: &Tab, app: &App) {
+        tab.synced().unwrap();
+        assert_eq!(tab.rows(), self.expected(app));
+    }
+
+    fn start(runtime: &Rc<Simulated>, node: &Rc<Node>, disk: &Rc<Disk>, loader: &Rc<app::Loader>) -> Rc<Host> {
+        let (runtime, network, storage, loader) = (runtime.clone(), node.clone(), disk.clone(), loader.clone());
+        Host::new(Platform { runtime, storage, network, loader, kind: HostKind::SharedWorker })
+    }
+}
+
+impl Drop for Stage {
+    /// Tasks and hooks hold what holds them.
+    fn drop(&mut self) {
+        self.server.before(|_, _| crate::node::Script::Serve);
+        self.runtime.crash();
+    }
+}

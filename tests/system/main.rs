@@ -1,0 +1,8 @@
+//! The whole core, from port messages to storage, in virtual time.
+#![cfg(not(target_arch = "wasm32"))]
+
+mod harness;
+#[path = "../simulation/node.rs"]
+mod node;
+
+mod simulator;

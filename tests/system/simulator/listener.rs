@@ -1,0 +1,116 @@
+//! A tab that keeps a view of its own from each kind of subscription.
+
+use crate::harness::{App, Rows, Stage, Tab, rows_of};
+use serde_json::{Value, json};
+
+pub struct Listener {
+    pub tab: Tab,
+    pub app: App,
+    confirmations: u64,
+    /// The subscriptions to a live query, rows, events and the state-moved signal.
+    ids: [u32; 4],
+    watched: Option<Rows>,
+    rebuilt: Rows,
+    /// Kept across reloads, with their cursor.
+    pub events: Vec<Value>,
+    cursor: Value,
+    token: Option<Value>,
+}
+
+impl Listener {
+    pub fn new(stage: &Stage, app: App, options: Value, confirmations: u64, earlier: Option<Listener>) -> Self {
+        let (events, cursor) = earlier.map_or((Vec::new(), json!("start")), |earlier| (earlier.events, earlier.cursor));
+        let tab = stage.dial(&app, options);
+        let mut listener = Self {
+            tab,
+            app,
+            confirmations,
+            ids: [0; 4],
+            watched: None,
+            rebuilt: Rows::new(),
+            events,
+            cursor,
+            token: None,
+        };
+        (0..4).for_each(|kind| listener.subscribe(kind));
+        listener
+    }
+
+    /// The connection failed, or the worker has ended it.
+    pub fn is_gone(&self) -> bool {
+        self.tab.closed().is_some() || self.tab.answer(1).is_some_and(|answer| answer.is_err())
+    }
+
+    /// Takes what has come, and subscribes again to what has failed. Says whether anything happened.
+    pub fn listen(&mut self) -> bool {
+        let mut heard = false;
+        for kind in 0..4 {
+            for item in self.tab.take(self.ids[kind]) {
+                heard = true;
+                [Self::on_watch, Self::on_rows, Self::on_events, Self::on_moved][kind](self, item);
+            }
+            if !self.is_gone() && self.tab.answer(self.ids[kind]).is_some_and(|answer| answer.is_err()) {
+                self.subscribe(kind);
+                heard = true;
+            }
+        }
+        heard
+    }
+
+    /// `canonical` is the app whose generation answers.
+    pub fn assert_views(&self, stage: &Stage, canonical: &App) {
+        let head = stage.node.head();
+        assert_eq!(self.watched.as_ref(), Some(&stage.expected(canonical)), "the live query");
+        let confirmed = head.checked_sub(self.confirmations).map_or(Vec::new(), |last| stage.node.blocks(0, last));
+        assert_eq!(self.rebuilt, canonical.fold(&confirmed), "the row subscription");
+        let transfers = canonical
+            .transfers(&confirmed)
+            .into_iter()
+            .filter(|(_, log)| crate::harness::TOKENS.contains(&log.address));
+        let expected: Vec<_> = transfers.map(|(block, log)| json!([block.number, block.hash, log.log_index])).collect();
+        assert_eq!(self.events, expected, "the event subscription");
+    }
+
+    fn subscribe(&mut self, kind: usize) {
+        let confirmations = self.confirmations;
+        self.ids[kind] = self.tab.subscribe(match kind {
+            0 => json!({ "kind": "watch", "entity": "account", "query": { "orderBy": { "amount": "desc" } } }),
+            1 => json!({ "kind": "rows", "entity": "account", "query": { "seed": true, "confirmations": confirmations } }),
+            2 => json!({ "kind": "events", "query": { "event": "token.Transfer", "from": self.cursor, "confirmations": confirmations } }),
+            _ => json!({ "kind": "moved" }),
+        });
+    }
+
+    fn on_watch(&mut self, item: Value) {
+        self.watched = Some(rows_of(&item["rows"]));
+    }
+
+    fn on_rows(&mut self, item: Value) {
+        if item["kind"] == "seed" {
+            self.rebuilt = rows_of(&item["rows"]);
+            return;
+        }
+        for key in item["deletes"].as_array().unwrap() {
+            assert!(self.rebuilt.remove(key.as_str().unwrap()).is_some(), "deleted a row that was never given");
+        }
+        self.rebuilt.extend(rows_of(&item["puts"]));
+    }
+
+    fn on_events(&mut self, item: Value) {
+        self.cursor = item["cursor"].clone();
+        match item["forkPoint"].as_i64() {
+            Some(fork) => self.events.retain(|event| event[0].as_i64().unwrap() <= fork),
+            None => {
+                let events = item["events"].as_array().unwrap().iter();
+                self.events
+                    .extend(events.map(|event| json!([event["blockNumber"], event["blockHash"], event["logIndex"]])));
+            }
+        }
+    }
+
+    fn on_moved(&mut self, item: Value) {
+        if let Some(earlier) = self.token.replace(item["coherence"].clone()) {
+            assert_eq!(earlier == item["coherence"], item["kind"] == "applied", "the token of {item}");
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Random lives of one indexer: reorgs between any two requests, crashes between any two writes, and faults of nodes
+//! and storage, among deploys, reverts and reclaims. Each ends equal to a plain fold of the final chain.
+//!
+//! `SEEDS=100000 cargo test --profile simulator --test system simulator` runs more; `FIRST_SEED` says from where.
+
+mod life;
+mod listener;
+mod miner;
+
+use life::Life;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+#[test]
+fn every_life_ends_exact() {
+    let first = setting("FIRST_SEED", 0);
+    let seeds = first..first + setting("SEEDS", 300);
+    let failed: Vec<u64> =
+        seeds.filter(|seed| std::panic::catch_unwind(|| Life::new(*seed).live()).is_err()).take(5).collect();
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
+}
