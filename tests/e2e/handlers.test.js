@@ -1,0 +1,54 @@
+import { alice, allRows, bob, expect, expectExact, test, tokenProcessor, transfer } from '../support/index.js'
+
+const STRICT = "script-src 'self' 'wasm-unsafe-eval'"
+
+test('a handler reads a row the same from its cache as after a restart', async ({ node, connect, browser }) => {
+  const fields = { id: 'int8', text: 'string[]', json: 'json', floats: 'float64[]', wide: 'int256', gone: 'bytes?' }
+  const processor = tokenProcessor({
+    entities: { row: { key: ['wide', 'id'], fields }, seen: { key: 'block', fields: { block: 'uint8', ...fields } } },
+    on: {
+      'token.Transfer'({ blockNumber }, { db }) {
+        const values = { text: ['\ufeff😀', '\ud800"'], json: { $bigint: '1' }, floats: [-0, 0.1, 1e21], gone: null }
+        if (blockNumber === 1) db.row.set({ ...values, id: -128n, wide: -(2n ** 200n) })
+        db.seen.set({ ...db.row.get([-(2n ** 200n), -128]), block: blockNumber })
+      },
+    },
+  })
+  node.mine([transfer(alice, bob, 1n)])
+  await (await connect({ processor })).synced()
+  await browser.restart()
+  node.mine([transfer(alice, bob, 1n)])
+  const indexer = await connect({ processor })
+  await indexer.synced()
+  const row = { id: -128, text: ['\ufeff😀', '\ufffd"'], json: { $bigint: '1' }, floats: [0, 0.1, 1e21] }
+  expect(await allRows(indexer, 'seen')).toEqual([1, 2].map((block) => ({ ...row, wide: -(2n ** 200n), block })))
+})
+
+test("a handler's list sees stored rows and its own writes together", async ({ node, connect }) => {
+  const processor = tokenProcessor({
+    entities: { top: { key: 'value', fields: { value: 'uint256' } } },
+    on: {
+      'token.Transfer'({ args: { value } }, { db }) {
+        db.top.set({ value })
+        for (const row of db.top.list({ orderBy: { value: 'desc' } }).slice(2)) db.top.delete(row.value)
+      },
+    },
+  })
+  const indexer = await connect({ processor })
+  for (const values of [
+    [5n, 1n, 3n],
+    [4n, 2n],
+  ]) {
+    node.mine(values.map((value) => transfer(alice, bob, value)))
+    await indexer.synced()
+  }
+  expect(await allRows(indexer, 'top')).toEqual([{ value: 4n }, { value: 5n }])
+})
+
+test('under a policy that forbids blobs, a processor runs from its URL', async ({ node, site, connect }) => {
+  site.headers['content-security-policy'] = STRICT
+  node.mine([transfer(alice, bob, 1n)])
+  await expectExact(await connect(), node)
+  // The tab's own request, then the worker's import and its check on each side.
+  expect(site.requests.filter((path) => path.endsWith('.processor.js')).length).toBeGreaterThanOrEqual(4)
+})
