@@ -9,6 +9,7 @@ export async function start({ program, profile }) {
   return {
     newPage: () => context.newPage(),
     close: () => context.close(),
+    devtools: (page) => context.newCDPSession(page),
     async killWorkers(origin) {
       const { targetInfos } = await devtools.send('Target.getTargets')
       const workers = targetInfos.filter(({ type, url }) => type === 'shared_worker' && url.startsWith(`${origin}/`))

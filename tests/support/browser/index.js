@@ -29,6 +29,8 @@ export async function launch(name = engine) {
         run: async (fn, ...args) => settle(await page.evaluate(callSource(fn, args))),
         goto: async (other) => void (await page.goto(other)),
         reload: async () => void (await page.reload()),
+        /** A DevTools protocol session for the page. Chromium only. */
+        devtools: () => running.devtools(page),
         screenshot: (path) => page.screenshot({ path }),
         close: async () => void (tabs.delete(tab) && (await page.close())),
       }
