@@ -48,7 +48,7 @@ type HashedType = 'string' | 'bytes' | 'tuple' | `${string}]`
 export type ArgumentValue<P> = P extends { readonly indexed: true; readonly type: HashedType } ? Hex : ParameterValue<P>
 
 /** The parameters that have a name, by that name. */
-export type NamedArguments<P> = { -readonly [Each in P as Exclude<ItemName<Each>, ''>]: ArgumentValue<Each> }
+type NamedArguments<P> = { -readonly [Each in P as Exclude<ItemName<Each>, ''>]: ArgumentValue<Each> }
 
 type Unnamed<P> = P extends { readonly name: infer Name } ? (Name extends '' ? P : never) : P
 

@@ -3,11 +3,11 @@ import type {
   AbiInput,
   AbiItems,
   Arguments,
+  ArgumentValue,
   EventLabel,
   Inputs,
   ItemName,
   LooseArguments,
-  NamedArguments,
 } from './abi.js'
 import type { Address, AnyCase, BlockNumberInput, Exact, Flat, Hex, HexInput, OneOrMany } from './values.js'
 
@@ -95,9 +95,17 @@ export type EventMap<C extends Contracts> = {
   [Each in { [Name in keyof C & string]: Entries<Name, C[Name]> }[keyof C & string] as Each['label']]: Each['event']
 }
 
-type Indexed<Event> = NamedArguments<Extract<Inputs<Event>[number], { readonly indexed: true }>>
+type Position<I> = I extends `${infer N extends number}` ? N : never
 
-type Filter<Event> = { readonly [Name in keyof Indexed<Event>]?: OneOrMany<AnyCase<Indexed<Event>[Name]>> }
+/** An indexed string is given as its text, and an indexed array or tuple as its hash. */
+type FilterValue<P> = P extends { readonly type: 'string' } ? string : AnyCase<ArgumentValue<P>>
+
+/** The indexed arguments, by name or by position. */
+type Filter<Event, List = Inputs<Event>> = {
+  readonly [I in keyof List & `${number}` as List[I] extends { readonly indexed: true }
+    ? Position<I> | Exclude<ItemName<List[I]>, ''>
+    : never]?: OneOrMany<FilterValue<List[I]>>
+}
 
 /** A disconnected wallet must never mean "everyone", so a filter's values may not be undefined. */
 type CheckedFilter<Given, Known> = Given extends readonly unknown[]

@@ -100,6 +100,10 @@ test('a filter names indexed arguments, and no value is undefined', () => {
     chainId: 1,
     contracts: { nft: { ...nft, events: { Transfer: [{ from: me }, { to: [me], tokenId: 1n }] } } },
   })
+  const bare = { abi: ['event Bare(uint8, address indexed, string indexed label)'], startBlock: 0 } as const
+  defineProcessor({ chainId: 1, contracts: { bare: { ...bare, events: { Bare: { 1: me, label: 'text' } } } } })
+  // @ts-expect-error not indexed
+  defineProcessor({ chainId: 1, contracts: { bare: { ...bare, events: { Bare: { 0: 1 } } } } })
   // @ts-expect-error not indexed
   defineProcessor({ chainId: 1, contracts: { token: { ...token, events: { Transfer: { value: 1n } } } } })
   // @ts-expect-error may be undefined

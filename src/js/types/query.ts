@@ -55,7 +55,8 @@ export interface ReadOptions extends Waiting {
 
 /** Where on the chain an answer stands. */
 export interface AsOf {
-  block: number
+  /** Null until the first block is folded. */
+  block: number | null
   /** False while history is still missing. */
   caughtUp: boolean
 }
