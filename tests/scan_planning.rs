@@ -130,7 +130,7 @@ fn a_short_history_takes_one_call() {
 fn latency_is_hidden_with_batches_and_without() {
     let mut rig = even(50_000);
     let sequential_ms = rig.node.head().div_ceil(1000) as f64 * 100.0;
-    for (max_batch, share) in [(100, 0.07), (1, 0.21)] {
+    for (max_batch, share) in [(100, 0.08), (1, 0.21)] {
         rig.planner = Rc::default();
         rig.serve([Profile { max_blocks: 1000, latency_ms: 100.0, max_batch, ..Profile::default() }]);
         let ((), ms) = rig.timed(|| rig.sync().unwrap());

@@ -1,14 +1,14 @@
 //! All the logs of one range, or the reason to ask for a narrower one.
 
 use super::exchange::{aside, invalid};
+use super::found::{Ask, Found, longest_list, split};
 use super::limits::{Allowance, FEWEST_OVER_CAP, Limits};
 use super::link::Link;
-use super::parse::{Logs, Outcome, read_log_array};
-use super::reads::{WAVE, by_hash};
+use super::parse::{Logs, Outcome};
 use super::refusal::{Cause, Refusal};
 use super::route::Route;
-use super::{Method, Pool, decode};
-use crate::chain::{B256, Block, Filter, merge_blocks};
+use super::{Method, Pool};
+use crate::chain::Filter;
 use crate::error::{Code, Error, Result};
 use futures::future::{LocalBoxFuture, try_join_all};
 use serde_json::Value;
@@ -26,15 +26,6 @@ pub enum Fetched {
     TooFull(Option<u64>),
 }
 
-#[derive(Default)]
-pub struct Found {
-    pub blocks: Vec<Block>,
-    /// The highest block of each answer.
-    pub tops: Vec<(u64, B256)>,
-    /// The number of logs in the largest answer.
-    pub most: u64,
-}
-
 enum Stop {
     Narrow(Fetched),
     /// Two answers gave this block different hashes.
@@ -43,15 +34,6 @@ enum Stop {
 }
 
 type Step<T = Found> = Result<T, Stop>;
-
-#[derive(Clone, Copy)]
-struct Ask<'a> {
-    filter: &'a Filter,
-    from: u64,
-    to: u64,
-    /// The filter is part of one that was refused for this block.
-    is_part: bool,
-}
 
 impl Pool {
     /// What the endpoint that would be asked for logs from this block allows.
@@ -84,7 +66,7 @@ impl Pool {
     fn all<'a>(&'a self, asks: Vec<Ask<'a>>) -> LocalBoxFuture<'a, Step> {
         Box::pin(async move {
             let parts = try_join_all(asks.into_iter().map(|ask| self.one(ask))).await?;
-            parts.into_iter().try_fold(Found::default(), Found::join)
+            parts.into_iter().try_fold(Found::default(), Found::join).map_err(Stop::Conflict)
         })
     }
 
@@ -241,39 +223,9 @@ impl Pool {
     async fn halves(&self, ask: Ask<'_>) -> Step {
         let mut found = Found::default();
         for filter in &split(ask.filter, longest_list(ask.filter).div_ceil(2)) {
-            found = found.join(self.all(vec![Ask { filter, is_part: true, ..ask }]).await?)?;
+            found = found.join(self.all(vec![Ask { filter, is_part: true, ..ask }]).await?).map_err(Stop::Conflict)?;
         }
         Ok(found)
-    }
-
-    /// The logs of one block, from its receipts. `None` if no endpoint gives them all.
-    async fn read_receipts(&self, ask: Ask<'_>) -> Option<Found> {
-        let number = ask.from;
-        let get = async |method, params| {
-            let mut result = None;
-            let accept = &mut |found: &Value| result.replace(found.clone()).is_none();
-            self.look_up(method, params, accept).await.ok().and(result)
-        };
-        let block = get(Method::Block, format!(r#"["{number:#x}",false]"#)).await?;
-        let header = decode::header(&block).filter(|header| header.number == number)?;
-        let hashes: Vec<_> = block["transactions"].as_array()?.iter().map(decode::hash).collect::<Option<_>>()?;
-
-        let mut receipts = match get(Method::BlockReceipts, format!(r#"["{number:#x}"]"#)).await {
-            Some(Value::Array(receipts)) if receipts.len() >= hashes.len() => receipts,
-            _ => Vec::new(),
-        };
-        for wave in hashes[receipts.len().min(hashes.len())..].chunks(WAVE) {
-            let asked = wave.iter().map(async |hash| get(Method::Receipt, by_hash(*hash)).await.ok_or(()));
-            receipts.extend(try_join_all(asked).await.ok()?);
-        }
-        let mut blocks = Vec::new();
-        for receipt in receipts {
-            decode::receipt(&receipt).filter(|receipt| receipt.block_hash == header.hash)?;
-            let logs = read_log_array(receipt["logs"].to_string().as_bytes()).ok()?;
-            blocks = merge_blocks(blocks, logs.blocks).ok()?;
-        }
-        let found = Found::new(blocks, ask, 0);
-        Some(Found { most: found.count(), ..found })
     }
 }
 
@@ -304,45 +256,4 @@ impl Link {
         limit.refuse(width, refusal);
         Stop::Narrow(Fetched::TooWide(limit.next().0.min(width - 1)))
     }
-}
-
-impl Found {
-    /// Keeps only what was asked for.
-    fn new(mut blocks: Vec<Block>, ask: Ask, most: u64) -> Self {
-        blocks.retain_mut(|block| {
-            block.logs.retain(|log| ask.filter.matches(log));
-            (ask.from..=ask.to).contains(&block.number) && !block.logs.is_empty()
-        });
-        Self { tops: blocks.last().map(|block| (block.number, block.hash)).into_iter().collect(), blocks, most }
-    }
-
-    fn count(&self) -> u64 {
-        self.blocks.iter().map(|block| block.logs.len() as u64).sum()
-    }
-
-    fn join(mut self, mut other: Self) -> Step<Self> {
-        other.tops.retain(|top| !self.tops.contains(top));
-        self.tops.append(&mut other.tops);
-        let blocks = merge_blocks(self.blocks, other.blocks).map_err(Stop::Conflict)?;
-        Ok(Self { blocks, tops: self.tops, most: self.most.max(other.most) })
-    }
-}
-
-fn longest_list(filter: &Filter) -> u64 {
-    filter.topics.iter().map(Vec::len).fold(filter.addresses.len(), usize::max) as u64
-}
-
-/// Filters that together select the same, with the longest list cut into parts of `size`.
-fn split(filter: &Filter, size: u64) -> Vec<Filter> {
-    let (longest, size) = (longest_list(filter) as usize, size as usize);
-    let mut rest = filter.clone();
-    let Some(position) = filter.topics.iter().position(|any_of| any_of.len() == longest) else {
-        rest.addresses = Vec::new();
-        return filter.addresses.chunks(size).map(|part| Filter { addresses: part.into(), ..rest.clone() }).collect();
-    };
-    let with = |part: &[B256]| {
-        rest.topics[position] = part.into();
-        rest.clone()
-    };
-    filter.topics[position].chunks(size).map(with).collect()
 }

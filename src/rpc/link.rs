@@ -21,8 +21,8 @@ use std::task::Poll;
 
 const MAX_BATCH: usize = 50;
 const MAX_BATCH_BYTES: usize = 256 << 10;
-/// Ranges share a request only to get past the browser's limit on connections, so a few are enough.
-const MAX_LOG_BATCH: usize = 6;
+/// Ranges share a request to get past the browser's limit on connections. Any of them may turn out full, so few do.
+const MAX_LOG_BATCH: usize = 4;
 
 pub type Answer = Result<Outcome, Refusal>;
 

@@ -6,6 +6,7 @@
 mod decode;
 mod endpoint;
 mod exchange;
+mod found;
 mod get_logs;
 mod health;
 mod limits;
@@ -15,6 +16,7 @@ mod pace;
 pub mod parse;
 mod pool;
 mod reads;
+mod receipts;
 mod redact;
 pub mod refusal;
 mod route;
@@ -22,7 +24,8 @@ mod transport;
 
 pub use decode::Receipt;
 pub use endpoint::Endpoint;
-pub use get_logs::{Fetched, Found};
+pub use found::Found;
+pub use get_logs::Fetched;
 pub use limits::{Allowance, FEWEST_OVER_CAP};
 pub use method::Method;
 pub use parse::parse_logs;
