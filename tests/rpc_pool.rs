@@ -45,7 +45,8 @@ fn a_look_at_the_head_is_one_request_and_the_first_takes_one_round_trip() {
 
 #[test]
 fn a_broken_endpoint_is_named_within_two_seconds_and_is_not_hammered() {
-    let cases: [(fn(&Server), Code, &str); 6] = [
+    type Sabotage = fn(&Server);
+    let cases: [(Sabotage, Code, &str); 6] = [
         (|server| server.profile.borrow_mut().is_down = true, Code::RpcUnreachable, "CORS"),
         (|server| respond(server, 200, "<!doctype html><p>Hello"), Code::RpcInvalidResponse, "HTML instead of JSON"),
         (|server| respond(server, 401, ""), Code::RpcUnauthorized, "API key"),

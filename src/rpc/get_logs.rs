@@ -73,7 +73,7 @@ impl Pool {
     async fn one(&self, ask: Ask<'_>) -> Step {
         let (width, longest) = (ask.to - ask.from + 1, longest_list(ask.filter));
         let mut route = Route::new(self, Method::Logs, Some(ask.from));
-        let mut may_be_full = false;
+        let (mut may_be_full, mut excuses) = (false, 2);
         loop {
             let link = match route.next().await {
                 Ok(link) => link,
@@ -121,6 +121,12 @@ impl Pool {
                     }
                     refusal.said = format!("block {}: {}", ask.from, refusal.said);
                     route.failed(&link, &refusal);
+                }
+                // Of a width that has been served, unknown words more likely mean a rate limit.
+                Cause::Unknown if width > 1 && excuses > 0 && link.learned.borrow().limits.width.is_proven(width) => {
+                    excuses -= 1;
+                    link.ease();
+                    self.runtime.sleep(self.runtime.backoff(2 - excuses, 100.0, 200.0)).await;
                 }
                 cause if width > 1 && (is_vague || cause == Cause::TooManyBlocks) => {
                     return Err(link.narrow(width, &refusal));

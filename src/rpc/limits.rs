@@ -115,6 +115,10 @@ impl Width {
         (1..width).contains(&self.served)
     }
 
+    pub fn is_proven(&self, width: u64) -> bool {
+        width <= self.served
+    }
+
     /// The widest range to ask for, and whether that is a trial.
     pub fn next(&self) -> (u64, bool) {
         let Some(refused) = self.refused else { return (u64::MAX, false) };

@@ -130,6 +130,11 @@ impl Link {
         self.dispatch();
     }
 
+    pub fn ease(&self) {
+        let traffic = &mut *self.traffic.borrow_mut();
+        traffic.pace.ease(traffic.pace.max_calls().min(self.max_requests() * MAX_LOG_BATCH), self.runtime.now());
+    }
+
     pub fn explain(&self, refusal: &Refusal, method: Method) -> Error {
         explain(refusal, method, &self.redactor, self.chain_id.unwrap_or_default())
     }

@@ -32,6 +32,13 @@ impl Pace {
         (self.answers, self.limited_at) = (0, now);
     }
 
+    /// For a refusal that only may be a rate limit. Those that come together count once.
+    pub fn ease(&mut self, in_flight: usize, now: f64) {
+        if now - self.limited_at > 20.0 {
+            self.slow_down(in_flight, now);
+        }
+    }
+
     pub fn speed_up(&mut self, now: f64) {
         self.gap_ms *= 0.96;
         if self.gap_ms < 0.5 || now - self.limited_at > LAPSE_MS {
