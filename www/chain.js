@@ -4,7 +4,7 @@ import { compile } from '../tests/support/solidity.js'
 const SYMBOLS = ['FOLD', 'GOLD', 'SALT', 'TEA', 'SILK']
 const HISTORY = { blocks: 60, transfersEach: 200 }
 const TRAFFIC_MS = 2000
-const REORG_DEPTH = 3
+const REORG_DEPTH = 8
 // Estimates are made on another block, where the contracts' dice fall otherwise.
 const GAS = '0xe4e1c0'
 
