@@ -17,7 +17,8 @@ import {
   transfer,
 } from '../support/index.js'
 
-const tabfoldError = (code, cause) => ({ name: 'TabfoldError', code, message: expect.stringMatching(cause) })
+const failure = (code, cause) => ({ code, message: expect.stringMatching(cause) })
+const tabfoldError = (code, cause) => ({ name: 'TabfoldError', ...failure(code, cause) })
 
 describe('a bad endpoint shows in status, and what is stored stays', () => {
   const webPage = () =>
@@ -28,15 +29,10 @@ describe('a bad endpoint shows in status, and what is stored stays', () => {
       'another chain',
       { chainId: 137 },
       'halted',
-      { ...tabfoldError('WRONG_CHAIN', /137.*31337|31337.*137/s), retryable: false },
+      { ...failure('WRONG_CHAIN', /137.*31337|31337.*137/s), retryable: false },
     ],
-    ['unreachable', { down: true }, 'stalled', { ...tabfoldError('RPC_UNREACHABLE', /127\.0\.0\.1/), retryable: true }],
-    [
-      'not JSON',
-      { intercept: webPage },
-      'stalled',
-      { ...tabfoldError('RPC_INVALID_RESPONSE', /JSON/), retryable: true },
-    ],
+    ['unreachable', { down: true }, 'stalled', { ...failure('RPC_UNREACHABLE', /127\.0\.0\.1/), retryable: true }],
+    ['not JSON', { intercept: webPage }, 'stalled', { ...failure('RPC_INVALID_RESPONSE', /JSON/), retryable: true }],
   ])('%s', async ([, behaviour, phase, error], { node, connect }) => {
     const bad = await startNode(behaviour)
     onTestFinished(bad.stop)
