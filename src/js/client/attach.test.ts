@@ -68,8 +68,8 @@ test('what is not plain data is refused, with its place', async () => {
   cycle.or = [cycle, cycle]
   for (const [where, message] of [
     [cycle, /where\.or.*contains itself/],
-    [{ name: '\ud800' }, /where\.name .*surrogate/],
-    [{ owner: { in: new Set() } }, /where\.owner\.in is of type Set/],
+    [{ name: '\ud800' }, /where\.name.*surrogate/],
+    [{ owner: { in: new Set() } }, /where\.owner\.in` is of type Set/],
   ]) {
     const refusal = { name: 'TabfoldError', code: 'INVALID_QUERY', message: expect.stringMatching(message) }
     await expect(indexer.db.row.list({ where })).rejects.toMatchObject(refusal)

@@ -43,6 +43,8 @@ export async function attach<P>(
     'INVALID_OPTIONS',
   )
 
+  // The slowest thing first: the worker is found while the processor is fetched.
+  const loaded = input == null ? undefined : loadProcessor(input, readModule)
   const session = new Session(dial)
   const statuses = audience<Status>()
   const repoints = audience<StateMoved>()
@@ -66,7 +68,7 @@ export async function attach<P>(
   }
 
   // Builds are offered one after another, so that the last one saved is the last one offered.
-  let loading: Promise<unknown> = input == null ? Promise.resolve() : loadProcessor(input, readModule).then(encodeOwn)
+  let loading: Promise<unknown> = loaded?.then(encodeOwn) ?? Promise.resolve()
   if (isReference(input) && input.onChange) {
     const reload = async (url: string) => {
       const processor = await loadProcessor(url, readModule)
@@ -96,7 +98,8 @@ export async function attach<P>(
         `{"op":"connect","options":{"reattach":${reattach},"recovering":${recovering},"processor":${own},${fixed.slice(1)}}`,
       connected(connected) {
         resolve(connected)
-        sendPresence()
+        // A session begins as visible and online.
+        if (Object.values(presence()).includes(false)) sendPresence()
         setStatus(connected.status)
         repoints.tell({ kind: 'repointed', generation: status.generation ?? '', coherence: connected.coherence })
       },

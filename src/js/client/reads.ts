@@ -1,14 +1,18 @@
 import type { Read, ReadKind } from '../protocol.js'
 import type { Indexer, Table } from '../types/index.js'
 import { failure } from './error.js'
+import { encode } from './json.js'
 import type { Session } from './session.js'
 import { iterate, listen } from './subscriptions.js'
 
 function table(session: Session, entity: string): Table {
+  // A read costs little more than its messages, so only what differs between two is encoded each time.
+  const start = `{"op":"read","read":{"entity":${JSON.stringify(entity)},"kind":"`
+  const part = (name: string, value: unknown) => encode(value, 'INVALID_QUERY', [name])
   const read = (kind: ReadKind, subject: unknown, query: unknown = null) =>
-    session.call<never>({ op: 'read', read: { entity, kind, subject, query } })
-  const optional = (kind: ReadKind) => async (subject: unknown, query: unknown) =>
-    (await read(kind, subject, query)) ?? undefined
+    session.ask<never>(() => `${start}${kind}","subject":${part('key', subject)},"query":${part('query', query)}}}`)
+  const optional = (kind: ReadKind) => (subject: unknown, query: unknown) =>
+    read(kind, subject, query).then((found) => found ?? undefined)
   const watch: Table['watch'] = (query, listener, onError) =>
     listen(session, { kind: 'watch', entity, query: query ?? null }, listener, onError)
   return {
@@ -36,7 +40,8 @@ export function tables(session: Session): Indexer['db'] {
     {},
     {
       get(_, name) {
-        if (typeof name !== 'string') return
+        // Vue asks every object in its state for flags of this form, and would take a table for a yes.
+        if (typeof name !== 'string' || name.startsWith('__v_')) return
         if (!made.has(name)) made.set(name, table(session, name))
         return made.get(name)
       },

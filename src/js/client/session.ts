@@ -91,21 +91,16 @@ export class Session {
 
   /** `code` is for a request that is not plain data. One that is not `repeatable` is never sent twice. */
   call<Value>(request: Request, code: ErrorCode = 'INVALID_QUERY', repeatable = true): Promise<Value> {
-    return new Promise((resolve, fail) => {
-      const text = encode(request, code)
-      this.begin({
-        request: () => text,
-        reply: resolve as (value: unknown) => void,
-        fail,
-        interrupted: ({ message }) =>
-          repeatable
-            ? undefined
-            : failure(
-                'WORKER_FAILED',
-                `${request.op} may or may not have happened: check, and call again. ${message}`,
-                true,
-              ),
-      })
+    const doubt = ({ message }: TabfoldError) =>
+      failure('WORKER_FAILED', `${request.op} may or may not have happened: check, and call again. ${message}`, true)
+    return this.ask(() => encode(request, code), repeatable ? undefined : doubt)
+  }
+
+  /** As `call`, for a caller that encodes its own request. */
+  ask<Value>(encoded: () => string, interrupted?: Exchange['interrupted']): Promise<Value> {
+    return new Promise((reply, fail) => {
+      const text = encoded()
+      this.begin({ request: () => text, reply: reply as Exchange['reply'], fail, interrupted })
     })
   }
 
