@@ -190,8 +190,13 @@ impl Test {
         let Some(filter) = filter else { return Ok(test) };
         let (params, fields): (Vec<usize>, Vec<Field>) =
             event.params().iter().enumerate().filter_map(|(index, param)| Some((index, field(index, param)?))).unzip();
-        let condition = Condition::parse(&fields, filter)
-            .map_err(|error| error.at(&format!("{}.{}", route.contract, event.name())))?;
+        let condition = Condition::parse(&fields, filter).map_err(|mut error| {
+            if fields.len() < event.params().len() {
+                error.message +=
+                    " Arguments that are tuples or nested lists cannot be compared: filter those in the app.";
+            }
+            error.at(&format!("{}.{}", route.contract, event.name()))
+        })?;
         for used in condition.fields_used() {
             let (index, param) = (params[used], &event.params()[params[used]]);
             test.inputs.push((used, index, fields[used].ty));

@@ -2,8 +2,8 @@
 
 use super::answer::AsOf;
 use super::moved::MovedQueue;
-use super::round::Round;
-use super::{Confirmations, LiveId, LiveQueries, Outlet, RowFeed, TransactionWatch};
+use super::round::{OpenRows, Round, carry_over};
+use super::{LiveId, LiveQueries, Outlet, RowFeed, TransactionWatch};
 use crate::error::{Code, Error, Result};
 use crate::fold::{Effect, Fold};
 use crate::protocol::StateMoved;
@@ -56,10 +56,17 @@ pub enum Feed {
     },
     Rows {
         asked: Asked,
-        open: Option<(Box<RowFeed>, Confirmations)>,
+        open: Option<Box<OpenRows>>,
     },
     /// Fed by a task, since it reads the stream.
     Pumped(Task),
+}
+
+impl Feed {
+    /// A tab's live queries and transactions go out together, so that `indexed` comes with the rows that show it.
+    pub(super) fn moves_in_step(&self) -> bool {
+        matches!(self, Self::Watch { .. } | Self::Latest { topic: Latest::Transaction(_), .. })
+    }
 }
 
 pub struct Hub {
@@ -145,7 +152,8 @@ impl Hub {
                         self.row_feeds().for_each(|feed| feed.reverted(from, commits));
                     }
                     None => {
-                        self.start_over("The chain changed below the undo window, so the state is being folded again.")
+                        let cause = "The chain changed below the undo window, so the state is being folded again.";
+                        self.start_over(cause, &|_, _, _| None);
                     }
                 }
                 self.transactions().for_each(|watch| watch.0.take_back(from));
@@ -156,8 +164,11 @@ impl Hub {
         }
     }
 
-    pub fn repoint(&mut self, generation: String) {
-        self.start_over("Another generation has become canonical.");
+    pub fn repoint(&mut self, generation: String, facts: &dyn Facts) {
+        let cause = "A generation with other rows has become canonical.";
+        self.start_over(cause, &|session, asked, open| carry_over(facts, session, asked, open));
+        let canonical = facts.canonical().map(|(fold, _)| fold);
+        self.transactions().for_each(|watch| watch.0.doubt(canonical.as_deref()));
         self.tokens += 1;
         self.signal(StateMoved::Repointed { generation, coherence: self.coherence() });
     }
@@ -171,12 +182,18 @@ impl Hub {
             self.pages.remove(live);
         }
         let mut round = Round { facts, canonical, halt: facts.halt(), live: &mut self.live, pages: &mut self.pages };
-        let mut failed = Vec::new();
+        let (mut failed, mut behind) = (Vec::new(), Vec::new());
+        for ((session, _), (outlet, feed)) in &self.subscriptions {
+            if !outlet.has_credit() && feed.moves_in_step() && behind.last() != Some(session) {
+                behind.push(*session);
+            }
+        }
         for ((session, id), (outlet, feed)) in &mut self.subscriptions {
             if let Feed::Watch { live: Some((live, _)), stale, .. } = feed {
                 *stale |= changed.binary_search(live).is_ok();
             }
-            if let Err(error) = round.feed(*session, outlet, feed) {
+            let may_send = outlet.has_credit() && !(feed.moves_in_step() && behind.contains(session));
+            if let Err(error) = round.feed(*session, outlet, feed, may_send) {
                 outlet.fail(&error);
                 failed.push((*session, *id));
             }
@@ -184,17 +201,20 @@ impl Hub {
         failed.into_iter().for_each(|(session, id)| self.cancel(session, id));
     }
 
-    /// The state is another one: live queries are put to it afresh, and row subscriptions cannot go on.
-    fn start_over(&mut self, cause: &str) {
+    /// The state is another one: live queries are put to it afresh, and row subscriptions fail unless `carry` saves them.
+    fn start_over(&mut self, cause: &str, carry: &dyn Fn(u32, &Asked, &mut OpenRows) -> Option<()>) {
         (self.live, self.pages) = Default::default();
-        self.subscriptions.retain(|_, (outlet, feed)| match feed {
+        self.subscriptions.retain(|(session, _), (outlet, feed)| match feed {
             Feed::Watch { live, .. } => {
                 *live = None;
                 true
             }
-            Feed::Rows { open: Some(_), .. } => {
-                outlet.fail(&Code::SubscriptionLost.error(format!("{cause} Subscribe again, with a seed.")));
-                false
+            Feed::Rows { asked, open: Some(open) } => {
+                let goes_on = carry(*session, asked, open).is_some();
+                if !goes_on {
+                    outlet.fail(&Code::SubscriptionLost.error(format!("{cause} Subscribe again, with a seed.")));
+                }
+                goes_on
             }
             _ => true,
         });
@@ -210,7 +230,7 @@ impl Hub {
 
     fn row_feeds(&mut self) -> impl Iterator<Item = &mut RowFeed> {
         self.subscriptions.values_mut().filter_map(|(_, feed)| match feed {
-            Feed::Rows { open: Some((feed, _)), .. } => Some(&mut **feed),
+            Feed::Rows { open: Some(open), .. } => Some(&mut open.feed),
             _ => None,
         })
     }

@@ -10,6 +10,8 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+const ROW_KEYS: [&str; 3] = ["where", "seed", "confirmations"];
+
 pub struct Round<'a> {
     pub facts: &'a dyn Facts,
     pub canonical: Option<(Rc<Fold>, AsOf)>,
@@ -18,10 +20,17 @@ pub struct Round<'a> {
     pub pages: &'a mut BTreeMap<LiveId, Rc<str>>,
 }
 
+pub struct OpenRows {
+    pub feed: RowFeed,
+    confirmations: Confirmations,
+    /// The canonical fold, held so that its rows can be compared with those of the next.
+    fold: Rc<Fold>,
+}
+
 impl Round<'_> {
-    pub fn feed(&mut self, session: u32, outlet: &Outlet, feed: &mut Feed) -> Result<()> {
+    pub fn feed(&mut self, session: u32, outlet: &Outlet, feed: &mut Feed, may_send: bool) -> Result<()> {
         match feed {
-            Feed::Latest { topic, sent } if outlet.has_credit() => {
+            Feed::Latest { topic, sent } if may_send => {
                 if let Some(value) = self.facts.latest(session, topic).filter(|value| sent.as_ref() != Some(value)) {
                     outlet.send(sent.insert(value));
                 }
@@ -33,7 +42,8 @@ impl Round<'_> {
             }
             Feed::Watch { asked, live, sent, stale } => {
                 if live.is_none() {
-                    let Some((fold, query)) = self.admit(session, asked, &["where", "orderBy", "limit", "after"])?
+                    let Some((fold, query)) =
+                        admit(self.facts, session, asked, &["where", "orderBy", "limit", "after"])?
                     else {
                         return Ok(());
                     };
@@ -41,7 +51,7 @@ impl Round<'_> {
                     (*live, *stale) = (Some((self.live.acquire(&fold.state(), query)?, entity)), true);
                 }
                 let (Some((id, entity)), Some((fold, as_of))) = (*live, &self.canonical) else { return Ok(()) };
-                if outlet.has_credit() && (*stale || sent.as_ref().is_none_or(|sent| sent.1 != as_of.caught_up)) {
+                if may_send && (*stale || sent.as_ref().is_none_or(|sent| sent.1 != as_of.caught_up)) {
                     if !self.pages.contains_key(&id) {
                         let members =
                             row_page_members(&fold.definition.schema.entities()[entity], self.live.result(id)?);
@@ -59,7 +69,7 @@ impl Round<'_> {
                     *open = self.open_rows(session, asked)?;
                     open.as_ref().inspect(|_| outlet.confirm("null"));
                 }
-                let (Some((feed, confirmations)), Some((fold, _))) = (open, &self.canonical) else { return Ok(()) };
+                let Some(OpenRows { feed, confirmations, fold }) = open.as_deref_mut() else { return Ok(()) };
                 feed.release(confirmations.gate(fold));
                 while outlet.has_credit() {
                     let Some(item) = feed.take(confirmations.gate(fold))? else {
@@ -73,19 +83,11 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn admit(&self, session: u32, asked: &Asked, keys: &[&str]) -> Result<Option<(Rc<Fold>, Query)>> {
-        Options::of(asked.query.as_ref(), Code::InvalidQuery).only("This subscription", keys)?;
-        let Some(fold) = self.facts.admit(session, &asked.entity)? else { return Ok(None) };
-        let schema = &fold.definition.schema;
-        let query = Query::parse(schema, schema.find(&asked.entity)?, asked.query.as_ref())?;
-        Ok(Some((fold, query)))
-    }
-
-    fn open_rows(&self, session: u32, asked: &Asked) -> Result<Option<(Box<RowFeed>, Confirmations)>> {
+    fn open_rows(&self, session: u32, asked: &Asked) -> Result<Option<Box<OpenRows>>> {
         let options = Options::of(asked.query.as_ref(), Code::InvalidQuery);
         let (confirmations, seed) =
             (Confirmations::parse(options)?, options.read("seed", "true or false", Value::as_bool)?);
-        let admitted = self.admit(session, asked, &["where", "seed", "confirmations"])?;
+        let admitted = admit(self.facts, session, asked, &ROW_KEYS)?;
         // A fold that is about to take blocks back is waited for.
         let Some((fold, query)) = admitted.filter(|(fold, _)| fold.valid_next() == fold.next()) else {
             return Ok(None);
@@ -97,6 +99,25 @@ impl Round<'_> {
         let promised_final = confirmations == Confirmations::Final;
         let feed =
             RowFeed::open(&fold.state(), query, seed.unwrap_or(false), confirmations.gate(&fold), promised_final)?;
-        Ok(Some((Box::new(feed), confirmations)))
+        Ok(Some(Box::new(OpenRows { feed, confirmations, fold })))
     }
+}
+
+/// Moves a row subscription to the fold that has just become canonical, if that has the rows that the subscriber has.
+pub fn carry_over(facts: &dyn Facts, session: u32, asked: &Asked, open: &mut OpenRows) -> Option<()> {
+    let (fold, query) = admit(facts, session, asked, &ROW_KEYS).ok()??;
+    open.confirmations.check_for_rows(&fold, facts.finality()).ok()?;
+    let given_end = open.feed.first_owed().min(open.fold.next());
+    (given_end <= fold.valid_next()).then_some(())?;
+    open.feed = open.feed.moved(&open.fold.state(), &fold.state(), query, given_end)?;
+    open.fold = fold;
+    Some(())
+}
+
+fn admit(facts: &dyn Facts, session: u32, asked: &Asked, keys: &[&str]) -> Result<Option<(Rc<Fold>, Query)>> {
+    Options::of(asked.query.as_ref(), Code::InvalidQuery).only("This subscription", keys)?;
+    let Some(fold) = facts.admit(session, &asked.entity)? else { return Ok(None) };
+    let schema = &fold.definition.schema;
+    let query = Query::parse(schema, schema.find(&asked.entity)?, asked.query.as_ref())?;
+    Ok(Some((fold, query)))
 }

@@ -75,6 +75,21 @@ impl RowFeed {
         feed.failure.take().map_or(Ok(feed), Err)
     }
 
+    /// The subscriber's view is the state before this block.
+    pub fn first_owed(&self) -> u64 {
+        self.queue.front().map_or(u64::MAX, |step| step.first)
+    }
+
+    /// The same subscription on another state, if before block `end` that has the same matching rows.
+    pub fn moved(&self, from: &State, to: &State, query: Query, end: u64) -> Option<Self> {
+        let mut moved = Self::open(to, query, true, end, self.promised_final).ok()?;
+        let is_told = self.seed.is_none() && self.rollback.is_none() && self.failure.is_none();
+        let is_same = is_told
+            && self.entity().same_as(moved.entity())
+            && moved.seed.take()? == from.view_before(end)?.list(&self.query).ok()?.rows;
+        is_same.then(|| Self { gate: self.gate, since: self.since.min(moved.first_owed()), ..moved })
+    }
+
     /// In place of [`BACKLOG_BYTES`].
     pub fn set_backlog_limit(&mut self, bytes: usize) {
         self.backlog_limit = bytes;
@@ -105,7 +120,7 @@ impl RowFeed {
                 "Block {from} was released as final, and has been taken back. Subscribe again and rebuild the view."
             )));
         }
-        let queued_from = self.queue.front().map_or(u64::MAX, |step| step.first);
+        let queued_from = self.first_owed();
         while let Some(mut step) = self.pop_back_if_reaches(from) {
             if step.first < from {
                 step.changes.extend(self.undoing(commits, from, step.last + 1));

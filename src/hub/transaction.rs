@@ -14,6 +14,8 @@ pub struct TransactionWatch {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
+    /// The stored logs are still being searched.
+    Sought,
     Unknown,
     Pending,
     Replaced,
@@ -21,6 +23,10 @@ pub enum Fate {
     Included {
         block: u64,
         success: bool,
+        /// The block was settled before the node was asked. An older answer may be of an orphaned block.
+        settled: bool,
+        /// Its receipt has a log that the processor wants, which the fold has not had.
+        awaited: bool,
     },
     /// The fold has applied a log of it, so the node need not be asked.
     Logged {
@@ -42,23 +48,35 @@ impl TransactionWatch {
         }
     }
 
+    /// Another fold is canonical, which need not report the loss of a log that it never had.
+    pub fn doubt(&self, canonical: Option<&Fold>) {
+        if let Fate::Logged { block } = self.fate.get()
+            && self.status(canonical).status != Inclusion::Final
+        {
+            self.fate.set(Fate::Included { block, success: true, settled: false, awaited: false });
+        }
+    }
+
     pub fn status(&self, canonical: Option<&Fold>) -> TransactionStatus {
-        let block = self.block().map(|(block, _)| block);
+        let (fate, block) = (self.fate.get(), self.block().map(|(block, _)| block));
         let is_below = |end: Option<u64>| block.zip(end).is_some_and(|(block, end)| block < end);
-        let status = match self.fate.get() {
-            Fate::Unknown => Inclusion::Unknown,
+        let unsettled = canonical.and_then(|fold| Some(fold.stream.tip()?.unsettled.min(fold.valid_next())));
+        let status = match fate {
+            Fate::Sought | Fate::Unknown => Inclusion::Unknown,
             Fate::Pending => Inclusion::Pending,
             Fate::Replaced => Inclusion::Replaced,
-            _ if is_below(canonical.and_then(|fold| fold.stream.tip()).map(|tip| tip.unsettled)) => Inclusion::Final,
+            Fate::Included { settled: true, .. } => Inclusion::Final,
+            Fate::Logged { .. } if is_below(unsettled) => Inclusion::Final,
             _ => Inclusion::Included,
         };
         let success = self.block().map(|(_, success)| success);
-        TransactionStatus { status, block_number: block, success, indexed: is_below(canonical.map(Fold::next)) }
+        let indexed = is_below(canonical.map(Fold::next)) && !matches!(fate, Fate::Included { awaited: true, .. });
+        TransactionStatus { status, block_number: block, success, indexed }
     }
 
     fn block(&self) -> Option<(u64, bool)> {
         match self.fate.get() {
-            Fate::Included { block, success } => Some((block, success)),
+            Fate::Included { block, success, .. } => Some((block, success)),
             Fate::Logged { block } => Some((block, true)),
             _ => None,
         }

@@ -220,6 +220,6 @@ impl Indexer {
     fn repointed(&self) {
         let generation = self.generations.slots().canonical.unwrap_or_default();
         self.sessions.borrow().iter().for_each(|session| session.note_canonical(&generation));
-        self.hub.borrow_mut().repoint(generation);
+        self.hub.borrow_mut().repoint(generation, self);
     }
 }

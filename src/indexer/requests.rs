@@ -40,7 +40,11 @@ impl Indexer {
                 self.hub.borrow().credit(session.id, subscription, items);
                 return self.vault.changed.raise();
             }
-            Request::Cancel { subscription } => return self.hub.borrow_mut().cancel(session.id, subscription),
+            Request::Cancel { subscription } => {
+                self.hub.borrow_mut().cancel(session.id, subscription);
+                // Others may have been held back with it.
+                return self.vault.changed.raise();
+            }
 
             Request::Synced { block } => (
                 &session.tasks,

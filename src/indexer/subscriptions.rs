@@ -4,7 +4,7 @@ use super::admission::Need;
 use super::{Indexer, Session, status};
 use crate::error::{Error, Result};
 use crate::fold::Fold;
-use crate::hub::{AsOf, Asked, Facts, Feed, Latest, Outlet, json};
+use crate::hub::{AsOf, Asked, Facts, Fate, Feed, Latest, Outlet, json};
 use crate::protocol::{Big, ChainParams, Head, Phase, Topic};
 use crate::runtime::Pending;
 use std::rc::Rc;
@@ -73,6 +73,7 @@ impl Facts for Indexer {
         Some(match topic {
             Latest::Status => json(&self.status(&*self.session(session)?)),
             Latest::Tabs => self.sessions.borrow().len().to_string(),
+            Latest::Transaction(watch) if watch.0.fate.get() == Fate::Sought => return None,
             Latest::Transaction(watch) => json(&watch.0.status(canonical.as_deref())),
             Latest::Head => {
                 let fold = canonical?;

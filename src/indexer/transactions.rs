@@ -1,14 +1,17 @@
 //! Follows a transaction for `onTransaction`, asking the node when the folded logs say nothing.
 
 use super::Indexer;
-use crate::chain::{Address, B256};
+use crate::chain::{Address, B256, Log};
 use crate::error::{Code, Result};
+use crate::fold::Fold;
 use crate::hub::{Fate, Latest, TransactionWatch};
-use crate::protocol::Inclusion;
+use crate::rpc::Receipt;
+use crate::source::Routed;
 use crate::stream::LEAST_WINDOW;
 use crate::value::{Options, bytes_of, describe};
 use serde_json::Value;
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// Milliseconds. A transaction reaches a node's pool without a new block to say so.
@@ -19,7 +22,7 @@ impl Indexer {
         let (hash, sender) = parse(given)?;
         let known = self.hub.borrow().transactions().find(|watch| watch.0.hash == hash).cloned();
         let shared = known.unwrap_or_else(|| {
-            let watch = Rc::new(TransactionWatch { hash, sender: Cell::default(), fate: Cell::new(Fate::Unknown) });
+            let watch = Rc::new(TransactionWatch { hash, sender: Cell::default(), fate: Cell::new(Fate::Sought) });
             let (indexer, followed) = (self.clone(), watch.clone());
             Rc::new((watch, self.vault.runtime.start(Box::pin(async move { indexer.follow(&followed).await }))))
         });
@@ -29,19 +32,21 @@ impl Indexer {
 
     async fn follow(&self, watch: &TransactionWatch) {
         let (changed, runtime) = (&self.vault.changed, &self.vault.runtime);
-        self.look_in_stream(watch).await;
+        let folded = self.generations.canonical().map_or(0, |fold| fold.valid_next());
+        self.look_in_stream(watch, folded.saturating_sub(LEAST_WINDOW)..folded).await;
+        watch.fate.update(|fate| if fate == Fate::Sought { Fate::Unknown } else { fate });
+        changed.raise();
         loop {
-            let top = || self.generations.canonical().and_then(|fold| fold.stream.top());
-            let (asked_at, mut failed) = (top(), false);
-            let is_final = watch.status(self.generations.canonical().as_deref()).status == Inclusion::Final;
-            if !is_final && !matches!(watch.fate.get(), Fate::Logged { .. }) {
+            let chain = || self.generations.canonical().map(|fold| (fold.stream.top(), fold.stream.tip()));
+            let (asked_at, mut failed) = (chain(), false);
+            if !matches!(watch.fate.get(), Fate::Logged { .. } | Fate::Included { settled: true, awaited: false, .. }) {
                 match self.ask_node(watch).await {
                     Ok(fate) => self.conclude(watch, fate).await,
                     Err(_shown_by_the_fetcher) => failed = true,
                 }
             }
             let fate = watch.fate.get();
-            let news = changed.until(|| (top() != asked_at || watch.fate.get() != fate).then_some(()));
+            let news = changed.until(|| (chain() != asked_at || watch.fate.get() != fate).then_some(()));
             if failed || fate == Fate::Unknown {
                 runtime.within(UNKNOWN_INTERVAL, news).await;
             } else {
@@ -50,21 +55,28 @@ impl Indexer {
         }
     }
 
-    async fn look_in_stream(&self, watch: &TransactionWatch) {
+    /// In those of `blocks` that are folded. The hub hears of later ones as they are applied.
+    async fn look_in_stream(&self, watch: &TransactionWatch, mut blocks: Range<u64>) {
         let Some(fold) = self.generations.canonical() else { return };
-        let position = fold.stream.position(fold.valid_next());
-        let read = fold.stream.read(position.next.saturating_sub(LEAST_WINDOW)..position.next, true, None).await;
-        if let (Ok(run), true) = (read, fold.stream.valid_until(&position) == position.next) {
-            watch.look_in(run.blocks());
-            self.vault.changed.raise();
+        let position = fold.stream.position(fold.valid_next().min(blocks.end));
+        blocks.end = position.next;
+        while !blocks.is_empty() && !matches!(watch.fate.get(), Fate::Logged { .. }) {
+            let Ok(run) = fold.stream.read(blocks.clone(), true, None).await else { return };
+            if fold.stream.valid_until(&position) == position.next {
+                watch.look_in(run.blocks());
+            }
+            blocks.end = run.from;
         }
     }
 
     async fn ask_node(&self, watch: &TransactionWatch) -> Result<Fate> {
-        let pool = &self.around.pool;
+        let (pool, fold) = (&self.around.pool, self.generations.canonical());
+        let unsettled = fold.as_ref().and_then(|fold| fold.stream.tip()).map_or(0, |tip| tip.unsettled);
         let included = async || {
-            let receipt = pool.receipt(watch.hash).await?;
-            Result::<_>::Ok(receipt.map(|receipt| Fate::Included { block: receipt.block, success: receipt.success }))
+            Result::<_>::Ok(pool.receipt(watch.hash).await?.map(|Receipt { block, success, logs, .. }| {
+                let awaited = fold.as_ref().is_some_and(|fold| logs.iter().any(|log| wants(fold, block, log)));
+                Fate::Included { block, success, settled: block < unsettled, awaited }
+            }))
         };
         if let Some(fate) = included().await? {
             return Ok(fate);
@@ -81,16 +93,26 @@ impl Indexer {
 
     async fn conclude(&self, watch: &TransactionWatch, fate: Fate) {
         let fetcher = self.generations.canonical().and_then(|fold| Some((self.fetcher(&fold)?, fold)));
-        if let (Fate::Included { block, .. }, Some((fetcher, fold)), true) = (fate, fetcher, fate != watch.fate.get()) {
+        if let Fate::Included { block, awaited: true, .. } = fate {
+            self.look_in_stream(watch, block..block + 1).await;
+        } else if let (Fate::Included { block, .. }, Some((fetcher, fold))) = (fate, fetcher)
+            && fate != watch.fate.get()
+        {
             // The block that is folded at that height may be one that a reorg has replaced.
             let ticket = fetcher.ask_for_head();
             let checked = || block >= fold.next() || (fetcher.has_reached(ticket) && fold.valid_next() == fold.next());
             self.vault.runtime.within(5_000.0, self.vault.changed.until(|| checked().then_some(()))).await;
         }
-        if !matches!(watch.fate.get(), Fate::Logged { .. }) && watch.fate.replace(fate) != fate {
-            self.vault.changed.raise();
+        if !matches!(watch.fate.get(), Fate::Logged { .. }) {
+            watch.fate.set(fate);
         }
+        self.vault.changed.raise();
     }
+}
+
+fn wants(fold: &Fold, block: u64, log: &Log) -> bool {
+    let routed = fold.stream.with_scope(|scope| fold.definition.contracts.route(block, log, scope, &mut Vec::new()));
+    routed != Routed::Unmatched
 }
 
 fn parse(given: &Value) -> Result<(B256, Option<(Address, u64)>)> {

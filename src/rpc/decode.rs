@@ -1,14 +1,16 @@
 //! The small results: headers, transactions and receipts. `None` means that the value is not what it should be.
 
 use super::parse::quantity;
-use crate::chain::{Address, B256, Header, MAX_BLOCK, Transaction, U256};
+use crate::chain::{Address, B256, Header, Log, MAX_BLOCK, Transaction, U256};
 use serde_json::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Receipt {
     pub block: u64,
     pub block_hash: B256,
     pub success: bool,
+    /// Only their addresses and topics.
+    pub logs: Vec<Log>,
 }
 
 pub fn bytes(value: &Value) -> Option<Vec<u8>> {
@@ -66,6 +68,19 @@ pub fn receipt(receipt: &Value) -> Option<Receipt> {
         block: block_number(&receipt["blockNumber"])?,
         block_hash: hash(&receipt["blockHash"])?,
         success: quantity(&receipt["status"]) != Some(0) && receipt["status"] != false,
+        logs: receipt["logs"].as_array().into_iter().flatten().filter_map(bare_log).collect(),
+    })
+}
+
+fn bare_log(log: &Value) -> Option<Log> {
+    Some(Log {
+        address: address(&log["address"])?,
+        topics: log["topics"].as_array()?.iter().take(4).filter_map(hash).collect(),
+        data: Vec::new(),
+        transaction_hash: B256::ZERO,
+        transaction_index: 0,
+        log_index: 0,
+        transaction: None,
     })
 }
 
