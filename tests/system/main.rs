@@ -5,4 +5,5 @@ mod harness;
 #[path = "../simulation/node.rs"]
 mod node;
 
+mod hub;
 mod simulator;

@@ -79,6 +79,8 @@ pub enum Script {
     Serve,
     /// An HTTP status and the `error` of the call.
     Refuse(u16, Value),
+    /// The `result` of the call.
+    Succeed(Value),
     /// Stands for the answer to the whole request.
     Respond(Response),
     Hang,
@@ -159,6 +161,10 @@ impl Server {
             let refusal = match hook(method, params) {
                 Script::Hang => return None,
                 Script::Respond(response) => return Some(Ok(response)),
+                Script::Succeed(result) => {
+                    replies.push(json!({ "jsonrpc": "2.0", "id": call["id"], "result": result }).to_string());
+                    continue;
+                }
                 Script::Refuse(status, error) => Some((status, error)),
                 Script::Serve if !self.take_token() => Some((429, json!({ "code": -32029, "message": "slow down" }))),
                 Script::Serve if fault == Some(Fault::Refusal) && at == refused => rng.choice(&*REFUSALS).cloned(),

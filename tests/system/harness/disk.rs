@@ -20,6 +20,8 @@ pub struct Disk {
     /// How many of the last commits a crash may lose.
     pub forgetfulness: Cell<usize>,
     pub commits: Cell<u64>,
+    /// How many segments of logs have been read.
+    pub segment_reads: Cell<u64>,
     this: Weak<Self>,
     runtime: Rc<Simulated>,
     memory: MemoryStorage,
@@ -44,6 +46,7 @@ impl Disk {
             commits_left: Cell::new(u64::MAX),
             forgetfulness: Cell::new(0),
             commits: Cell::new(0),
+            segment_reads: Cell::new(0),
             this: this.clone(),
             runtime,
             memory: MemoryStorage::default(),
@@ -134,6 +137,7 @@ impl Storage for Disk {
 
 impl Store for Database {
     fn get(&self, key: &str) -> Stored<Option<Vec<u8>>> {
+        self.disk.segment_reads.update(|reads| reads + u64::from(key.contains("/logs/")));
         self.disk.call(|| self.store.get(key))
     }
 
