@@ -18,6 +18,8 @@ pub mod stream;
 
 pub mod rpc;
 
+pub mod seed;
+
 pub mod fetch;
 
 pub mod state;

@@ -20,7 +20,7 @@ fn the_typescript_types_are_those_of_the_rust_types() {
         &config, Code, Error, Request, Connect, Processor, EndpointSpec, Read, ReadKind, Topic, Message, Big, Connected,
         IndexerInfo, Status, Phase, SuccessorStatus, HostKind, StorageStatus, StorageKind, StateMoved, GenerationInfo,
         Slot, Folding, Slots, ReclaimReport, Declined, IngestStream, PushResult, Head, ChainParams, TransactionStatus,
-        Inclusion, Inspection, StreamInfo, EntityInfo, EndpointInfo,
+        Inclusion, Inspection, StreamInfo, EntityInfo, EndpointInfo, SeedPiece, SeedEnd,
     );
     let expected = format!(
         "// Generated from src/protocol by tests/protocol_types.rs. Do not edit.\n\n\

@@ -41,7 +41,7 @@ pub fn sequence(items: &[(&Type, &Value)], place: &str, out: &mut Vec<u8>) -> Re
     Ok(())
 }
 
-fn body(ty: &Type, value: &Value, place: &str, out: &mut Vec<u8>) -> Result<()> {
+pub fn body(ty: &Type, value: &Value, place: &str, out: &mut Vec<u8>) -> Result<()> {
     let here = |error: Error| error.at(place);
     match &ty.kind {
         Kind::Bytes | Kind::String => {

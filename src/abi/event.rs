@@ -149,6 +149,29 @@ impl Event {
         }
     }
 
+    /// The topics of a log with these arguments, by name or in a list, and then its data.
+    pub fn encode(&self, args: &Value) -> Result<Vec<Vec<u8>>> {
+        let (mut parts, mut plain) = (Vec::from_iter(self.selector.map(|selector| selector.to_vec())), Vec::new());
+        for (position, (param, ty)) in self.params.iter().zip(&self.args.types).enumerate() {
+            let value = args.get(position).or(args.get(&param.name));
+            let place =
+                format!("args.{}", if param.name.is_empty() { position.to_string() } else { param.name.clone() });
+            let value = value.ok_or_else(|| invalid(format!("{place} is missing")))?;
+            match param.topic {
+                Some(_) => parts.push(encode::topic(ty, value).map_err(|error| error.at(&place))?.to_vec()),
+                None => {
+                    // Alone first, so that an error names it.
+                    encode::body(ty, value, &place, &mut Vec::new())?;
+                    plain.push((ty, value));
+                }
+            }
+        }
+        let mut data = Vec::new();
+        encode::sequence(&plain, "args", &mut data)?;
+        parts.push(data);
+        Ok(parts)
+    }
+
     /// A string or bytes is hashed; an array or a tuple is given as its hash.
     pub fn topic_of(&self, param: usize, value: &Value) -> Result<B256> {
         encode::topic(&self.args.types[param], value)

@@ -55,6 +55,17 @@ impl Function {
         Ok(data)
     }
 
+    /// The data that a contract returns for `result`, which is shaped as [`Function::emit_result`] gives it.
+    pub fn encode_result(&self, result: &Value) -> Result<Vec<u8>> {
+        let types = &self.outputs.types;
+        let values = result.as_array().filter(|_| types.len() > 1).map_or(std::slice::from_ref(result), Vec::as_slice);
+        if !types.is_empty() && values.len() != types.len() {
+            return Err(invalid(format!("{} returns {}: give a list of these", self.signature, self.outputs.name())));
+        }
+        let mut data = Vec::new();
+        encode::sequence(&types.iter().zip(values).collect::<Vec<_>>(), "result", &mut data).map(|()| data)
+    }
+
     /// One output bare, several as a list, none as absent. Emits nothing if it fails.
     pub fn emit_result(&self, data: &[u8], sink: &mut dyn Sink) -> Result<()> {
         let types = &self.outputs.types;

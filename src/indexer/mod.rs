@@ -21,6 +21,7 @@ use crate::hub::Hub;
 use crate::protocol::{Connected, HostKind, Message};
 use crate::rpc::{Network, Pool};
 use crate::runtime::{Signal, Task, Tasks};
+use crate::seed::Seeds;
 use crate::store::Vault;
 use futures::future::{Either, select};
 use std::cell::{Cell, RefCell};
@@ -69,6 +70,7 @@ impl Indexer {
         let (runtime, new_head) = (vault.runtime.clone(), Signal::default());
         let around = Rc::new(Surroundings {
             runtime: runtime.clone(),
+            seeds: Seeds::new(network.clone()),
             pool: Pool::new(runtime.clone(), network, chain_id, new_head.clone()),
             conditions: Cell::default(),
             new_head,
@@ -122,6 +124,9 @@ impl Indexer {
             self.generations.policy.set(settings.policy);
             let Settings { poll_interval, finality, .. } = settings;
             self.around.conditions.update(|conditions| Conditions { poll_interval, finality, ..conditions });
+            if self.around.seeds.set(settings.seeds) {
+                self.fetchers.take();
+            }
         }
         self.sessions.borrow_mut().push(session.clone());
         self.follow_sessions(before.1);

@@ -5,8 +5,9 @@ use super::{Indexer, Session};
 use crate::error::{Code, Result};
 use crate::generation::Offer;
 use crate::hub::json;
-use crate::protocol::{self, Request};
+use crate::protocol::{self, HostKind, Request};
 use crate::runtime::{Pending, Tasks};
+use crate::seed;
 use crate::value::{Integer, describe};
 use serde_json::Value;
 use std::rc::Rc;
@@ -73,6 +74,9 @@ impl Indexer {
             Request::Push { batch, logs } => {
                 (&self.tasks, Box::pin(async move { indexer.push(&batch, &logs).await.map(|result| json(&result)) }))
             }
+            Request::Export { from_block, patience } => {
+                (&self.tasks, Box::pin(async move { indexer.export(from_block, patience).await }))
+            }
 
             Request::Connect { .. }
             | Request::ListIndexers
@@ -110,6 +114,13 @@ impl Indexer {
         self.generations.folds().iter().for_each(|fold| fold.take_back());
         self.around.wake.raise();
         Ok(DONE.into())
+    }
+
+    async fn export(&self, from: u64, patience: u64) -> Result<String> {
+        let stream = self.generations.live_streams().pop().filter(|_| self.host == HostKind::Node);
+        let stream = stream.ok_or_else(|| Code::InvalidMessage.error("Only `tabfold seed` writes seeds."))?;
+        let patience = self.vault.runtime.sleep(patience as f64);
+        Ok(json(&seed::export(&stream, &self.around.pool, &self.vault.changed, from, patience).await?))
     }
 
     async fn add(self: &Rc<Self>, session: &Session, processor: protocol::Processor, is_own: bool) -> Result<String> {

@@ -12,6 +12,7 @@ pub struct Settings {
     pub poll_interval: Option<f64>,
     pub finality: Option<u64>,
     pub policy: Policy,
+    pub seeds: Vec<String>,
 }
 
 impl Settings {
@@ -41,7 +42,9 @@ impl Settings {
         let default = Policy::default();
         let poll_interval =
             options.read("pollInterval", "a number of milliseconds", |value| value.as_f64().filter(|ms| *ms >= 0.0))?;
+        let urls = |urls: &Value| urls.as_array()?.iter().map(|url| url.as_str().map(String::from)).collect();
         Ok(Self {
+            seeds: options.read("seed", "a list of URLs", urls)?.unwrap_or_default(),
             poll_interval: poll_interval.map(|ms| ms.clamp(LEAST_POLL_INTERVAL, f64::from(i32::MAX))),
             finality: options.count("finality")?,
             policy: Policy {

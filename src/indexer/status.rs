@@ -14,6 +14,9 @@ impl Indexer {
             None if slots.canonical.is_some() => (Phase::Halted, Some(self.no_generation())),
             None => (Phase::Waiting, None),
         };
+        // A seed is meant for the newest code, and may well be foreign to the code that is being replaced.
+        let newest = slots.successor.as_ref().and_then(|id| self.generations.fold(id)).or(canonical.clone());
+        let error = error.or_else(|| self.around.seeds.attempt(&newest?.stream).trouble());
         let canonical = canonical.as_deref();
         Status {
             phase,

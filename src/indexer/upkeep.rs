@@ -59,7 +59,10 @@ impl Indexer {
 
     /// One fetcher for each stream that a held fold reads, while there is someone to fetch for and somewhere to fetch from.
     fn follow_folds(&self) {
-        let wanted = if self.around.pool.is_empty() { Vec::new() } else { self.generations.live_streams() };
+        let mut wanted = self.generations.live_streams();
+        if self.around.pool.is_empty() {
+            wanted.retain(|stream| !self.sessions.borrow().is_empty() && !self.around.seeds.attempt(stream).is_over());
+        }
         let mut fetchers = self.fetchers.borrow_mut();
         fetchers.retain(|(fetcher, _)| wanted.iter().any(|stream| fetcher.feeds(stream)));
         for stream in wanted {

@@ -17,7 +17,7 @@ export type ErrorData = { code: ErrorCode, message: string, retryable: boolean, 
  * Sent with an `id`: a positive integer that is new in its session. All but `presence`, `credit`, `cancel` and
  * `walletReply` are answered by one `reply` or `failed`. Requests that follow `connect` wait for it.
  */
-export type Request = { "op": "connect", options: Connect, } | { "op": "listIndexers" } | { "op": "deleteIndexer", indexer: string, } | { "op": "presence", visible: boolean, online: boolean, } | { "op": "walletReply", call: number, response: string, } | { "op": "synced", block: JsonValue | null, } | { "op": "read", read: Read, } | { "op": "readAll", reads: Array<Read>, query: JsonValue | null, } | { "op": "events", query: JsonValue | null, } | { "op": "coherence" } | { "op": "resync", fromBlock: JsonValue | null, } | { "op": "destroy" } | { "op": "inspect" } | { "op": "generations" } | { "op": "slots" } | { "op": "addGeneration", processor: Processor, own: boolean, } | { "op": "promote", generation: string, } | { "op": "reclaim" } | { "op": "streams" } | { "op": "push", batch: JsonValue, logs: string, } | { "op": "subscribe", topic: Topic, } | { "op": "credit", subscription: number, items: number, } | { "op": "cancel", subscription: number, };
+export type Request = { "op": "connect", options: Connect, } | { "op": "listIndexers" } | { "op": "deleteIndexer", indexer: string, } | { "op": "presence", visible: boolean, online: boolean, } | { "op": "walletReply", call: number, response: string, } | { "op": "synced", block: JsonValue | null, } | { "op": "read", read: Read, } | { "op": "readAll", reads: Array<Read>, query: JsonValue | null, } | { "op": "events", query: JsonValue | null, } | { "op": "coherence" } | { "op": "resync", fromBlock: JsonValue | null, } | { "op": "destroy" } | { "op": "inspect" } | { "op": "generations" } | { "op": "slots" } | { "op": "addGeneration", processor: Processor, own: boolean, } | { "op": "promote", generation: string, } | { "op": "reclaim" } | { "op": "streams" } | { "op": "push", batch: JsonValue, logs: string, } | { "op": "export", fromBlock: number, patience: number, } | { "op": "subscribe", topic: Topic, } | { "op": "credit", subscription: number, items: number, } | { "op": "cancel", subscription: number, };
 
 export type Connect = { name: string, chainId: JsonValue | null, params: JsonValue | null, processor: Processor | null, 
 /**
@@ -167,3 +167,23 @@ export type EndpointInfo = {
  * Says which endpoint it is, and holds no key.
  */
 label: string, requests: number, concurrency: number, maxBlocks: number | null, maxResults: number | null, maxAddresses: number | null, prunedBelow: number | null, error: ErrorData | null, };
+
+export type SeedPiece = { 
+/**
+ * The last block covered. Absent if there is nothing new.
+ */
+covered: SeedEnd | null, 
+/**
+ * The last block that has logs. Absent if there is no file.
+ */
+last: SeedEnd | null, logs: number, 
+/**
+ * The file.
+ */
+hex: string, 
+/**
+ * No settled block follows.
+ */
+done: boolean, };
+
+export type SeedEnd = { toBlock: number, toHash: string, };

@@ -172,6 +172,24 @@ shared! { Serialize:
         pub expected_from_block: u64,
     }
 
+    pub struct SeedPiece {
+        /// The last block covered. Absent if there is nothing new.
+        pub covered: Option<SeedEnd>,
+        /// The last block that has logs. Absent if there is no file.
+        pub last: Option<SeedEnd>,
+        pub logs: usize,
+        /// The file.
+        pub hex: String,
+        /// No settled block follows.
+        pub done: bool,
+    }
+
+    #[serde(rename_all = "camelCase")]
+    pub struct SeedEnd {
+        pub to_block: u64,
+        pub to_hash: String,
+    }
+
     pub struct Head {
         pub number: u64,
         pub hash: Option<String>,

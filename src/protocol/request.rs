@@ -38,6 +38,8 @@ shared! { Deserialize:
         Streams,
         /// `logs` is the JSON text of an `eth_getLogs` result; `batch` is the rest of the public argument.
         Push { batch: Value, logs: String },
+        /// In Node only. Replies with `SeedPiece`, after at most `patience` milliseconds of waiting for logs.
+        Export { from_block: u64, patience: u64 },
 
         /// The request's `id` names the subscription. The `reply` comes before any `item`, and is the starting cursor for
         /// `events`, else null. A `failed` can come at any time, and is the end.

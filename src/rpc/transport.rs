@@ -47,6 +47,7 @@ pub trait Network {
     /// `url` is http(s) or ws(s). A socket raises `new_head` when it hears of a block, and when it has reconnected.
     fn connect(&self, url: &str, headers: &[(String, String)], new_head: Signal) -> Rc<dyn Transport>;
 
-    /// A plain GET.
-    fn download(&self, url: &str) -> Pending<Result<Vec<u8>, TransportError>>;
+    /// A plain GET of at most `most` bytes, which starts at once. `sha256` is the hash that they must have, in hex.
+    /// A failure gives its cause and cure, in words that follow the file's name.
+    fn download(&self, url: &str, sha256: Option<&str>, most: usize) -> Pending<Result<Vec<u8>, String>>;
 }

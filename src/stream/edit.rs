@@ -28,6 +28,16 @@ pub struct Edit {
 }
 
 impl Stream {
+    /// Drops the segments below `block`, and goes on claiming them: only for a stream whose logs are being written out.
+    pub async fn release(self: &Rc<Self>, block: u64) -> Result<()> {
+        let mut edit = self.edit(&self.writing.acquire().await);
+        match edit.claim.segment_from(block) {
+            0 => return Ok(()),
+            below => edit.replace(0..below, Vec::new()),
+        }
+        edit.commit().await
+    }
+
     pub(super) fn edit(self: &Rc<Self>, writing: &Guard) -> Edit {
         Edit {
             stream: self.clone(),

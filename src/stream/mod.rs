@@ -168,6 +168,12 @@ impl Stream {
         self.tip().is_some_and(|tip| self.next() >= self.goal(tip.head))
     }
 
+    /// Where the coverage ends that is settled, and not to be read again.
+    pub fn settled_end(&self) -> u64 {
+        let claim = self.claim.borrow();
+        claim.provisional.first().unwrap_or(claim.next).min(claim.tip.map_or(0, |tip| tip.unsettled))
+    }
+
     pub fn is_pushed(&self) -> bool {
         self.claim.borrow().pushed
     }

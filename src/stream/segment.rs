@@ -62,8 +62,14 @@ pub fn pack(blocks: &[Block], seed: u64) -> (Vec<u8>, Summary) {
 }
 
 pub fn unpack(bytes: &[u8]) -> Option<Vec<Block>> {
-    let mut unpacker = Unpacker { rest: bytes, dictionary: Vec::new() };
+    unpack_within(bytes, usize::MAX)
+}
+
+/// Fails before the blocks take up more than about `room` bytes.
+pub fn unpack_within(bytes: &[u8], room: usize) -> Option<Vec<Block>> {
+    let mut unpacker = Unpacker { rest: bytes, dictionary: Vec::new(), room };
     let count = unpacker.count()?;
+    unpacker.reserve(count, size_of::<Block>())?;
     let mut blocks: Vec<Block> = Vec::with_capacity(count);
     let (mut number, mut timestamp) = (0u64, 0u64);
     for _ in 0..count {
@@ -75,6 +81,7 @@ pub fn unpack(bytes: &[u8]) -> Option<Vec<Block>> {
             timestamp = timestamp.wrapping_add(unpacker.number()?);
         }
         let count = usize::try_from(header >> 1).ok().filter(|count| *count <= unpacker.rest.len())?;
+        unpacker.reserve(count, size_of::<Log>())?;
         let mut logs: Vec<Log> = Vec::with_capacity(count);
         for _ in 0..count {
             let log = unpacker.log(logs.last().or(blocks.last().and_then(|block| block.logs.last())))?;
@@ -178,6 +185,7 @@ impl Packer {
 struct Unpacker<'a> {
     rest: &'a [u8],
     dictionary: Vec<B256>,
+    room: usize,
 }
 
 impl<'a> Unpacker<'a> {
@@ -191,6 +199,9 @@ impl<'a> Unpacker<'a> {
             let (index, hash) = (self.number()?, self.hash()?);
             (index, hash, if flags & HAS_TRANSACTION != 0 { Some(Box::new(self.transaction()?)) } else { None })
         };
+        if let Some(transaction) = &transaction {
+            self.reserve(1, size_of::<Transaction>() + transaction.input.len())?;
+        }
         let address = if flags & SAME_ADDRESS != 0 { previous?.address } else { self.address()? };
         let mut topics = Topics::new();
         if flags & SAME_FIRST_TOPIC != 0 {
@@ -223,6 +234,7 @@ impl<'a> Unpacker<'a> {
 
     fn data(&mut self) -> Option<Vec<u8>> {
         let len = usize::try_from(self.number()?).ok().filter(|len| len / 32 <= self.rest.len())?;
+        self.reserve(len, 1)?;
         let mut data = Vec::with_capacity(len);
         data.extend_from_slice(self.take(len % 32)?);
         for _ in 0..len / 32 {
@@ -246,6 +258,11 @@ impl<'a> Unpacker<'a> {
 
     fn hash(&mut self) -> Option<B256> {
         self.take(32).map(B256::from_slice)
+    }
+
+    fn reserve(&mut self, count: usize, size: usize) -> Option<()> {
+        self.room = self.room.checked_sub(count.checked_mul(size)?)?;
+        Some(())
     }
 
     fn count(&mut self) -> Option<usize> {

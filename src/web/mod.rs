@@ -1,5 +1,6 @@
 //! The only Rust that knows JavaScript: the platform beneath the core, and the host as a worker or Node calls it.
 
+mod encode;
 pub mod network;
 pub mod processor;
 pub mod runtime;
@@ -20,7 +21,7 @@ pub struct Host(Rc<host::Host>);
 
 #[wasm_bindgen]
 impl Host {
-    /// `handlers` is what `createRuntime` returns. In Node, nothing is stored.
+    /// `handlers` is what `createRuntime` returns. In Node it also has [`runtime::NodeTimers`], and nothing is stored.
     #[wasm_bindgen(constructor)]
     pub fn new(
         #[wasm_bindgen(unchecked_param_type = "'shared-worker' | 'dedicated-worker' | 'node'")] kind: &str,
@@ -31,12 +32,14 @@ impl Host {
             "dedicated-worker" => HostKind::DedicatedWorker,
             _ => HostKind::Node,
         };
-        let runtime: Rc<dyn Runtime> = Rc::new(runtime::WebRuntime::new(kind == HostKind::Node));
+        let timers = (kind == HostKind::Node).then(|| handlers.clone().unchecked_into());
+        let runtime: Rc<dyn Runtime> = Rc::new(runtime::WebRuntime::new(timers));
         let storage: Rc<dyn Storage> = match kind {
             HostKind::Node => Rc::new(MemoryStorage::default()),
             _ => Rc::new(storage::WebStorage::new(runtime.clone())),
         };
-        let (network, loader) = (Rc::new(network::WebNetwork), Rc::new(processor::JsLoader::new(handlers)));
+        let network = Rc::new(network::WebNetwork(handlers.clone().unchecked_into()));
+        let loader = Rc::new(processor::JsLoader::new(handlers));
         Self(host::Host::new(Platform { runtime, storage, network, loader, kind }))
     }
 

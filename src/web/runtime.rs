@@ -3,7 +3,7 @@
 use crate::runtime::{Pending, Runtime};
 use futures::channel::oneshot;
 use gloo_timers::future::TimeoutFuture;
-use js_sys::{Date, Function, Math, Promise};
+use js_sys::{Date, Math, Promise};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -13,14 +13,27 @@ use web_sys::{MessageChannel, MessagePort};
 
 #[wasm_bindgen]
 extern "C" {
-    #[wasm_bindgen(js_name = setImmediate)]
-    fn set_immediate(callback: &Function);
+    /// Timers that do not keep the process alive, as a browser's timers and ports would.
+    pub type NodeTimers;
+    #[wasm_bindgen(method)]
+    fn sleep(this: &NodeTimers, ms: u32) -> Promise;
+    #[wasm_bindgen(method)]
+    fn pause(this: &NodeTimers) -> Promise;
 }
 
 pub struct WebRuntime {
     random: RefCell<fastrand::Rng>,
-    /// None in Node, where an open port would keep the process alive.
-    echo: Option<Echo>,
+    waits: Waits,
+}
+
+enum Waits {
+    Worker(Echo),
+    Node(NodeTimers),
+}
+
+fn ended(promise: Promise) -> Pending<()> {
+    let ending = JsFuture::from(promise);
+    Box::pin(async move { drop(ending.await) })
 }
 
 /// A message to oneself is a new task, with none of a timer's minimum delay.
@@ -53,9 +66,10 @@ impl Drop for Echo {
 }
 
 impl WebRuntime {
-    pub fn new(in_node: bool) -> Self {
+    pub fn new(node: Option<NodeTimers>) -> Self {
         let half = || (Math::random() * f64::from(u32::MAX)) as u64;
-        Self { random: fastrand::Rng::with_seed(half() << 32 | half()).into(), echo: (!in_node).then(Echo::new) }
+        let waits = node.map_or_else(|| Waits::Worker(Echo::new()), Waits::Node);
+        Self { random: fastrand::Rng::with_seed(half() << 32 | half()).into(), waits }
     }
 }
 
@@ -67,13 +81,17 @@ impl Runtime for WebRuntime {
 
     fn sleep(&self, ms: f64) -> Pending<()> {
         // A longer delay would overflow the timer, which then fires at once.
-        Box::pin(TimeoutFuture::new((ms.ceil() as u32).min(i32::MAX as u32)))
+        let ms = (ms.ceil() as u32).min(i32::MAX as u32);
+        match &self.waits {
+            Waits::Worker(_) => Box::pin(TimeoutFuture::new(ms)),
+            Waits::Node(timers) => ended(timers.sleep(ms)),
+        }
     }
 
     fn pause(&self) -> Pending<()> {
-        let Some(echo) = &self.echo else {
-            let resumed = JsFuture::from(Promise::new(&mut |resume, _| set_immediate(&resume)));
-            return Box::pin(async move { drop(resumed.await) });
+        let echo = match &self.waits {
+            Waits::Worker(echo) => echo,
+            Waits::Node(timers) => return ended(timers.pause()),
         };
         let (resume, resumed) = oneshot::channel();
         echo.paused.borrow_mut().push_back(resume);

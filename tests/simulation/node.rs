@@ -38,6 +38,7 @@ pub struct Node {
     pub world: Rc<World>,
     /// For `Network::download`, by URL.
     pub files: RefCell<HashMap<String, Vec<u8>>>,
+    pub downloads: RefCell<Vec<String>>,
     servers: RefCell<HashMap<String, Rc<Server>>>,
     sockets: RefCell<Vec<(Rc<Server>, Signal)>>,
 }
@@ -52,8 +53,8 @@ impl Node {
             contract: RefCell::new(Rc::new(|_, _, _| CallOutcome::Returned(Vec::new()))),
             runtime,
         };
-        let (files, servers, sockets) = Default::default();
-        Rc::new(Self { world: Rc::new(world), files, servers, sockets })
+        let (files, downloads, servers, sockets) = Default::default();
+        Rc::new(Self { world: Rc::new(world), files, downloads, servers, sockets })
     }
 
     /// Listens at `url`. Any other URL is unreachable. For a wallet, see [`Server::as_wallet`].
@@ -130,7 +131,10 @@ impl Network for Node {
         server
     }
 
-    fn download(&self, url: &str) -> Pending<Result<Vec<u8>, TransportError>> {
-        Box::pin(ready(self.files.borrow().get(url).cloned().ok_or(TransportError::Unreachable("HTTP 404".into()))))
+    /// Checks no hash, so that any bytes reach the core.
+    fn download(&self, url: &str, _sha256: Option<&str>, most: usize) -> Pending<Result<Vec<u8>, String>> {
+        self.downloads.borrow_mut().push(url.into());
+        let file = self.files.borrow().get(url).filter(|file| file.len() <= most).cloned();
+        Box::pin(ready(file.ok_or("is missing or too large.".into())))
     }
 }

@@ -6,4 +6,5 @@ mod harness;
 mod node;
 
 mod hub;
+mod seeds;
 mod simulator;

@@ -4,11 +4,13 @@ mod children;
 mod delivery;
 mod pace;
 mod round;
+mod seeding;
 
 use super::Planner;
 use crate::error::{Code, Error};
 use crate::rpc::Pool;
 use crate::runtime::{Runtime, Signal, unless};
+use crate::seed::Seeds;
 use crate::stream::Stream;
 use futures::future::select;
 use std::cell::{Cell, RefCell};
@@ -20,6 +22,7 @@ pub use pace::Conditions;
 pub struct Surroundings {
     pub runtime: Rc<dyn Runtime>,
     pub pool: Rc<Pool>,
+    pub seeds: Seeds,
     pub conditions: Cell<Conditions>,
     /// A node has announced a block.
     pub new_head: Signal,

@@ -24,6 +24,9 @@ pub struct Memory {
 impl Fetcher {
     /// False if the receiver wanted something else than was fetched.
     pub(super) async fn round(&self) -> Result<bool> {
+        if self.around.pool.is_empty() {
+            return self.take_seeds(None).await;
+        }
         let round = self.rounds_begun.get();
         let first = self.memory.finalized.get().is_none();
         let (head, finalized) = join(self.around.pool.latest(), self.read_finalized(first)).await;
@@ -55,6 +58,9 @@ impl Fetcher {
         }
         if lagging {
             return Ok(true);
+        }
+        if !self.take_seeds(Some(head)).await? {
+            return Ok(false);
         }
 
         let (from, goal) = (stream.next(), stream.goal(head.number));
@@ -97,7 +103,7 @@ impl Fetcher {
     }
 
     /// Sets a witness, so that the blocks up to it need no headers.
-    async fn begin_history(&self, head: &Header, last: u64) -> Result<bool> {
+    pub(super) async fn begin_history(&self, head: &Header, last: u64) -> Result<bool> {
         let stream = &self.stream;
         // What an earlier visit left provisional is put right while it is still in the undo window.
         // If that fails, it is tried again after the head is reached.
@@ -191,7 +197,7 @@ impl Fetcher {
         Ok(header)
     }
 
-    fn tip(&self, head: &Header) -> Tip {
+    pub(super) fn tip(&self, head: &Header) -> Tip {
         self.around.conditions.get().tip(head.number, self.memory.finalized.get().flatten())
     }
 }

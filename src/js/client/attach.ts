@@ -30,6 +30,7 @@ export async function attach<P>(
   options: ConnectOptions<P>,
   dial: Dial,
   readModule: ReadModule = fetchModule,
+  session?: Session,
 ): Promise<Indexer<P>> {
   // The core names whatever in `settings` is not a setting.
   const { name, chainId, params, processor: input, rpc, seed, console: _, ...settings } = options ?? {}
@@ -45,7 +46,7 @@ export async function attach<P>(
 
   // The slowest thing first: the worker is found while the processor is fetched.
   const loaded = input == null ? undefined : loadProcessor(input, readModule)
-  const session = new Session(dial)
+  session ??= new Session(dial)
   const statuses = audience<Status>()
   const repoints = audience<StateMoved>()
   const detachers: Detach[] = []

@@ -32,7 +32,7 @@ async function run(args: string[]): Promise<void> {
   console.log(`${out}  ${Buffer.byteLength(code)} bytes`)
 }
 
-function splitDefinition(definition: string): [string, string] {
+export function splitDefinition(definition: string): [string, string] {
   const equals = definition.indexOf('=')
   if (equals < 1) throw new Error(`--define takes <name>=<JSON>, not "${definition}".`)
   return [definition.slice(0, equals), definition.slice(equals + 1)]

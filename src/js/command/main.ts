@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { build } from './build.js'
+import { seed } from './seed.js'
 
 export interface Command {
   /** Its arguments, and what it does. */
@@ -7,7 +8,10 @@ export interface Command {
   run(args: string[]): Promise<void>
 }
 
-const commands = new Map<string, Command>([['build', build]])
+const commands = new Map<string, Command>([
+  ['build', build],
+  ['seed', seed],
+])
 
 const [name = '--help', ...args] = process.argv.slice(2)
 const command = commands.get(name)

@@ -34,7 +34,7 @@ function hooks(options: Options): Omit<Plugin, 'name'> {
 
     async load(id, request) {
       // On a server, and so in a test runner, the import stays the processor itself.
-      if (request?.ssr || id.search(processorFiles(options)) < 0) return
+      if (request?.ssr || runsInNode(config) || id.search(processorFiles(options)) < 0) return
       const shared = sharedOptions(config, options)
       const watch = (file: string) => this.addWatchFile(file)
       if (config.command === 'build') {
@@ -65,6 +65,13 @@ function hooks(options: Options): Omit<Plugin, 'name'> {
     },
   }
 }
+
+/** Under jsdom and the like, Vitest asks for modules as a browser would. */
+const runsInNode = (config: ResolvedConfig & { test?: { browser?: { enabled?: boolean } } }) =>
+  config.command === 'serve' &&
+  !!config.test &&
+  config.plugins.some(({ name }) => name === 'vitest') &&
+  !config.test.browser?.enabled
 
 function sharedOptions(config: ResolvedConfig, options: Options): BundleOptions {
   const aliases = config.resolve.alias.flatMap(({ find, replacement }) =>

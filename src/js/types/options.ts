@@ -38,7 +38,7 @@ export interface IndexerOptions {
   readonly console?: boolean | undefined
 }
 
-type ParamsOption<P> = [P] extends [() => unknown]
+export type ParamsOption<P> = [P] extends [() => unknown]
   ? { readonly params?: object | undefined }
   : [P] extends [(params: infer Params) => unknown]
     ? { readonly params: AnyCase<Params> }

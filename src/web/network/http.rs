@@ -7,8 +7,6 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{AbortController, Headers, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestInit, Url};
 
-const MAX_DOWNLOAD_BYTES: usize = 256 << 20;
-
 #[wasm_bindgen]
 extern "C" {
     fn fetch(url: &str, init: &RequestInit) -> Promise;
@@ -64,20 +62,6 @@ impl Transport for Http {
             })
         })
     }
-}
-
-pub async fn download(url: String) -> Result<Vec<u8>, TransportError> {
-    let (response, mut body) = start(&url, &RequestInit::new()).await.map_err(unreachable)?;
-    if !response.ok() {
-        return Err(TransportError::Unreachable(format!("HTTP {}", response.status())));
-    }
-    let mut bytes = Vec::new();
-    while body.read(&mut bytes).await? {
-        if bytes.len() > MAX_DOWNLOAD_BYTES {
-            return Err(TransportError::TooLarge);
-        }
-    }
-    Ok(bytes)
 }
 
 async fn start(url: &str, init: &RequestInit) -> Result<(web_sys::Response, Body), JsValue> {

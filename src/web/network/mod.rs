@@ -6,9 +6,18 @@ mod socket;
 use crate::rpc::{Network, Transport, TransportError};
 use crate::runtime::{Pending, Signal};
 use std::rc::Rc;
-use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
 
-pub struct WebNetwork;
+#[wasm_bindgen]
+extern "C" {
+    /// Has the `download` of src/js/runtime.
+    pub type Downloader;
+    #[wasm_bindgen(method)]
+    fn download(this: &Downloader, url: &str, sha256: Option<&str>, most: usize) -> js_sys::Promise;
+}
+
+pub struct WebNetwork(pub Downloader);
 
 impl Network for WebNetwork {
     fn connect(&self, url: &str, headers: &[(String, String)], new_head: Signal) -> Rc<dyn Transport> {
@@ -19,8 +28,12 @@ impl Network for WebNetwork {
         }
     }
 
-    fn download(&self, url: &str) -> Pending<Result<Vec<u8>, TransportError>> {
-        Box::pin(http::download(url.into()))
+    fn download(&self, url: &str, sha256: Option<&str>, most: usize) -> Pending<Result<Vec<u8>, String>> {
+        let downloading = JsFuture::from(self.0.download(url, sha256, most));
+        Box::pin(async move {
+            let bytes = downloading.await.map_err(|cause| cause.as_string().unwrap_or_default())?;
+            Ok(bytes.unchecked_into::<js_sys::Uint8Array>().to_vec())
+        })
     }
 }
 

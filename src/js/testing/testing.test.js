@@ -1,0 +1,154 @@
+// Against dist/, as an app's tests are.
+import { execFile } from 'node:child_process'
+import { fileURLToPath } from 'node:url'
+import { promisify } from 'node:util'
+import { testProcessor } from 'tabfold/testing'
+import { getAddress, keccak256, toHex } from 'viem'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { account, alice, bob, carol, token, tokenProcessor, transfer } from '../../../tests/support/token.js'
+
+const sent = (from, to, value) => ({ event: 'token.Transfer', args: { from, to, value } })
+const handling = (handler, changes) => tokenProcessor({ on: { 'token.Transfer': handler }, ...changes })
+const amountOf = async (chain, owner) => (await chain.db.balance.get(owner))?.amount
+
+test('events are folded block by block, from the start block on', async () => {
+  const chain = await testProcessor(tokenProcessor({ contract: { startBlock: 19_000_000n } }))
+  const first = await chain.emit('token.Transfer', { from: getAddress(alice), to: bob, value: 5n })
+  expect(first.number).toBe(19_000_000)
+  await chain.mine([sent(bob, carol, 2n), transfer(bob, carol, 1n)])
+  expect([await amountOf(chain, bob), await amountOf(chain, carol)]).toEqual([2n, 3n])
+  expect((await chain.mineEmpty(1_000_000)).number).toBe(20_000_001)
+  expect((await chain.events.list()).events[0]).toMatchObject({ blockHash: first.hash, args: { from: alice } })
+  await chain.close()
+  await chain.close()
+  await expect(chain.db.balance.count()).rejects.toMatchObject({ code: 'DESTROYED' })
+})
+
+test.each([1, 3, 500])('a reorg of %i blocks takes their events back', async (depth) => {
+  const chain = await testProcessor(tokenProcessor())
+  await chain.mine([sent(alice, bob, 1n)])
+  await chain.mine([sent(alice, bob, 10n)])
+  const before = await chain.mineEmpty(depth - 1)
+  const after = await chain.reorg(depth)
+  expect([after.number, after.hash === before.hash]).toEqual([before.number, false])
+  expect(await amountOf(chain, bob)).toBe(1n)
+  await chain.reorg(1, [[sent(alice, bob, 100n)], [sent(alice, bob, 1000n)]])
+  expect(await amountOf(chain, bob)).toBe(1101n)
+})
+
+test('a handler keeps its closure, and gets every kind of argument and what the contract includes', async () => {
+  const seen = []
+  const abi = ['event Noted(string indexed tag, (uint8 kind, bytes blob)[] notes, int256 change, string text)']
+  const chain = await testProcessor(
+    ({ address }) => ({
+      chainId: 1,
+      contracts: { book: { abi, address, startBlock: 0, include: ['timestamp', 'transaction'] } },
+      on: { 'book.Noted': (event) => void seen.push(event) },
+    }),
+    { params: { address: token } },
+  )
+  const args = { tag: 'a', notes: [{ kind: 7, blob: '0x01ff' }], change: -3n, text: 'é' }
+  await chain.emit('book.Noted', args, { timestamp: 1_800_000_000, transaction: { from: alice, value: 9n } })
+  expect(seen).toMatchObject([
+    {
+      address: token,
+      args: { ...args, tag: keccak256(toHex('a')) },
+      timestamp: 1_800_000_000,
+      transaction: { from: alice, to: token, value: 9n, input: '0x' },
+    },
+  ])
+})
+
+test("only a factory's children are heard", async () => {
+  const processor = tokenProcessor({ contract: { address: { factory: 'maker.Made', arg: 'child' } } })
+  processor.contracts.maker = { abi: ['event Made(address child)'], address: account(9), startBlock: 0 }
+  const chain = await testProcessor(processor)
+  const from = (address) => ({ ...sent(alice, bob, 1n), address })
+  await chain.mine([{ event: 'maker.Made', args: [account(7)] }, from(account(7)), from(account(8))])
+  expect(await amountOf(chain, bob)).toBe(1n)
+  await expect(chain.mine([sent(alice, bob, 1n)])).rejects.toThrow("factory's child")
+})
+
+test("a handler's error is a rejection, and a reorg of its block mends it", async () => {
+  const boom = new Error('boom')
+  const chain = await testProcessor(
+    handling(({ args: { to, value } }, { db }) => {
+      db.balance.set({ owner: to, amount: value })
+      if (value === 13n) throw boom
+    }),
+  )
+  await chain.mine([sent(alice, bob, 1n)])
+  await expect(chain.mine([sent(alice, bob, 13n)])).rejects.toMatchObject({ code: 'HANDLER_FAILED', cause: boom })
+  expect(await amountOf(chain, bob)).toBe(1n)
+  await chain.reorg(1, [[sent(alice, bob, 2n)]])
+  expect(await amountOf(chain, bob)).toBe(2n)
+})
+
+const abi = ['function scaled(uint256) view returns (uint256 amount, address owner)']
+const reading = (onFailure) =>
+  handling(async ({ address, args: { value } }, { db, read }) => {
+    const [amount, owner] = await read({ address, abi, functionName: 'scaled', args: [value] }).catch(onFailure)
+    db.balance.set({ owner, amount })
+  })
+
+test('reads are answered by stubs, and a stub that throws is a revert', async () => {
+  const failures = []
+  const reads = { scaled: ({ args: [value], blockNumber }) => [value * 10n + BigInt(blockNumber), bob] }
+  const chain = await testProcessor(
+    reading((error) => failures.push(error) && [0n, carol]),
+    { reads },
+  )
+  await chain.mine([sent(alice, bob, 4n)])
+  expect(await amountOf(chain, bob)).toBe(41n)
+  reads.scaled = () => Promise.reject(new Error('paused'))
+  await chain.mine([sent(alice, bob, 4n)])
+  expect(failures).toMatchObject([{ code: 'READ_REVERTED', message: expect.stringContaining('paused') }])
+})
+
+test.each([
+  [{}, 'A handler reads scaled'],
+  [{ scaled: 1n }, 'give a list'],
+  [{ scaled: [1n, 'bob'] }, 'result[1]'],
+])('a missing or wrong stub fails the test even where the handler catches it', async (reads, words) => {
+  const chain = await testProcessor(
+    reading(() => [0n, carol]),
+    { reads },
+  )
+  await expect(chain.mine([sent(alice, bob, 4n)])).rejects.toThrow(words)
+})
+
+test('a mistake in a test is named, and mines nothing', async () => {
+  const chain = await testProcessor(tokenProcessor())
+  await expect(chain.emit('token.Transfers', {})).rejects.toThrow('Transfers')
+  await expect(chain.emit('token.Transfer', { from: alice, to: bob })).rejects.toThrow('args.value is missing')
+  await expect(chain.mine([sent(alice, bob, -1n)])).rejects.toThrow('args.value')
+  await expect(chain.mine([{ address: token, topics: ['0x1'], data: '0x' }])).rejects.toThrow('topic')
+  await expect(chain.reorg(1)).rejects.toThrow('depth')
+  expect((await chain.mine()).number).toBe(1)
+  await expect(testProcessor(tokenProcessor({ contract: { startBlock: 'x' } }))).rejects.toThrow('startBlock')
+  await expect(testProcessor(() => tokenProcessor())).rejects.toThrow('params')
+  await expect(testProcessor(undefined)).rejects.toMatchObject({ code: 'INVALID_PROCESSOR' })
+})
+
+test('fake timers do not stop it', async () => {
+  vi.useFakeTimers()
+  onTestFinished(() => void vi.useRealTimers())
+  const chain = await testProcessor(tokenProcessor())
+  for (let turn = 0; turn < 50; turn++) await chain.mine([sent(alice, bob, 1n)])
+  await chain.reorg(5)
+  expect(await amountOf(chain, bob)).toBe(45n)
+})
+
+test('under node:test the process exits with nothing closed', { timeout: 60_000 }, async () => {
+  const script = `
+    import { test } from 'node:test'
+    import { testProcessor } from 'tabfold/testing'
+    test('it counts', async () => {
+      const chain = await testProcessor({ chainId: 1, contracts: { a: { abi: ['event A()'], startBlock: 0 } } })
+      await chain.emit('a.A', {})
+      console.log('events:', (await chain.events.list()).events.length)
+    })`
+  const cwd = fileURLToPath(new URL('.', import.meta.url))
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], { cwd })
+  expect(stdout).toContain('events: 1')
+})

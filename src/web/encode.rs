@@ -1,0 +1,38 @@
+//! ABI encoding for `tabfold/testing`, which makes up what a chain would say. Arguments are a list, as tagged JSON.
+
+use crate::abi::Function;
+use crate::error::Result;
+use crate::source::Contracts;
+use serde_json::Value;
+use wasm_bindgen::prelude::*;
+
+/// Takes `[contracts, label, args]`. Gives the log's topics and then its data, in hex with spaces between.
+#[wasm_bindgen(js_name = encodeEvent)]
+pub fn encode_event(json: &str) -> Result<String, String> {
+    encode(json, &|given| {
+        let contracts = Contracts::parse(0, &given[0])?;
+        let mut encoded = Ok(Vec::new());
+        for route in contracts.find(given[1].as_str().unwrap_or_default())? {
+            encoded = contracts.routes()[route].event.encode(&given[2]);
+            if encoded.is_ok() {
+                break;
+            }
+        }
+        encoded
+    })
+}
+
+/// Takes `[abi, name, args]`, and gives the call data. With a result after these, it gives the returned data.
+#[wasm_bindgen(js_name = encodeCall)]
+pub fn encode_call(json: &str) -> Result<String, String> {
+    encode(json, &|given| {
+        let args = given[2].as_array().map_or(&[][..], Vec::as_slice);
+        let function = Function::resolve(&given[0], given[1].as_str().unwrap_or_default(), args)?;
+        Ok(vec![given.get(3).map_or_else(|| function.encode(args), |result| function.encode_result(result))?])
+    })
+}
+
+fn encode(json: &str, parts: &dyn Fn(&Value) -> Result<Vec<Vec<u8>>>) -> Result<String, String> {
+    let parts = parts(&serde_json::from_slice(json.as_bytes()).unwrap_or_default()).map_err(|error| error.message)?;
+    Ok(parts.iter().map(const_hex::encode_prefixed).collect::<Vec<_>>().join(" "))
+}

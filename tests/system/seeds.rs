@@ -1,0 +1,243 @@
+//! Reading seeds. They are made here by hand, so that they can be wrong in any way.
+
+use crate::harness::{App, Source, Stage, TOKENS, Tab, child, created, transfer};
+use crate::node::Script;
+use serde_json::{Value, json};
+use std::cell::Cell;
+use std::rc::Rc;
+use tabfold::chain::Block;
+use tabfold::stream::segment;
+
+const SEED: &str = "https://cdn.test/seed";
+const MIRROR: &str = "https://mirror.test/seed";
+
+type Fault = fn(&mut Seed);
+
+struct Seed {
+    manifest: Value,
+    files: Vec<Vec<u8>>,
+}
+
+impl Seed {
+    /// The chain up to block `to`, in files of 50 blocks that have logs.
+    fn of(stage: &Stage, app: &App, to: u64) -> Self {
+        let tab = stage.connect(app, json!({ "name": "digest", "endpoints": [] }));
+        let stream = tab.op("inspect")["streams"][0].clone();
+        let blocks = stage.node.blocks(stream["fromBlock"].as_u64().unwrap(), to);
+        let files: Vec<_> = blocks.chunks(50).map(|blocks| segment::pack(blocks, 0).0).collect();
+        let entry = |blocks: &[Block]| {
+            let last = blocks.last().unwrap();
+            json!({ "toBlock": last.number, "toHash": last.hash, "sha256": format!("{:064x}", last.number), "bytes": 1 << 22 })
+        };
+        let manifest = json!({
+            "format": 1, "stream": stream["stream"], "toBlock": to, "toHash": stage.node.header(to).unwrap().hash,
+            "files": blocks.chunks(50).map(entry).collect::<Vec<_>>(),
+        });
+        Self { manifest, files }
+    }
+
+    fn change(&mut self, file: usize, change: impl Fn(&mut Vec<Block>)) {
+        let mut blocks = segment::unpack(&self.files[file]).unwrap();
+        change(&mut blocks);
+        self.files[file] = segment::pack(&blocks, 0).0;
+    }
+
+    fn publish(&self, stage: &Stage, url: &str) {
+        let mut served = stage.node.files.borrow_mut();
+        served.insert(format!("{url}/manifest.json"), self.manifest.to_string().into());
+        for (entry, file) in self.manifest["files"].as_array().into_iter().flatten().zip(&self.files) {
+            served.insert(format!("{url}/{}.logs", entry["sha256"].as_str().unwrap()), file.clone());
+        }
+    }
+}
+
+/// Ten empty blocks and 590 with a transfer.
+fn stage() -> Stage {
+    let stage = Stage::new(1);
+    stage.node.mine_empty(10);
+    stage.mine_transfers(590);
+    stage
+}
+
+/// The lowest block whose logs the node is asked for from now on.
+fn first_asked(stage: &Stage) -> Rc<Cell<u64>> {
+    let lowest = Rc::new(Cell::new(u64::MAX));
+    let noted = lowest.clone();
+    stage.server.before(move |_, params| {
+        if let Some(from) = params[0]["fromBlock"].as_str() {
+            noted.update(|lowest| lowest.min(u64::from_str_radix(&from[2..], 16).unwrap()));
+        }
+        Script::Serve
+    });
+    lowest
+}
+
+fn without_rpc(stage: &Stage, app: &App) -> Tab {
+    stage.connect(app, json!({ "seed": [SEED], "endpoints": [] }))
+}
+
+#[test]
+fn the_node_is_asked_only_for_what_follows_the_seed() {
+    for source in [Source::One, Source::Two, Source::Factory, Source::From(77)] {
+        let (stage, app) = (Stage::new(1), App::on(source));
+        for turn in 0..300 {
+            let born = (turn % 40 == 5).then(|| created(turn / 40));
+            let logs = [transfer(TOKENS[turn as usize % 2], 1, 2, turn), transfer(child(turn % 9), 2, 3, turn)];
+            stage.node.mine(born.into_iter().chain(logs).collect());
+            stage.node.mine_empty(2);
+        }
+        Seed::of(&stage, &app, 500).publish(&stage, SEED);
+        let asked = first_asked(&stage);
+        let tab = stage.connect(&app, json!({ "seed": [SEED] }));
+        stage.assert_exact(&tab, &app);
+        assert_eq!((asked.get(), &tab.status()["error"]), (501, &Value::Null), "{source:?}");
+    }
+}
+
+#[test]
+fn a_seed_is_named_by_its_folder_or_its_manifest() {
+    for url in [format!("{SEED}/"), format!("{SEED}/manifest.json")] {
+        let (stage, app) = (stage(), App::default());
+        Seed::of(&stage, &app, 400).publish(&stage, SEED);
+        let asked = first_asked(&stage);
+        stage.assert_exact(&stage.connect(&app, json!({ "seed": [url] })), &app);
+        assert_eq!(asked.get(), 401);
+    }
+}
+
+#[test]
+fn a_returning_visitor_takes_only_the_files_that_it_lacks() {
+    let (stage, app) = (Stage::new(1), App::default());
+    stage.mine_transfers(175);
+    stage.assert_exact(&stage.connect(&app, json!({})), &app);
+    stage.crash();
+    stage.mine_transfers(425);
+    Seed::of(&stage, &app, 400).publish(&stage, SEED);
+    stage.assert_exact(&stage.connect(&app, json!({ "seed": [SEED] })), &app);
+    let files = [200, 250, 300, 350, 400].map(|last| format!("{SEED}/{last:064x}.logs"));
+    assert_eq!(stage.node.downloads.borrow()[1..], files);
+}
+
+#[test]
+fn blocks_that_were_replaced_between_visits_are_not_joined_to_a_seed() {
+    for has_rpc in [true, false] {
+        let (stage, app) = (stage(), App::default());
+        stage.assert_exact(&stage.connect(&app, json!({})), &app);
+        stage.crash();
+        stage.node.reorg(7);
+        stage.mine_transfers(400);
+        Seed::of(&stage, &app, 800).publish(&stage, SEED);
+        let tab = if has_rpc { stage.connect(&app, json!({ "seed": [SEED] })) } else { without_rpc(&stage, &app) };
+        tab.synced().unwrap();
+        assert_eq!(tab.rows(), app.fold(&stage.node.blocks(0, if has_rpc { 993 } else { 800 })));
+    }
+}
+
+#[test]
+fn a_seed_serves_with_no_rpc_grows_and_is_checked_once_a_node_comes() {
+    let (stage, app) = (stage(), App::default());
+    for to in [310, 400] {
+        Seed::of(&stage, &app, to).publish(&stage, SEED);
+        stage.node.downloads.take();
+        let tab = without_rpc(&stage, &app);
+        tab.synced().unwrap();
+        assert_eq!(tab.rows(), app.fold(&stage.node.blocks(0, to)));
+        assert_eq!((&tab.status()["phase"], &tab.status()["error"]), (&json!("waiting"), &Value::Null));
+    }
+    assert_eq!(stage.node.downloads.borrow().len(), 3);
+    stage.node.reorg(300);
+    stage.mine_transfers(310);
+    stage.assert_exact(&stage.connect(&app, json!({})), &app);
+}
+
+#[test]
+fn with_no_rpc_a_seed_of_another_branch_is_not_joined_to_what_is_stored() {
+    let (stage, app) = (stage(), App::default());
+    Seed::of(&stage, &app, 300).publish(&stage, SEED);
+    without_rpc(&stage, &app).synced().unwrap();
+    let stored = app.fold(&stage.node.blocks(0, 300));
+    stage.node.reorg(500);
+    stage.mine_transfers(500);
+    Seed::of(&stage, &app, 400).publish(&stage, SEED);
+    let tab = without_rpc(&stage, &app);
+    tab.synced().unwrap();
+    assert_eq!((tab.rows(), &tab.status()["error"]["code"]), (stored, &json!("SEED_FAILED")));
+}
+
+#[test]
+fn a_bad_seed_is_reported_once_and_the_next_url_or_the_node_takes_over() {
+    let faults: [(&str, Fault); 16] = [
+        ("missing", |seed| drop(seed.files.split_off(2))),
+        ("not one", |seed| seed.manifest = json!("<html>")),
+        ("not one", |seed| seed.manifest["files"].as_array_mut().unwrap().swap(1, 2)),
+        ("not one", |seed| seed.manifest["files"][0]["sha256"] = json!("../other")),
+        ("not one", |seed| seed.manifest["files"][0]["bytes"] = json!(1u64 << 40)),
+        ("not one", |seed| seed.manifest["toBlock"] = json!(300)),
+        ("another release", |seed| seed.manifest["format"] = json!(99)),
+        ("another chain", |seed| seed.manifest["stream"] = json!("00")),
+        ("not on the node's chain", |seed| seed.manifest["toBlock"] = json!(401)),
+        ("not on the node's chain", |seed| seed.manifest["toBlock"] = json!(9_000)),
+        ("does not hold", |seed| seed.files[2].truncate(900)),
+        ("does not hold", |seed| seed.files.swap(2, 3)),
+        ("does not hold", |seed| seed.change(2, |blocks| blocks[0].number -= 1)),
+        ("does not hold", |seed| seed.change(2, |blocks| blocks[1].number -= 1)),
+        ("does not hold", |seed| seed.change(2, |blocks| blocks[1].logs.extend_from_within(..))),
+        ("lack what", |seed| seed.change(2, |blocks| blocks[1].timestamp = None)),
+    ];
+    for ((words, fault), has_mirror) in faults.iter().flat_map(|fault| [(fault, false), (fault, true)]) {
+        let (stage, app) = (stage(), App::on(Source::Two));
+        let mut seed = Seed::of(&stage, &app, 400);
+        if has_mirror {
+            seed.publish(&stage, MIRROR);
+        }
+        fault(&mut seed);
+        let asked = first_asked(&stage);
+        seed.publish(&stage, SEED);
+        let tab = stage.connect(&app, json!({ "seed": if has_mirror { vec![SEED, MIRROR] } else { vec![SEED] } }));
+        stage.assert_exact(&tab, &app);
+        assert_eq!(asked.get() == 401, has_mirror, "{words}");
+        stage.node.downloads.take();
+        stage.mine_transfers(300);
+        stage.assert_exact(&tab, &app);
+        let status = tab.status();
+        assert_eq!((&status["phase"], &status["error"]["code"]), (&json!("live"), &json!("SEED_FAILED")));
+        assert!(status["error"]["message"].as_str().unwrap().contains(words), "{words}: {status}");
+        assert!(stage.node.downloads.borrow().is_empty());
+    }
+}
+
+#[test]
+fn a_small_file_cannot_unpack_to_a_great_size() {
+    let stage = stage();
+    let mut blocks = stage.node.blocks(11, 11);
+    let mut log = blocks[0].logs[0].clone();
+    let (from, value) = Default::default();
+    log.transaction = Some(Box::new(tabfold::chain::Transaction { from, to: None, value, input: vec![0; 1 << 14] }));
+    blocks[0].logs = vec![log; 100];
+    let packed = segment::pack(&blocks, 0).0;
+    assert!(packed.len() < 2_000);
+    assert_eq!(segment::unpack_within(&packed, 2 << 20), Some(blocks));
+    assert_eq!(segment::unpack_within(&packed, 1 << 20), None);
+}
+
+#[test]
+fn a_seed_waits_for_a_node_that_is_down_and_a_key_in_its_url_is_not_shown() {
+    let (stage, app) = (stage(), App::default());
+    stage.server.profile.borrow_mut().is_down = true;
+    let tab = stage.connect(&app, json!({ "seed": [format!("{SEED}?key=secret")] }));
+    stage.runtime.run_until(60_000.0, || false);
+    assert!(stage.node.downloads.borrow().is_empty());
+    stage.server.profile.borrow_mut().is_down = false;
+    stage.assert_exact(&tab, &app);
+    assert_eq!(*stage.node.downloads.borrow(), [format!("{SEED}/manifest.json?key=secret")]);
+    let error = tab.status()["error"].to_string();
+    assert!(error.contains(SEED) && !error.contains("secret"), "{error}");
+}
+
+#[test]
+fn a_tab_cannot_have_logs_written_out_and_dropped() {
+    let (stage, app) = (stage(), App::default());
+    let tab = stage.connect(&app, json!({}));
+    let refusal = tab.call(json!({ "op": "export", "fromBlock": 500, "patience": 0 })).unwrap_err();
+    assert_eq!(refusal["code"], "INVALID_MESSAGE");
+}
