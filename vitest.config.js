@@ -1,22 +1,29 @@
 import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 
+const inBrowser = (name, files, timeout) => ({
+  extends: true,
+  test: {
+    name,
+    include: [files],
+    fileParallelism: false,
+    testTimeout: timeout,
+    hookTimeout: timeout,
+    expect: { poll: { timeout: 30_000 } },
+  },
+})
+
 export default defineConfig({
   resolve: { alias: { '#core': fileURLToPath(new URL('./target/bindings/tabfold.js', import.meta.url)) } },
   test: {
     projects: [
-      { extends: true, test: { name: 'unit', include: ['{src/js,www,tests/support}/**/*.test.{ts,tsx,js}'] } },
       {
         extends: true,
-        test: {
-          name: 'e2e',
-          include: ['tests/e2e/**/*.test.js'],
-          fileParallelism: false,
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-          expect: { poll: { timeout: 30_000 } },
-        },
+        test: { name: 'unit', include: ['{src/js,www,tests/support,tests/docs}/**/*.test.{ts,tsx,js}'] },
       },
+      inBrowser('e2e', 'tests/e2e/**/*.test.js', 120_000),
+      inBrowser('package', 'tests/package/*.test.js', 300_000),
+      inBrowser('package-slow', 'tests/package/slow/*.test.js', 1_800_000),
     ],
   },
 })

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { build } from './build/index.js'
+import { checkSamples } from './samples.js'
 import { engines, ensureGeckodriver, ensureProgram, parseEngines } from './setup/browsers.js'
 import { ensurePackages } from './setup/packages.js'
 import { ensureRust, wasmTarget } from './setup/rust.js'
@@ -40,6 +41,20 @@ async function checkSizes() {
 
 const clippy = (...args) => run('cargo', ['clippy', '--locked', '--all-targets', ...args, '--', '-D', 'warnings'])
 
+const inBrowsers = (project, chosen) => ({
+  built: true,
+  engines: chosen,
+  run(options, engine) {
+    ensureProgram(engine)
+    vitest(project, options, { TABFOLD_BROWSER: engine })
+  },
+})
+
+function checkTypes() {
+  run(packageBin('tsc'), [])
+  checkSamples()
+}
+
 // Cheapest first. A stage with `engines` runs once in each; one with `built` needs dist/ or the bindings.
 const stages = {
   rustfmt: { run: () => run('cargo', ['fmt', '--check']) },
@@ -51,18 +66,13 @@ const stages = {
     },
   },
   rust: { run: ({ name }) => run('cargo', ['test', ...(name ? [name] : [])]) },
-  types: { built: true, run: () => run(packageBin('tsc'), []) },
+  types: { built: true, run: checkTypes },
   size: { built: true, optimised: true, run: checkSizes },
   unit: { built: true, run: (options) => vitest('unit', options) },
   wasm: { engines: ['chromium', 'firefox'], run: (options, engine) => wasmTests(engine, options) },
-  e2e: {
-    built: true,
-    engines,
-    run(options, engine) {
-      ensureProgram(engine)
-      vitest('e2e', options, { TABFOLD_BROWSER: engine })
-    },
-  },
+  package: inBrowsers('package', ['chromium']),
+  e2e: inBrowsers('e2e', engines),
+  'package-slow': { ...inBrowsers('package-slow', ['chromium']), onlyNamed: true },
 }
 
 function plan(names, browsers) {
@@ -87,7 +97,8 @@ await main(async () => {
       quick: { type: 'boolean' },
     },
   })
-  const runs = plan(positionals.length > 0 ? positionals : Object.keys(stages), parseEngines(options.browser))
+  const usual = Object.keys(stages).filter((name) => !stages[name].onlyNamed)
+  const runs = plan(positionals.length > 0 ? positionals : usual, parseEngines(options.browser))
   if (runs.length === 0) throw new Failure(`That stage does not run in ${options.browser}.`)
   ensurePackages()
   ensureRust()
@@ -107,7 +118,7 @@ await main(async () => {
       outcome = 'FAILED'
       process.exitCode = 1
     }
-    summary.push(`${outcome.padEnd(8)}${title.padEnd(18)}${Math.round((Date.now() - started) / 1000)} s`)
+    summary.push(`${outcome.padEnd(8)}${title.padEnd(26)}${Math.round((Date.now() - started) / 1000)} s`)
   }
   say(`\n${summary.join('\n')}`)
 })

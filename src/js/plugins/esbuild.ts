@@ -1,6 +1,7 @@
 import type { BuildOptions, PluginBuild } from 'esbuild'
 import { createEsbuildPlugin } from 'unplugin'
 import { BundleError } from './bundle.js'
+import { shipWorker } from './esbuild-worker.js'
 import { type Options, processorFiles, referenceModule } from './reference.js'
 
 export type { Options }
@@ -14,6 +15,7 @@ const tabfold = createEsbuildPlugin<Options | undefined, false>((options = {}) =
 
   function setup(build: PluginBuild) {
     app = build.initialOptions
+    if (app.platform !== 'node') shipWorker(build)
     const prefix = `${NAMESPACE}:`
     build.onResolve({ filter: new RegExp(`^${prefix}`) }, ({ path }) => ({
       path: path.slice(prefix.length),
