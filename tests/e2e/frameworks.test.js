@@ -27,6 +27,7 @@ const { outputFiles } = await build({
   bundle: true,
   format: 'esm',
   write: false,
+  logLevel: 'error',
 })
 
 /** Opens a tab that has React's development build, the hooks and viem as globals. */
