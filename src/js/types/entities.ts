@@ -40,6 +40,13 @@ type RequiredField<E extends Entity> = Exclude<FieldName<E>, OptionalField<E>>
 
 export type NumericField<E extends Entity> = FieldsOfType<E, `${IntegerType | 'float64'}${'' | '?'}`>
 
+/** Fields that are read as numbers, but whose sum can pass the safe integers. */
+type OverflowingField<E extends Entity> = FieldsOfType<E, `${'u' | ''}int${32 | 40 | 48}${'' | '?'}`>
+
+/** An integer sum is exact, so one that is not a safe integer is a bigint. */
+export type Sum<E extends Entity, Field extends keyof Row<E>> =
+  NonNullable<Row<E>[Field]> | (Field extends OverflowingField<E> ? bigint : never)
+
 type IfKnown<E extends Entity, Known, Otherwise = Record<string, Loose>> = string extends keyof E['fields']
   ? Otherwise
   : Known

@@ -38,6 +38,30 @@ test('reads are typed by the processor', async () => {
   indexer.events.list({ event: 'token.Transfer', where: { spender: CHECKSUMMED } })
 })
 
+test('a list of events gives their union', async () => {
+  const indexer = await connect({ name, processor })
+  const { events } = await indexer.events.list({
+    event: ['token.Transfer', 'token.Approval'],
+    address: [CHECKSUMMED],
+    where: { value: { gt: 0n } },
+  })
+  expectTypeOf(events[0]!.name).toEqualTypeOf<'Transfer' | 'Approval'>()
+  expectTypeOf((await indexer.events.list({ event: ['token.Approval'] })).events[0]!.name).toEqualTypeOf<'Approval'>()
+  // @ts-expect-error no such event
+  indexer.events.subscribe({ event: ['token.Transfer', 'token.Mint'] })
+})
+
+test('a sum is typed as a bigint too where it can pass the safe integers', async () => {
+  const fields = { id: 'uint16', seconds: 'uint48?', price: 'float64' } as const
+  const { db } = await connect({
+    name,
+    processor: defineProcessor({ chainId: 1, contracts: {}, entities: { stake: { key: 'id', fields } } }),
+  })
+  expectTypeOf(await db.stake.sum('id')).toEqualTypeOf<number>()
+  expectTypeOf(await db.stake.sum('price')).toEqualTypeOf<number>()
+  expectTypeOf(await db.stake.sum('seconds')).toEqualTypeOf<number | bigint>()
+})
+
 test('a processor that is a function needs its params, in any case', async () => {
   const perAccount = (_: { me: Address }) => processor
   const indexer = await connect({ name, processor: perAccount, params: { me: CHECKSUMMED } })

@@ -10,7 +10,7 @@ import type {
   Status,
   TransactionStatus,
 } from '../protocol.js'
-import type { Entity, KeyInput, NumericField, Row } from './entities.js'
+import type { Entity, KeyInput, NumericField, Row, Sum } from './entities.js'
 import type { Ingest } from './ingest.js'
 import type { ProcessorInput } from './options.js'
 import type { AnyProcessor, EntityName, EntityOf, EventName, EventOf } from './processor.js'
@@ -28,7 +28,7 @@ export interface Table<E extends Entity = Entity> {
   sum<Field extends NumericField<E> & keyof Row<E>>(
     field: Field,
     query?: RowFilter<E> & ReadOptions,
-  ): Promise<NonNullable<Row<E>[Field]>>
+  ): Promise<Sum<E, Field>>
   /** Undefined if no row matches. */
   min<Field extends keyof Row<E> & string>(
     field: Field,

@@ -1,5 +1,5 @@
 import type { Entity, Row } from './entities.js'
-import type { AnyCase, BlockNumberInput, Loose } from './values.js'
+import type { AnyCase, BlockNumberInput, HexInput, Loose, OneOrMany } from './values.js'
 
 /** Several operators on one field must all hold. */
 export interface Operators<Value> {
@@ -68,8 +68,11 @@ export interface RowPage<E extends Entity = Entity> extends AsOf {
 }
 
 export interface EventFilter<Label, Event> {
-  /** As `'contract.Event'`. Absent: every event. */
-  readonly event?: Label | undefined
+  /** As `'contract.Event'`; a list is any of them. Absent: every event. */
+  readonly event?: OneOrMany<Label> | undefined
+  /** The contract that emitted it; a list is any of them. */
+  readonly address?: OneOrMany<HexInput>
+  /** On arguments that each of the events has. */
   readonly where?:
     | Where<Event extends { args: infer Args } ? (Args extends unknown[] ? Loose : Args) : never>
     | undefined
