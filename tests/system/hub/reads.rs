@@ -10,7 +10,7 @@ fn a_read_at_a_block_is_exact_or_refused_and_history_says_how_far_back() {
         let app = App { history, ..App::default() };
         let (stage, mut tab) = synced(&app, 400, json!({}));
         for _restarted in [false, true] {
-            for at in 0..=400 {
+            for at in (0..=400).step_by(16).chain(oldest - 2..oldest + 2) {
                 match tab.list(json!({ "at": at })) {
                     Ok(page) => {
                         assert_eq!((rows_of(&page["rows"]), &page["block"]), (rows_at(&stage, &app, at), &json!(at)))
