@@ -2,6 +2,7 @@
 
 use super::exchange::{aside, invalid};
 use super::found::{Ask, Found, longest_list, split};
+use super::health::Health;
 use super::limits::{Allowance, FEWEST_OVER_CAP, Limits};
 use super::link::Link;
 use super::parse::{Logs, Outcome};
@@ -16,7 +17,6 @@ use std::rc::Rc;
 
 /// A node that says it lacks a block of a range this wide may mean that the range is too wide.
 const PLAUSIBLE_LAG: u64 = 128;
-const GUESS_MS: f64 = 60_000.0;
 
 pub enum Fetched {
     Whole(Found),
@@ -73,16 +73,19 @@ impl Pool {
     async fn one(&self, ask: Ask<'_>) -> Step {
         let (width, longest) = (ask.to - ask.from + 1, longest_list(ask.filter));
         let mut route = Route::new(self, Method::Logs, Some(ask.from));
-        let (mut may_be_full, mut excuses) = (false, 2);
+        let (mut may_be_full, mut excuses) = (None::<Rc<Link>>, 2);
         loop {
             let link = match route.next().await {
                 Ok(link) => link,
-                // Receipts must not stand in for a method that is out of order, one block at a time.
-                Err(error) if may_be_full => {
-                    let found = self.read_receipts(ask).await;
-                    return found.filter(|found| found.most >= FEWEST_OVER_CAP).ok_or(Stop::Failed(error));
+                Err(error) => {
+                    let Some(link) = may_be_full else { return Err(Stop::Failed(error)) };
+                    // Receipts must not stand in for a method that is out of order, one block at a time.
+                    let found = self.read_receipts(ask).await.filter(|found| found.most >= FEWEST_OVER_CAP);
+                    let found = found.ok_or(Stop::Failed(error))?;
+                    // The refusals were about this block, and must not keep the rest from being asked for.
+                    link.learned.borrow_mut().methods[Method::Logs as usize] = Health::default();
+                    return Ok(found);
                 }
-                Err(error) => return Err(Stop::Failed(error)),
             };
             let allowed = link.learned.borrow().limits.allowance(self.runtime.now(), 0);
             if width > allowed.blocks {
@@ -123,7 +126,12 @@ impl Pool {
                     route.failed(&link, &refusal);
                 }
                 // Of a width that has been served, unknown words more likely mean a rate limit.
-                Cause::Unknown if width > 1 && excuses > 0 && link.learned.borrow().limits.width.is_proven(width) => {
+                Cause::Unknown
+                    if excuses > 0
+                        && !ask.is_part
+                        && width.max(longest) > 1
+                        && link.learned.borrow().limits.width.is_proven(width) =>
+                {
                     excuses -= 1;
                     link.ease();
                     self.runtime.sleep(self.runtime.backoff(2 - excuses, 100.0, 200.0)).await;
@@ -139,21 +147,25 @@ impl Pool {
                     link.learned.borrow_mut().limits.width.doubt();
                     route.failed(&link, &Refusal { cause: Cause::Pruned, number: None, ..refusal });
                 }
-                _ if is_vague && ask.is_part && longest > 1 => return self.halves(ask).await,
+                // Only the smallest request counts as a failure: a cool-down would keep the halves from being tried.
+                _ if is_vague && longest > 1 => {
+                    link.learned.borrow_mut().limits.width.doubt();
+                    let found = self.halves(ask).await?;
+                    // With so few logs, it was the list that was too long.
+                    if found.count() < FEWEST_OVER_CAP || (longest >= 32 && !ask.is_part) {
+                        link.learned.borrow_mut().limits.guess_addresses(longest.div_ceil(2), self.runtime.now());
+                    }
+                    return Ok(found);
+                }
                 _ if is_vague => {
                     link.learned.borrow_mut().limits.width.doubt();
                     // Some nodes switch the method off with the words of a limit.
                     if !link.learned.borrow().has_served_logs && refusal.said.eq_ignore_ascii_case("limit exceeded") {
                         refusal.cause = Cause::Unsupported;
                     }
-                    may_be_full |= refusal.cause != Cause::Unsupported;
-                    if route.failed(&link, &refusal) >= 2 && longest > 1 {
-                        let found = self.halves(ask).await?;
-                        if longest >= 32 {
-                            let until = self.runtime.now() + GUESS_MS;
-                            link.learned.borrow_mut().limits.guessed_addresses = (longest.div_ceil(2), until);
-                        }
-                        return Ok(found);
+                    route.failed(&link, &refusal);
+                    if refusal.cause != Cause::Unsupported {
+                        may_be_full = Some(link);
                     }
                 }
                 cause => {

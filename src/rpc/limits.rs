@@ -7,8 +7,9 @@ const USUAL_MAX_RESULTS: u64 = 10_000;
 /// No node finds fewer logs than this too many.
 pub const FEWEST_OVER_CAP: u64 = 10;
 const USUAL_MAX_ADDRESSES: u64 = 1000;
-/// Counts at which a node may have cut its answer short without saying so.
-const ROUND_COUNTS: [u64; 8] = [1000, 2000, 2500, 5000, 10_000, 20_000, 25_000, 50_000];
+const GUESS_MS: f64 = 60_000.0;
+/// The usual caps on results, at which a node may have cut its answer short without saying so.
+const ROUND_COUNTS: [u64; 5] = [1000, 5000, 10_000, 20_000, 50_000];
 
 /// What the planner may ask for next.
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +56,10 @@ impl Limits {
     pub fn addresses(&self, now: f64) -> u64 {
         let (guess, until) = self.guessed_addresses;
         if now < until { guess } else { self.max_addresses.unwrap_or(USUAL_MAX_ADDRESSES) }
+    }
+
+    pub fn guess_addresses(&mut self, guess: u64, now: f64) {
+        self.guessed_addresses = (guess.min(self.addresses(now)), now + GUESS_MS);
     }
 
     pub fn served(&mut self, width: u64, results: u64) {

@@ -87,6 +87,7 @@ pub enum Script {
 }
 
 type Hook = dyn Fn(&str, &Value) -> Script;
+type Rewrite = dyn Fn(&str, &mut Value);
 
 pub struct Server {
     pub profile: RefCell<Profile>,
@@ -97,6 +98,7 @@ pub struct Server {
     this: Weak<Self>,
     world: Rc<World>,
     hook: RefCell<Rc<Hook>>,
+    rewrite: RefCell<Option<Rc<Rewrite>>>,
     calls: RefCell<HashMap<String, u64>>,
     rng: RefCell<fastrand::Rng>,
     /// When each of a browser's six connections is free.
@@ -116,6 +118,7 @@ impl Server {
             rng: RefCell::new(fastrand::Rng::with_seed(world.runtime.random())),
             world,
             hook: RefCell::new(Rc::new(|_, _| Script::Serve)),
+            rewrite: RefCell::default(),
             calls: RefCell::default(),
             connections: RefCell::default(),
             tokens: Cell::default(),
@@ -133,6 +136,11 @@ impl Server {
     /// `hook` gets the method and params of each call before it is served. It may change the chain or the profile.
     pub fn before(&self, hook: impl Fn(&str, &Value) -> Script + 'static) {
         self.hook.replace(Rc::new(hook));
+    }
+
+    /// `hook` gets the method and the true result of each call, and may change the result.
+    pub fn rewrite(&self, hook: impl Fn(&str, &mut Value) + 'static) {
+        self.rewrite.replace(Some(Rc::new(hook)));
     }
 
     pub fn calls(&self, method: &str) -> u64 {
@@ -217,7 +225,11 @@ impl Server {
         let stale = chain.head.saturating_sub(rng.u64(..=faults.max_lag)).max(chain.head_at(stale_since));
         let head = if fault == Some(Fault::Lagging) { stale } else { chain.head }.min(profile.stuck_at);
         let indexed = if fault == Some(Fault::Withheld) { stale } else { head };
-        Backend { world, profile, chain, head, indexed, fault }.answer(method, params)
+        let text = Backend { world, profile, chain, head, indexed, fault }.answer(method, params)?;
+        let Some(rewrite) = self.rewrite.borrow().clone() else { return Ok(text) };
+        let mut result = serde_json::from_str(&text).unwrap();
+        rewrite(method, &mut result);
+        Ok(result.to_string())
     }
 
     fn take_token(&self) -> bool {
