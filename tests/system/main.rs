@@ -5,6 +5,7 @@ mod harness;
 #[path = "../simulation/node.rs"]
 mod node;
 
+mod fetching;
 mod hub;
 mod seeds;
 mod simulator;
