@@ -19,7 +19,7 @@ const files = {
   'webpack.js': `
     import tabfold from 'tabfold/webpack'
     import webpack from 'webpack'
-    webpack({ mode: 'production', entry: './main.js', resolve: { extensions: ['.ts', '.js'] }, plugins: [tabfold()],
+    webpack({ mode: 'production', entry: './main.js', plugins: [tabfold()],
       output: { path: process.cwd() + '/webpack', filename: 'main.js' } }, (error, stats) => {
       if (error || stats.hasErrors()) throw error ?? new Error(stats.toString())
     })`,

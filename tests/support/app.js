@@ -31,7 +31,7 @@ export const appFiles = {
 
   'main.js': `
     import { connect } from 'tabfold'
-    import processor from './token.processor'
+    import processor from './token.processor.ts'
     const rpc = new URLSearchParams(location.search).get('rpc')
     const indexer = await connect({ name: 'app', processor, rpc, pollInterval: 50 })
     async function render() {
