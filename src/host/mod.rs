@@ -14,7 +14,6 @@ use crate::rpc::Network;
 use crate::runtime::{Lock, Runtime};
 use crate::store::Storage;
 use identity::Identity;
-use serde::Deserialize;
 use serde_json::Value;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -79,14 +78,9 @@ impl Host {
 
     pub fn receive(self: &Rc<Self>, session: u32, text: &str) {
         let Some(connection) = self.connections.borrow().get(&session).cloned() else { return };
-        let parsed = serde_json::from_str::<Value>(text);
-        let id = parsed.as_ref().ok().and_then(|value| u32::try_from(value.get("id")?.as_u64()?).ok()).unwrap_or(0);
-        match parsed.and_then(Request::deserialize) {
-            Ok(request) => self.dispatch(&connection, id, request),
-            Err(cause) => {
-                let message = format!("The worker does not understand this call ({cause}). Check its arguments.");
-                connection.port.reply(id, Err(Code::InvalidMessage.error(message)));
-            }
+        match Request::parse(text) {
+            (id, Ok(request)) => self.dispatch(&connection, id, request),
+            (id, Err(error)) => connection.port.reply(id, Err(error)),
         }
     }
 

@@ -4,6 +4,7 @@
 //! The worker sends frames: JSON arrays of messages that belong to one task in the tab. Values are tagged JSON, as
 //! [`crate::value`] describes.
 
+mod parse;
 mod report;
 mod request;
 
@@ -18,9 +19,9 @@ pub const CREDIT_WINDOW: u32 = 32;
 
 /// Declares types that also exist in TypeScript.
 macro_rules! shared {
-    ($direction:ident: $($item:item)*) => {
+    ($derive:path; $($item:item)*) => {
         $(
-            #[derive(Clone, Debug, PartialEq, serde::$direction)]
+            #[derive(Clone, Debug, PartialEq, $derive)]
             #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
             $item
         )*

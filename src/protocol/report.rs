@@ -48,7 +48,7 @@ impl serde::Serialize for Big {
     }
 }
 
-shared! { Serialize:
+shared! { serde::Serialize;
     pub struct Connected {
         pub id: String,
         pub status: Status,

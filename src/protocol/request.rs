@@ -3,10 +3,10 @@
 use super::shared;
 use serde_json::Value;
 
-shared! { Deserialize:
+shared! { Eq;
     /// Sent with an `id`: a positive integer that is new in its session. All but `presence`, `credit`, `cancel` and
     /// `walletReply` are answered by one `reply` or `failed`. Requests that follow `connect` wait for it.
-    #[serde(tag = "op", rename_all = "camelCase", rename_all_fields = "camelCase")]
+    #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "op", rename_all = "camelCase", rename_all_fields = "camelCase"))]
     pub enum Request {
         /// Replies with `Connected`.
         Connect { options: Box<Connect> },
@@ -48,7 +48,7 @@ shared! { Deserialize:
         Cancel { subscription: u32 },
     }
 
-    #[serde(rename_all = "camelCase")]
+    #[cfg_attr(not(target_arch = "wasm32"), ts(rename_all = "camelCase"))]
     pub struct Connect {
         pub name: String,
         pub chain_id: Option<Value>,
@@ -63,13 +63,13 @@ shared! { Deserialize:
         pub settings: Value,
     }
 
-    #[serde(tag = "kind", rename_all = "camelCase")]
+    #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "kind", rename_all = "camelCase"))]
     pub enum Processor {
         Module { code: String, url: String },
         Plain { definition: Value },
     }
 
-    #[serde(tag = "kind", rename_all = "camelCase")]
+    #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "kind", rename_all = "camelCase"))]
     pub enum EndpointSpec {
         Url { url: String, headers: Vec<(String, String)> },
         /// A provider that the tab holds, under a number of its choice.
@@ -85,12 +85,12 @@ shared! { Deserialize:
         pub query: Option<Value>,
     }
 
-    #[derive(Copy, Eq)]
-    #[serde(rename_all = "camelCase")]
+    #[derive(Copy)]
+    #[cfg_attr(not(target_arch = "wasm32"), ts(rename_all = "camelCase"))]
     pub enum ReadKind { Get, List, Count, Sum, Min, Max }
 
     /// Items are what the public listener or iterator gets.
-    #[serde(tag = "kind", rename_all = "camelCase")]
+    #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "kind", rename_all = "camelCase"))]
     pub enum Topic {
         Status,
         Moved,

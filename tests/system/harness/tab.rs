@@ -72,8 +72,8 @@ impl Tab {
     /// Runs the world until the answer comes.
     #[track_caller]
     pub fn wait(&self, id: u32) -> Answer {
-        self.runtime.run_until(3_600_000.0, || self.answer(id).is_some());
-        self.answer(id).unwrap_or_else(|| panic!("no answer to request {id} within a virtual hour: {}", self.status()))
+        self.runtime.run_until(600_000.0, || self.answer(id).is_some());
+        self.answer(id).unwrap_or_else(|| panic!("no answer to request {id} within ten virtual minutes: {}", self.status()))
     }
 
     #[track_caller]

@@ -1,0 +1,158 @@
+//! Reads a request. By hand, since serde's code for tagged enums would be a twentieth of the download.
+
+use super::{Connect, EndpointSpec, Processor, Read, ReadKind, Request, Topic};
+use crate::error::{Code, Error, Result};
+use serde_json::Value;
+
+/// An object whose members are taken out one by one.
+struct Members(Value);
+
+impl Request {
+    /// The request's id is zero if it cannot be read.
+    pub fn parse(text: &str) -> (u32, Result<Self>) {
+        let mut members = match serde_json::from_str(text) {
+            Ok(value) => Members(value),
+            Err(cause) => return (0, Err(unreadable(&cause.to_string()))),
+        };
+        (members.number("id").unwrap_or(0), request(&mut members))
+    }
+}
+
+fn request(given: &mut Members) -> Result<Request> {
+    Ok(match &*given.text("op")? {
+        "read" => Request::Read { read: read(given.take("read"))? },
+        "credit" => Request::Credit { subscription: given.number("subscription")?, items: given.number("items")? },
+        "connect" => Request::Connect { options: Box::new(connect(given.take("options"))?) },
+        "listIndexers" => Request::ListIndexers,
+        "deleteIndexer" => Request::DeleteIndexer { indexer: given.text("indexer")? },
+        "presence" => Request::Presence { visible: given.flag("visible")?, online: given.flag("online")? },
+        "walletReply" => Request::WalletReply { call: given.number("call")?, response: given.text("response")? },
+        "synced" => Request::Synced { block: given.optional("block") },
+        "readAll" => Request::ReadAll { reads: given.list("reads", read)?, query: given.optional("query") },
+        "events" => Request::Events { query: given.optional("query") },
+        "coherence" => Request::Coherence,
+        "resync" => Request::Resync { from_block: given.optional("fromBlock") },
+        "destroy" => Request::Destroy,
+        "inspect" => Request::Inspect,
+        "generations" => Request::Generations,
+        "slots" => Request::Slots,
+        "addGeneration" => {
+            Request::AddGeneration { processor: processor(given.take("processor"))?, own: given.flag("own")? }
+        }
+        "promote" => Request::Promote { generation: given.text("generation")? },
+        "reclaim" => Request::Reclaim,
+        "streams" => Request::Streams,
+        "push" => Request::Push { batch: given.take("batch"), logs: given.text("logs")? },
+        "export" => Request::Export { from_block: given.count("fromBlock")?, patience: given.count("patience")? },
+        "subscribe" => Request::Subscribe { topic: topic(given.take("topic"))? },
+        "cancel" => Request::Cancel { subscription: given.number("subscription")? },
+        _ => return Err(wrong("op")),
+    })
+}
+
+fn connect(value: Value) -> Result<Connect> {
+    let mut given = Members(value);
+    Ok(Connect {
+        name: given.text("name")?,
+        chain_id: given.optional("chainId"),
+        params: given.optional("params"),
+        processor: given.optional("processor").map(processor).transpose()?,
+        reattach: given.flag("reattach")?,
+        recovering: given.flag("recovering")?,
+        endpoints: given.list("endpoints", endpoint)?,
+        settings: given.take("settings"),
+    })
+}
+
+fn processor(value: Value) -> Result<Processor> {
+    let mut given = Members(value);
+    match &*given.text("kind")? {
+        "module" => Ok(Processor::Module { code: given.text("code")?, url: given.text("url")? }),
+        "plain" => Ok(Processor::Plain { definition: given.take("definition") }),
+        _ => Err(wrong("kind")),
+    }
+}
+
+fn endpoint(value: Value) -> Result<EndpointSpec> {
+    let mut given = Members(value);
+    let header = |pair: Value| Some((pair[0].as_str()?.into(), pair[1].as_str()?.into()));
+    match &*given.text("kind")? {
+        "url" => {
+            let headers = given.list("headers", |pair| header(pair).ok_or_else(|| wrong("headers")))?;
+            Ok(EndpointSpec::Url { url: given.text("url")?, headers })
+        }
+        "wallet" => Ok(EndpointSpec::Wallet { wallet: given.number("wallet")? }),
+        _ => Err(wrong("kind")),
+    }
+}
+
+fn read(value: Value) -> Result<Read> {
+    let mut given = Members(value);
+    let kind = match &*given.text("kind")? {
+        "get" => ReadKind::Get,
+        "list" => ReadKind::List,
+        "count" => ReadKind::Count,
+        "sum" => ReadKind::Sum,
+        "min" => ReadKind::Min,
+        "max" => ReadKind::Max,
+        _ => return Err(wrong("kind")),
+    };
+    Ok(Read { entity: given.text("entity")?, kind, subject: given.optional("subject"), query: given.optional("query") })
+}
+
+fn topic(value: Value) -> Result<Topic> {
+    let mut given = Members(value);
+    let query = given.optional("query");
+    Ok(match &*given.text("kind")? {
+        "status" => Topic::Status,
+        "moved" => Topic::Moved,
+        "tabs" => Topic::Tabs,
+        "head" => Topic::Head,
+        "chainParams" => Topic::ChainParams,
+        "transaction" => Topic::Transaction { transaction: given.take("transaction") },
+        "watch" => Topic::Watch { entity: given.text("entity")?, query },
+        "watchEvents" => Topic::WatchEvents { query },
+        "rows" => Topic::Rows { entity: given.text("entity")?, query },
+        "events" => Topic::Events { query },
+        _ => return Err(wrong("kind")),
+    })
+}
+
+impl Members {
+    /// Null if it is absent.
+    fn take(&mut self, key: &str) -> Value {
+        self.0.get_mut(key).map(Value::take).unwrap_or_default()
+    }
+
+    fn optional(&mut self, key: &str) -> Option<Value> {
+        Some(self.take(key)).filter(|value| !value.is_null())
+    }
+
+    fn text(&mut self, key: &str) -> Result<String> {
+        if let Value::String(text) = self.take(key) { Ok(text) } else { Err(wrong(key)) }
+    }
+
+    fn flag(&mut self, key: &str) -> Result<bool> {
+        self.take(key).as_bool().ok_or_else(|| wrong(key))
+    }
+
+    fn number(&mut self, key: &str) -> Result<u32> {
+        self.count(key)?.try_into().map_err(|_| wrong(key))
+    }
+
+    fn count(&mut self, key: &str) -> Result<u64> {
+        self.take(key).as_u64().ok_or_else(|| wrong(key))
+    }
+
+    fn list<T>(&mut self, key: &str, item: impl Fn(Value) -> Result<T>) -> Result<Vec<T>> {
+        if let Value::Array(items) = self.take(key) { items.into_iter().map(item).collect() } else { Err(wrong(key)) }
+    }
+}
+
+fn wrong(key: &str) -> Error {
+    unreadable(&format!("`{key}` is missing, or not what it should be"))
+}
+
+fn unreadable(cause: &str) -> Error {
+    Code::InvalidMessage.error(format!("The worker does not understand this call: {cause}. Check its arguments."))
+}
