@@ -22,6 +22,7 @@ static CREATED: LazyLock<B256> = LazyLock::new(|| alloy_primitives::keccak256("C
 
 /// By owner: the amount, and a trail that depends on every event so far and on their order.
 pub type Rows = BTreeMap<String, (i64, i64)>;
+type Cache = HashMap<String, Option<(i64, i64)>>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Source {
@@ -227,7 +228,7 @@ struct Running {
     definition: Rc<Definition>,
     meter: Rc<Meter>,
     /// Lasts between runs, as the real one does, so that a missing `forget` gives wrong rows.
-    cache: Rc<RefCell<HashMap<String, Option<(i64, i64)>>>>,
+    cache: Rc<RefCell<Cache>>,
 }
 
 impl Handlers for Running {
