@@ -16,7 +16,6 @@ pub struct CallCache {
     pool: Rc<Pool>,
     /// Digests, the fold's own first.
     streams: Vec<String>,
-    begun: Cell<u64>,
     under_way: Cell<u64>,
     trouble: RefCell<Option<Error>>,
 }
@@ -25,23 +24,11 @@ impl CallCache {
     pub fn new(vault: Rc<Vault>, pool: Rc<Pool>, own: &str, all: &[String]) -> Rc<Self> {
         let streams = [own].into_iter().chain(all.iter().map(String::as_str).filter(|digest| *digest != own));
         let streams = streams.map(String::from).collect();
-        Rc::new(Self {
-            vault,
-            pool,
-            streams,
-            begun: Cell::new(0),
-            under_way: Cell::new(0),
-            trouble: RefCell::default(),
-        })
+        Rc::new(Self { vault, pool, streams, under_way: Cell::new(0), trouble: RefCell::default() })
     }
 
     pub fn trouble(&self) -> Option<Error> {
         self.trouble.borrow().clone().filter(|_| self.under_way.get() > 0)
-    }
-
-    /// `None` while a call is under way; else a number that every call changes.
-    pub(super) fn activity(&self) -> Option<u64> {
-        (self.under_way.get() == 0).then(|| self.begun.get())
     }
 
     async fn answer(&self, to: Address, data: &[u8], block: u64, hash: B256) -> CallOutcome {
@@ -95,7 +82,6 @@ impl Calls for Rc<CallCache> {
                 }
             }
         }
-        self.begun.update(|calls| calls + 1);
         self.under_way.update(|calls| calls + 1);
         let call = UnderWay(self.clone());
         Box::pin(async move { call.0.answer(to, &data, block, hash).await })

@@ -38,7 +38,7 @@ pub trait Program {
 
 /// Each outcome is applied in full before the next run, or else `forget` is called; also after a run was dropped.
 pub trait Handlers {
-    /// Never changes `job.state`.
+    /// Never changes `job.state`. It fails a handler that waits for long on anything but a call.
     fn run(&self, job: Job) -> Pending<Outcome>;
     /// The state is no longer what earlier runs left.
     fn forget(&self);

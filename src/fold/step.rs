@@ -1,6 +1,6 @@
 //! One bounded step: take back what the stream has changed, or fold the next chunk.
 
-use super::{Delivery, Effect, Failure, Fold, Handlers, Job, Move, Outcome};
+use super::{Delivery, Effect, Failure, Fold, Job, Move, Outcome};
 use crate::chain::Block;
 use crate::error::{Code, Error};
 use crate::runtime::unless;
@@ -14,8 +14,6 @@ pub const FIRST_STRIDE: usize = 512;
 const MOST_STRIDE: usize = 16_384;
 /// Milliseconds. Reads wait for the step under way.
 const STEP_TIME: f64 = 6.0;
-/// For a handler that awaits something other than `read`.
-const PATIENCE: f64 = 30_000.0;
 
 /// Why a step ended. Only after `Advanced` can another help before something else changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,8 +86,7 @@ impl Fold {
                 calls: Rc::new(self.calls.clone()),
             };
             // A `read` at an orphaned block may never be answered.
-            let ran =
-                unless(self.vault.changed.until(|| outdated().then_some(())), self.run_job(&**handlers, job)).await;
+            let ran = unless(self.vault.changed.until(|| outdated().then_some(())), handlers.run(job)).await;
             self.end_attempt();
             match ran.filter(|_| !outdated()) {
                 Some(done @ Outcome { failure: None, .. }) => outcome = done,
@@ -180,23 +177,6 @@ impl Fold {
             }
         });
         chunk
-    }
-
-    async fn run_job(&self, handlers: &dyn Handlers, job: Job) -> Outcome {
-        let mut running = handlers.run(job);
-        if let Some(outcome) = futures::FutureExt::now_or_never(&mut running) {
-            return outcome;
-        }
-        loop {
-            let activity = self.calls.activity();
-            if let Some(outcome) = self.vault.runtime.within(PATIENCE, &mut running).await {
-                return outcome;
-            }
-            if activity.is_some() && activity == self.calls.activity() {
-                let message = "this handler or a later one awaited something other than `read` for 30 seconds".into();
-                return Outcome { failure: Some(Failure { delivery: 0, message }), ..Outcome::default() };
-            }
-        }
     }
 
     fn halt_at(&self, chunk: &Chunk, failure: Failure, promised: Position) {
