@@ -6,7 +6,7 @@ mod abi_support;
 use abi_support::*;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
-use tabfold::abi::Function;
+use tabfold::abi::Overloads;
 use tabfold::chain::Log;
 use tabfold::source::{Children, Contracts, Routed};
 
@@ -71,8 +71,8 @@ fn the_ethers_parameters_decode_and_encode() {
         let values = args(&event(format!("event E({ty})")), &raw_log(address(1), [word(0)], data.clone())).unwrap();
         assert_eq!(plain(&values[0]), case["expected"], "{ty}");
         let values = values.as_array().unwrap();
-        let function = Function::resolve(&format!("function f({ty})").into(), "f", values).unwrap();
-        assert_eq!(function.encode(values).unwrap()[4..], data, "{ty}");
+        let function = Overloads::find(&format!("function f({ty})").into(), "f").unwrap();
+        assert_eq!(function.choose(values).unwrap().1[4..], data, "{ty}");
     }
 }
 

@@ -5,7 +5,7 @@ mod abi_support;
 use abi_support::*;
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use tabfold::abi::Function;
+use tabfold::abi::Overloads;
 use tabfold::chain::{B256, U256};
 
 fn decode(params: &str, data: Vec<u8>) -> Option<Value> {
@@ -133,8 +133,8 @@ fn typed_values() -> impl Strategy<Value = (String, Value)> {
 }
 
 fn encode(params: &str, values: &[Value]) -> Vec<u8> {
-    let function = Function::resolve(&format!("function f({params})").into(), "f", values).unwrap();
-    function.encode(values).unwrap().split_off(4)
+    let function = Overloads::find(&format!("function f({params})").into(), "f").unwrap();
+    function.choose(values).unwrap().1.split_off(4)
 }
 
 proptest! {

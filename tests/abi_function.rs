@@ -4,10 +4,11 @@ mod abi_support;
 
 use abi_support::*;
 use serde_json::{Value, json};
-use tabfold::abi::{Function, revert_reason};
+use std::rc::Rc;
+use tabfold::abi::{Function, Overloads, revert_reason};
 use tabfold::value::JsonSink;
 
-fn resolve(name: &str, args: Value) -> Result<Function, String> {
+fn call(name: &str, args: Value) -> Result<(Rc<Function>, Vec<u8>), String> {
     let abi = json!([
         "function balanceOf(address owner) external view returns (uint256)",
         "function slot() view returns (int24 tick, string memory name)",
@@ -17,13 +18,17 @@ fn resolve(name: &str, args: Value) -> Result<Function, String> {
         "function get(uint8)",
         "function get(uint256)",
     ]);
-    Function::resolve(&abi, name, args.as_array().unwrap()).map_err(|error| error.message)
+    Overloads::find(&abi, name).and_then(|all| all.choose(args.as_array().unwrap())).map_err(|error| error.message)
+}
+
+fn resolve(name: &str, args: Value) -> Result<Rc<Function>, String> {
+    call(name, args).map(|(function, _)| function)
 }
 
 #[test]
 fn call_data_is_the_selector_and_the_arguments() {
     let args = [json!(hex(0xab).to_uppercase())];
-    let data = resolve("balanceOf", json!(args)).unwrap().encode(&args).unwrap();
+    let (_, data) = call("balanceOf", json!(args)).unwrap();
     assert_eq!(data, [vec![0x70, 0xa0, 0x82, 0x31], words(&[0xab])].concat());
 }
 

@@ -2,7 +2,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tabfold::abi::{Event, Function, revert_reason};
+use tabfold::abi::{Event, Function, Overloads, revert_reason};
 use tabfold::chain::{Address, B256, Log};
 use tabfold::value::JsonSink;
 
@@ -41,7 +41,7 @@ fuzz_target!(|input: &[u8]| {
 thread_local! {
     static DECODERS: [(Event, Function); 6] = TYPES.map(|types| {
         let abi = format!("event E({types}) function f() returns ({types})").into();
-        (Event::all_of(&abi).unwrap().remove(0), Function::resolve(&abi, "f", &[]).unwrap())
+        (Event::all_of(&abi).unwrap().remove(0), Function::clone(&Overloads::find(&abi, "f").unwrap().choose(&[]).unwrap().0))
     });
 }
 

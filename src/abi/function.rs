@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::value::Sink;
 use alloy_primitives::keccak256;
 use serde_json::Value;
+use std::rc::Rc;
 
 /// A function that a handler calls with `read`.
 #[derive(Clone, Debug)]
@@ -14,37 +15,55 @@ pub struct Function {
     outputs: Tuple,
 }
 
-impl Function {
-    /// `name` is a bare name, or a signature where `args` fit several overloads.
-    pub fn resolve(abi: &Value, name: &str, args: &[Value]) -> Result<Self> {
+/// The functions of an ABI that one name can mean.
+pub struct Overloads(Vec<Rc<Function>>);
+
+impl Overloads {
+    /// `name` is a bare name, or a signature.
+    pub fn find(abi: &Value, name: &str) -> Result<Self> {
         let label = signature::canonical(name);
         let bare = label.split('(').next().unwrap_or(name);
-        let mut overloads: Vec<Self> = Vec::new();
+        let mut found: Vec<Rc<Function>> = Vec::new();
         for item in items(abi, Wanted::Functions(bare))? {
             let inputs = Tuple::of(item.inputs);
             let signature = item.name + &inputs.name();
-            if (label == bare || label == signature) && overloads.iter().all(|known| known.signature != signature) {
-                overloads.push(Self { signature, inputs, outputs: Tuple::of(item.outputs) });
+            if (label == bare || label == signature) && found.iter().all(|known| known.signature != signature) {
+                found.push(Rc::new(Function { signature, inputs, outputs: Tuple::of(item.outputs) }));
             }
         }
-        let signatures = |list: &[&Self]| listing(&mut list.iter().map(|function| function.signature.as_str()));
-        let all: Vec<&Self> = overloads.iter().collect();
-        let fitting: Vec<&Self> = overloads.iter().filter(|function| function.encode(args).is_ok()).collect();
-        match (&fitting[..], &all[..]) {
-            ([only], _) => Ok((*only).clone()),
-            (_, []) => Err(invalid(format!("the ABI has no function {label}: check the name and the ABI"))),
-            (_, [only]) => only.encode(args).map(|_| (*only).clone()),
-            ([], _) => Err(invalid(format!("the arguments fit none of {}: check them", signatures(&all)))),
-            _ => Err(invalid(format!("the arguments fit each of {}: give one as the name", signatures(&fitting)))),
+        if found.is_empty() {
+            return Err(invalid(format!("the ABI has no function {label}: check the name and the ABI")));
         }
+        Ok(Self(found))
     }
 
+    /// The one that `args` fit, and the call data.
+    pub fn choose(&self, args: &[Value]) -> Result<(Rc<Function>, Vec<u8>)> {
+        let call = |function: &Rc<Function>| Ok((function.clone(), function.encode(args)?));
+        if let [only] = &self.0[..] {
+            return call(only);
+        }
+        let mut fitting: Vec<_> = self.0.iter().flat_map(call).collect();
+        match fitting.len() {
+            1 => Ok(fitting.remove(0)),
+            0 => {
+                let all = listing(&mut self.0.iter().map(|function| function.signature()));
+                Err(invalid(format!("the arguments fit none of {all}: check them")))
+            }
+            _ => {
+                let all = listing(&mut fitting.iter().map(|(function, _)| function.signature()));
+                Err(invalid(format!("the arguments fit each of {all}: give one as the name")))
+            }
+        }
+    }
+}
+
+impl Function {
     pub fn signature(&self) -> &str {
         &self.signature
     }
 
-    /// The call data.
-    pub fn encode(&self, args: &[Value]) -> Result<Vec<u8>> {
+    fn encode(&self, args: &[Value]) -> Result<Vec<u8>> {
         let types = &self.inputs.types;
         if args.len() != types.len() {
             return Err(invalid(format!("{} takes {} in `args`, not {}", self.signature, types.len(), args.len())));

@@ -12,7 +12,7 @@ use crate::error::{Code, Error};
 
 pub use encode::address_of;
 pub use event::{Event, EventParam};
-pub use function::{Function, revert_reason};
+pub use function::{Function, Overloads, revert_reason};
 
 fn invalid(message: impl Into<String>) -> Error {
     Code::InvalidAbi.error(message)

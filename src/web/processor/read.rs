@@ -2,7 +2,7 @@
 
 use super::access::{Refusal, Shared};
 use super::bindings::Run;
-use crate::abi::{Function, address_of, revert_reason};
+use crate::abi::{Function, Overloads, address_of, revert_reason};
 use crate::chain::{Address, Block};
 use crate::error::{Code, Result};
 use crate::fold::Calls;
@@ -17,8 +17,7 @@ const OPTIONS: [&str; 3] = ["address", "functionName", "args"];
 /// An ABI that a handler passed, and the functions found in it so far.
 pub struct Abi {
     value: Value,
-    /// By name and number of arguments.
-    found: Vec<(String, usize, Rc<Function>)>,
+    found: Vec<(String, Overloads)>,
 }
 
 impl Abi {
@@ -26,16 +25,12 @@ impl Abi {
         Self { value, found: Vec::new() }
     }
 
-    fn function(&mut self, name: &str, args: &[Value]) -> Result<Rc<Function>> {
-        if let Some((.., function)) = self.found.iter().find(|known| known.0 == name && known.1 == args.len()) {
-            return Ok(function.clone());
+    fn overloads(&mut self, name: &str) -> Result<&Overloads> {
+        let place = self.found.iter().position(|known| known.0 == name).unwrap_or(self.found.len());
+        if place == self.found.len() {
+            self.found.push((name.into(), Overloads::find(&self.value, name)?));
         }
-        let function = Rc::new(Function::resolve(&self.value, name, args)?);
-        // Other arguments could choose another overload. A name has none if it refuses a call as its function does.
-        if args.is_empty() || Function::resolve(&self.value, name, &[]).err() == function.encode(&[]).err() {
-            self.found.push((name.into(), args.len(), function.clone()));
-        }
-        Ok(function)
+        Ok(&self.found[place].1)
     }
 }
 
@@ -65,8 +60,8 @@ impl Read {
             Some(args) => args.as_array().ok_or_else(|| wrong("args", "an array"))?.as_slice(),
             None => &[],
         };
-        let function = abi.function(name, args)?;
-        Ok(Self { id, to, data: function.encode(args)?, function })
+        let (function, data) = abi.overloads(name)?.choose(args)?;
+        Ok(Self { id, to, function, data })
     }
 
     pub fn send(mut self, calls: &dyn Calls, block: &Block) -> Pending<Answer> {
