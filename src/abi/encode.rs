@@ -3,7 +3,7 @@
 use super::types::{Kind, Type, WORD};
 use crate::chain::{Address, B256, U256};
 use crate::error::{Code, Error, Result};
-use crate::value::{Integer, bytes_of, describe};
+use crate::value::{Integer, bytes_of, describe, escaped};
 use alloy_primitives::keccak256;
 use serde_json::Value;
 
@@ -61,7 +61,7 @@ pub fn body(ty: &Type, value: &Value, place: &str, out: &mut Vec<u8>) -> Result<
         Kind::Tuple(tuple) => {
             let values: Option<Vec<&Value>> = match (value, &tuple.names) {
                 (Value::Array(values), _) if values.len() == tuple.types.len() => Some(values.iter().collect()),
-                (_, Some(names)) => names.iter().map(|name| value.get(name)).collect(),
+                (_, Some(names)) => names.iter().map(|name| value.get(&*escaped(name))).collect(),
                 _ => None,
             };
             let values = values.ok_or_else(|| here(mismatch(ty, value, "every component, by name or in a list")))?;

@@ -7,7 +7,7 @@ use crate::error::{Code, Result};
 use crate::source::Route;
 use crate::state::{Cells, Condition, Field, FieldType, limits};
 use crate::stream::{Run, Stream, Summary};
-use crate::value::{JsonSink, Options, bytes_of};
+use crate::value::{JsonSink, Options, bytes_of, escaped};
 use serde_json::Value;
 use std::ops::Range;
 use std::rc::Rc;
@@ -233,7 +233,7 @@ fn field(index: usize, param: &EventParam) -> Option<Field> {
         Some((item, rest)) if !rest.contains('[') => format!("{item}[]"),
         _ => param.ty.clone(),
     };
-    let name = if param.name.is_empty() { index.to_string() } else { param.name.clone() };
+    let name = if param.name.is_empty() { index.to_string() } else { escaped(&param.name).into() };
     Some(Field { name, ty: FieldType::parse(&ty).ok()? })
 }
 

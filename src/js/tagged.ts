@@ -2,6 +2,18 @@
 
 // JSON that also carries bigints, numbers that are not finite, and `undefined`. src/value defines the tags.
 
+const LIKE_TAG = /^\$+(bigint|number|undefined|json)$/
+
+/** A member's name as it travels. */
+export const escaped = (name: string) => (LIKE_TAG.test(name) ? `$${name}` : name)
+
+const unescaped = (name: string) => (LIKE_TAG.test(name) ? name.slice(1) : name)
+
+function renamed(members: object, names: string[], rename: (name: string) => string): object {
+  if (!names.some((name) => name[0] === '$')) return members
+  return Object.fromEntries(Object.entries(members).map(([name, member]) => [rename(name), member]))
+}
+
 /** Throws a TypeError for what is not data: a function, a symbol, a Map, a cycle. */
 export function stringify(value: unknown): string {
   return JSON.stringify(value, tag)
@@ -24,7 +36,8 @@ function tag(this: Record<string, unknown>, name: string, converted: unknown): u
   }
   // JSON would write a Set or a promise as `{}`, which as a filter means "everything".
   const kind = Object.prototype.toString.call(value).slice(8, -1)
-  if (['Null', 'Array', 'Object', 'Module'].includes(kind)) return value
+  if (kind === 'Null' || kind === 'Array') return value
+  if (kind === 'Object' || kind === 'Module') return renamed(value as object, Object.keys(value as object), escaped)
   throw new TypeError(`${name ? `"${name}"` : 'the value'} is a ${kind}: pass plain objects, arrays and primitives`)
 }
 
@@ -43,5 +56,5 @@ export function untag(value: unknown): unknown {
     if (names[0] === '$json') return members.$json
   }
   for (const name of names) members[name] = untag(members[name])
-  return members
+  return renamed(members, names, unescaped)
 }

@@ -4,7 +4,7 @@ use super::{filters, invalid, sorted};
 use crate::abi::{Event, listing};
 use crate::chain::Filter;
 use crate::error::Result;
-use crate::value::{describe, is_undefined};
+use crate::value::{describe, is_undefined, unescaped};
 use serde_json::{Map, Value};
 use std::rc::Rc;
 
@@ -88,6 +88,7 @@ fn pattern(event: &Event, filter: &Value, place: &str) -> Result<Option<Filter>>
     let expected = || invalid(format!("expected true, a filter or a list of filters, not {}", describe(filter)));
     let mut possible = true;
     for (key, values) in members(filter).ok_or_else(|| expected().at(place))? {
+        let key = unescaped(key);
         let place = format!("{place}.{key}");
         let param = event.param(key);
         let Some((param, topic)) = param.and_then(|param| Some((param, event.params()[param].topic?))) else {

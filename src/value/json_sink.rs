@@ -1,4 +1,4 @@
-use super::{Integer, Names, Sink};
+use super::{Integer, Names, Sink, escaped};
 use serde::Serialize;
 use std::io::Write;
 
@@ -29,7 +29,7 @@ impl JsonSink {
                 self.out.push(b',');
             }
             if let Some(names) = &open.names {
-                plain(&mut self.out, names[open.taken].as_str());
+                plain(&mut self.out, &*escaped(&names[open.taken]));
                 self.out.push(b':');
             }
             open.taken += 1;

@@ -2,7 +2,8 @@
 //!
 //! In JSON, what JSON lacks is an object with one tag: `{"$bigint": "-12"}`, `{"$number": "NaN"}` (or `Infinity`,
 //! `-Infinity`), `{"$undefined": true}` (inbound only), and `{"$json": …}` (outbound only) around a user's own JSON,
-//! inside which nothing is a tag.
+//! inside which nothing is a tag. Elsewhere, a member that is named like a tag, with any number of `$`, travels with
+//! one `$` more.
 
 mod input;
 mod json_sink;
@@ -10,6 +11,7 @@ mod options;
 mod token;
 
 use crate::chain::{Address, U256};
+use std::borrow::Cow;
 use std::rc::Rc;
 
 pub use input::{Integer, bytes_of, describe, is_undefined, reject_undefined};
@@ -58,6 +60,19 @@ pub trait Sink {
     fn uint256(&mut self, magnitude: U256) {
         self.bigint(Integer { negative: false, magnitude });
     }
+}
+
+/// A member's name as it travels.
+pub fn escaped(name: &str) -> Cow<'_, str> {
+    if is_like_tag(name) { format!("${name}").into() } else { name.into() }
+}
+
+pub fn unescaped(name: &str) -> &str {
+    name.strip_prefix('$').filter(|rest| is_like_tag(rest)).unwrap_or(name)
+}
+
+fn is_like_tag(name: &str) -> bool {
+    name.starts_with('$') && ["bigint", "number", "undefined", "json"].contains(&name.trim_start_matches('$'))
 }
 
 pub fn names(list: &[&str]) -> Names {

@@ -1,5 +1,5 @@
 import type { ErrorCode } from '../protocol.js'
-import { parse } from '../tagged.js'
+import { escaped, parse } from '../tagged.js'
 import { failure } from './error.js'
 
 /** Below what the core's parser accepts. It also ends the walk of a cycle. */
@@ -37,7 +37,7 @@ export function encode(value: unknown, code: ErrorCode, path: (string | number)[
   for (const name of isList ? value.keys() : Object.keys(value)) {
     path.push(name)
     if (members) members += ','
-    if (!isList) members += `${encode(name, code, path)}:`
+    if (!isList) members += `${encode(escaped(`${name}`), code, path)}:`
     members += encode((value as Record<string, unknown>)[name], code, path)
     path.pop()
   }
@@ -47,7 +47,7 @@ export function encode(value: unknown, code: ErrorCode, path: (string | number)[
 const refusal = (code: ErrorCode, path: unknown[], problem: string) =>
   failure(code, `\`${path.slice(0, 8).join('.')}\` ${problem}.`)
 
-export const decode = (text: string): unknown => (text.includes('{"$') ? parse(text) : JSON.parse(text))
+export const decode = (text: string): unknown => (text.includes('"$') ? parse(text) : JSON.parse(text))
 
 /** For finding out whether two decoded values are equal. */
 export const fingerprint = (value: unknown) =>
