@@ -9,12 +9,14 @@ use std::rc::Rc;
 /// Up to this many, a list is one request on nearly every node.
 const ALWAYS_LISTED: usize = 500;
 /// Sending this many addresses, with their share of the requests, costs about as much as receiving one log.
-const ADDRESSES_A_LOG: usize = 5;
+const ADDRESSES_A_LOG: f64 = 5.0;
+/// Noise is averaged over at least this many blocks, so that one busy block does not decide.
+const SAMPLE_BLOCKS: f64 = 32.0;
 
 #[derive(Default)]
 pub struct Strategy {
-    /// Topics proved too noisy, and are tried again once there are this many children.
-    listed_until: Cell<usize>,
+    /// Logs of other contracts that a block has under the children's topics, as last measured.
+    noise: Cell<f64>,
     /// For the logs of children that were not known when their range was asked for.
     pub planner: Rc<Planner>,
 }
@@ -25,18 +27,17 @@ impl Strategy {
         Rc::new(move |from, to| {
             let (source, children) = (stream.source(), stream.children());
             let list = children.list();
-            let by_topic =
-                list.len() > ALWAYS_LISTED.max(strategy.listed_until.get()) && source.can_fetch_children_by_topic();
+            let is_quiet = strategy.noise.get() * (to - from + 1) as f64 * ADDRESSES_A_LOG <= list.len() as f64;
+            let by_topic = list.len() > ALWAYS_LISTED && is_quiet && source.can_fetch_children_by_topic();
             let (query, tag) =
                 if by_topic { (ChildQuery::ByTopic, Asked::ALL) } else { (ChildQuery::Listed(list), list.len()) };
             (source.filters(from, to, stream.origin(), query), tag)
         })
     }
 
-    /// A batch that was fetched by topic held this many logs of other contracts.
-    pub fn note_noise(&self, noise: usize, children: usize) {
-        if noise > children / ADDRESSES_A_LOG {
-            self.listed_until.set(children * 2);
-        }
+    /// So many `blocks`, fetched by topic, held so many `logs` of other contracts.
+    pub fn note_noise(&self, logs: usize, blocks: u64) {
+        let (logs, blocks) = (logs as f64, blocks as f64);
+        self.noise.update(|noise| noise + (logs - noise * blocks) / blocks.max(SAMPLE_BLOCKS));
     }
 }

@@ -78,7 +78,7 @@ impl Fetcher {
         }
         if known == Asked::ALL && !matches!(proof, Proof::OnRequest) {
             let kept = self.stream.logs().saturating_sub(stored) as usize;
-            self.children.note_noise(fetched.saturating_sub(kept), self.stream.children().list().len());
+            self.children.note_noise(fetched.saturating_sub(kept), end.saturating_sub(from));
         }
         Ok(true)
     }
