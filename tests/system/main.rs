@@ -9,3 +9,4 @@ mod fetching;
 mod hub;
 mod seeds;
 mod simulator;
+mod sources;
