@@ -153,7 +153,7 @@ impl Event {
     pub fn encode(&self, args: &Value) -> Result<Vec<Vec<u8>>> {
         let (mut parts, mut plain) = (Vec::from_iter(self.selector.map(|selector| selector.to_vec())), Vec::new());
         for (position, (param, ty)) in self.params.iter().zip(&self.args.types).enumerate() {
-            let value = args.get(position).or(args.get(&param.name));
+            let value = args.get(position).or(args.get(&*crate::value::escaped(&param.name)));
             let place =
                 format!("args.{}", if param.name.is_empty() { position.to_string() } else { param.name.clone() });
             let value = value.ok_or_else(|| invalid(format!("{place} is missing")))?;

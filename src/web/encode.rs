@@ -1,6 +1,6 @@
 //! ABI encoding for `tabfold/testing`, which makes up what a chain would say. Arguments are a list, as tagged JSON.
 
-use crate::abi::Function;
+use crate::abi::Overloads;
 use crate::error::Result;
 use crate::source::Contracts;
 use serde_json::Value;
@@ -27,8 +27,8 @@ pub fn encode_event(json: &str) -> Result<String, String> {
 pub fn encode_call(json: &str) -> Result<String, String> {
     encode(json, &|given| {
         let args = given[2].as_array().map_or(&[][..], Vec::as_slice);
-        let function = Function::resolve(&given[0], given[1].as_str().unwrap_or_default(), args)?;
-        Ok(vec![given.get(3).map_or_else(|| function.encode(args), |result| function.encode_result(result))?])
+        let (function, data) = Overloads::find(&given[0], given[1].as_str().unwrap_or_default())?.choose(args)?;
+        Ok(vec![given.get(3).map_or(Ok(data), |result| function.encode_result(result))?])
     })
 }
 
