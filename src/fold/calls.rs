@@ -10,12 +10,18 @@ use crate::stream;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+/// Answers are stored in groups of this many blocks, and a fold reads its group in one go.
+const GROUP_BLOCKS: u64 = 1024;
+
 /// One fold's calls. Answers are stored with its stream and go with it; the other streams' answers serve too.
 pub struct CallCache {
     pub(super) vault: Rc<Vault>,
     pool: Rc<Pool>,
     /// Digests, the fold's own first.
     streams: Vec<String>,
+    /// The group of the last call, and its records in key order as they were when the fold came to it.
+    group: Cell<Option<u64>>,
+    read_ahead: RefCell<Vec<(String, Vec<u8>)>>,
     under_way: Cell<u64>,
     trouble: RefCell<Option<Error>>,
 }
@@ -24,7 +30,8 @@ impl CallCache {
     pub fn new(vault: Rc<Vault>, pool: Rc<Pool>, own: &str, all: &[String]) -> Rc<Self> {
         let streams = [own].into_iter().chain(all.iter().map(String::as_str).filter(|digest| *digest != own));
         let streams = streams.map(String::from).collect();
-        Rc::new(Self { vault, pool, streams, under_way: Cell::new(0), trouble: RefCell::default() })
+        let (group, read_ahead, under_way, trouble) = Default::default();
+        Rc::new(Self { vault, pool, streams, group, read_ahead, under_way, trouble })
     }
 
     pub fn trouble(&self) -> Option<Error> {
@@ -33,7 +40,15 @@ impl CallCache {
 
     async fn answer(&self, to: Address, data: &[u8], block: u64, hash: B256) -> CallOutcome {
         let digest = alloy_primitives::keccak256([hash.as_slice(), to.as_slice(), data].concat());
-        let key = |stream: &str| format!("{}call/{}", stream::prefix(stream), const_hex::encode(&digest[..20]));
+        let group = block / GROUP_BLOCKS;
+        let prefix = |stream: &str| format!("{}call/{group:x}/", stream::prefix(stream));
+        let key = |stream: &str| prefix(stream) + &const_hex::encode(&digest[..20]);
+        if self.group.replace(Some(group)) != Some(group) {
+            self.read_ahead.replace(self.vault.scan(prefix(&self.streams[0])).await);
+        }
+        if let Some(outcome) = self.already_read(&key(&self.streams[0])) {
+            return outcome;
+        }
         let stored: Vec<_> = self.streams.iter().map(|stream| self.vault.get(key(stream))).collect();
         let mut found = None;
         for (index, stored) in stored.into_iter().enumerate() {
@@ -51,6 +66,11 @@ impl CallCache {
         // Were this write lost, the node would be asked again.
         drop(self.vault.commit(&[Write::Put(key(&self.streams[0]), record::encode(&outcome))]));
         outcome
+    }
+
+    fn already_read(&self, key: &str) -> Option<CallOutcome> {
+        let records = self.read_ahead.borrow();
+        record::decode(&records[records.binary_search_by(|(own, _)| own.as_str().cmp(key)).ok()?].1)
     }
 
     async fn ask(&self, to: Address, data: &[u8], block: u64, hash: B256) -> CallOutcome {

@@ -46,6 +46,31 @@ fn answers_serve_other_generations_other_streams_and_later_workers() {
 }
 
 #[test]
+fn stored_answers_are_read_in_groups() {
+    let stage = Stage::new(1);
+    for _ in 0..3 {
+        stage.mine_transfers(200);
+        stage.node.mine_empty(700);
+    }
+    stage.assert_exact(&stage.connect(&reader(0), json!({})), &reader(0));
+    // A call to this disk takes 50 virtual ms on average, so 600 of them would take 30 s.
+    stage.disk.latency.set(100.0);
+    let tab = stage.connect(&reader(1), json!({}));
+    wait(&stage, 5_000.0);
+    assert_eq!((tab.rows(), stage.server.calls("eth_call")), (stage.expected(&reader(1)), 600));
+}
+
+#[test]
+fn a_damaged_answer_is_asked_for_again() {
+    let stage = Stage::new(1);
+    stage.mine_transfers(10);
+    stage.assert_exact(&stage.connect(&reader(0), json!({})), &reader(0));
+    stage.disk.damage(&stage.disk.keys("/call/")[3]);
+    stage.assert_exact(&stage.connect(&reader(1), json!({})), &reader(1));
+    assert_eq!(stage.server.calls("eth_call"), 11);
+}
+
+#[test]
 fn a_network_failure_is_retried_and_never_reaches_the_handler() {
     for seed in 0..4 {
         let stage = Stage::new(seed);
@@ -65,7 +90,7 @@ fn a_node_without_old_state_stalls_until_one_has_it() {
     wait(&stage, 600_000.0);
     let status = tab.status();
     let message = status["error"]["message"].as_str().unwrap_or_default();
-    assert_eq!(status["phase"], "stalled", "{status}");
+    assert_eq!((&status["phase"], &status["error"]["code"]), (&json!("stalled"), &json!("HISTORY_PRUNED")));
     assert!(message.contains("`read` at block 1") && message.contains("archive"), "{status}");
     assert!(stage.server.calls("eth_call") < 300, "{} calls", stage.server.calls("eth_call"));
 
