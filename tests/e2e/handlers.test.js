@@ -1,4 +1,4 @@
-import { alice, allRows, bob, expect, expectExact, test, tokenProcessor, transfer } from '../support/index.js'
+import { alice, allRows, bob, expect, expectExact, js, test, tokenProcessor, transfer } from '../support/index.js'
 
 const STRICT = "script-src 'self' 'wasm-unsafe-eval'"
 
@@ -51,4 +51,22 @@ test('under a policy that forbids blobs, a processor runs from its URL', async (
   await expectExact(await connect(), node)
   // The tab's own request, then the worker's import and its check on each side.
   expect(site.requests.filter((path) => path.endsWith('.processor.js')).length).toBeGreaterThanOrEqual(4)
+})
+
+test('a handler that writes what no row can hold fails', async ({ node, connect, open }) => {
+  node.mine([transfer(alice, bob, 1n)])
+  const [tab, entities] = [await open(), { note: { key: 'id', fields: { id: 'uint8', value: 'json' } } }]
+  for (const [value, cause] of [
+    [{ deep: [1n] }, /bigint/i],
+    [new Map(), /Map/],
+    [[new Set()], /Set/],
+    [js`'x'.repeat(2 ** 20)`, /1 MiB|1048576/],
+  ]) {
+    const on = { 'token.Transfer': js`(_, { db }) => db.note.set({ id: 0, value: ${value} })` }
+    const indexer = await connect({ tab, name: String(cause), processor: tokenProcessor({ entities, on }) })
+    await expect(indexer.synced()).rejects.toMatchObject({
+      code: 'HANDLER_FAILED',
+      message: expect.stringMatching(cause),
+    })
+  }
 })
