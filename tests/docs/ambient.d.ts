@@ -1,6 +1,6 @@
 // What a sample in the manual may use without declaring it.
 
-import type { Indexer } from 'tabfold'
+import type { EventOf, Indexer, RowOf } from 'tabfold'
 import type { EIP1193Provider } from 'viem'
 import type token from '../../target/samples/README/token.processor'
 
@@ -10,7 +10,16 @@ declare global {
   const indexer: Indexer<typeof token>
   const owner: `0x${string}`
   const hash: `0x${string}`
+  const to: `0x${string}`
+  const value: bigint
+  const view: Map<string, RowOf<typeof token, 'balance'>>
+  let saved: string | undefined
   function render(...values: unknown[]): void
+  function show(error: Error): void
+  function append(events: EventOf<typeof token>[]): void
+  function dropAbove(block: number): void
+  function setBalance(amount: bigint): void
+  function setIncoming(amount: bigint): void
 
   interface Window {
     ethereum: EIP1193Provider
