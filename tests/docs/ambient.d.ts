@@ -10,6 +10,7 @@ declare global {
   const indexer: Indexer<typeof token>
   const owner: `0x${string}`
   const hash: `0x${string}`
+  const rpc: string
   const to: `0x${string}`
   const value: bigint
   const view: Map<string, RowOf<typeof token, 'balance'>>

@@ -31,7 +31,8 @@ test('the error page has every code, with its cause, its cure and whether it is 
 })
 
 test('the README lists every page', () => {
-  expect(linksOf('README.md')).toEqual(expect.arrayContaining(pages().slice(1)))
+  const listed = ['README.md', ...linksOf('README.md')]
+  expect(pages().filter((page) => !listed.includes(page))).toEqual([])
 })
 
 test('every link in the manual leads to a file, and to a heading in it', () => {
