@@ -105,11 +105,25 @@ test('a trap in the core is reported, and the worker is replaced', async ({ node
 test('a worker that hangs in mid sync is replaced, for old and new tabs alike', async ({ node, connect }) => {
   mineHistory(node, 400)
   node.blockCap = 20
-  // Only the first worker hangs, and for longer than a tab waits.
+  // Only the first worker hangs: with a transaction open if it gets the chance, else near the end.
   const processor = processorWith(({ blockNumber }) => {
-    for (const end = Date.now() + 40_000; blockNumber > 300 && self.name.endsWith(':0') && Date.now() < end; );
+    if (!self.name.endsWith(':0') || (globalThis.writing === 0 && blockNumber < 1000)) return
+    for (const end = Date.now() + 50_000; Date.now() < end; );
   })
   const idle = await connect({ name: 'idle', rpc: undefined })
+  await runInWorker(idle.tab, () => {
+    const { transaction } = IDBDatabase.prototype
+    globalThis.writing = 0
+    IDBDatabase.prototype.transaction = function (...args) {
+      const begun = transaction.apply(this, args)
+      if (begun.mode === 'readonly') return begun
+      globalThis.writing++
+      for (const end of ['complete', 'abort']) begun.addEventListener(end, () => globalThis.writing--)
+      // Makes it last, so that it overlaps with a fold.
+      for (let read = 0; read < 300; read++) begun.objectStore('fence').get(read)
+      return begun
+    }
+  })
   const first = await connect({ processor })
   await expectExact(first, node)
   expect(await workers(first)).toHaveLength(2)
