@@ -94,6 +94,29 @@ fn a_burst_after_a_long_silence_costs_one_binary_search_or_one_hint() {
     assert_calls(&mut rig, &result_caps(&EXPLICIT), 3 * 15);
 }
 
+/// Bursts of about 25,000 logs in 500 blocks.
+fn bursty(silences: impl IntoIterator<Item = u64>) -> Rig {
+    let (rig, mut rng) = (Rig::new(1), fastrand::Rng::with_seed(3));
+    for silence in silences {
+        rig.node.mine_empty(silence);
+        (0..500).for_each(|_| rig.mine(1, rng.usize(1..=100), 1));
+    }
+    rig
+}
+
+#[test]
+fn bursts_that_come_at_a_fixed_interval_cost_one_binary_search_in_all() {
+    let mut rig = bursty([2_000_000; 8]);
+    assert_frugal(&mut rig, &result_caps(&[Wording::Hinting]));
+    assert_calls(&mut rig, &result_caps(&[Wording::Numbered]), 9 + 11);
+}
+
+#[test]
+fn bursts_that_come_at_random_cost_a_binary_search_each() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    assert_calls(&mut bursty([0; 4].map(|_| rng.u64(..4_000_000))), &result_caps(&[Wording::Numbered]), 9 + 4 * 15);
+}
+
 #[test]
 fn short_bursts_over_a_trickle_cost_under_a_call_each() {
     let (mut rig, mut rng) = (Rig::new(1), fastrand::Rng::with_seed(2));
@@ -120,7 +143,8 @@ fn a_chain_whose_every_answer_is_round_takes_few_calls() {
 
 #[test]
 fn a_short_history_takes_one_call() {
-    let rig = even(2100);
+    let rig = Rig::new(1);
+    rig.mine(1000, 2, 9);
     let [server] = rig.serve([Profile::default()]);
     rig.sync().unwrap();
     assert_eq!(server.calls("eth_getLogs"), 1);

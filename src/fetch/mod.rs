@@ -2,6 +2,7 @@
 
 mod fetcher;
 mod planner;
+mod rhythm;
 mod scan;
 
 pub use fetcher::{Conditions, Fetcher, Surroundings, Ticket};

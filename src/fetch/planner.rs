@@ -1,7 +1,9 @@
 //! How wide the next range should be, and how many may be in flight, from the density of the logs so far.
 
+use super::rhythm::Rhythm;
 use crate::chain::Block;
 use crate::rpc::{Allowance, FEWEST_OVER_CAP, Found};
+use crate::stream::segment::count_logs;
 use std::cell::RefCell;
 
 /// The commonest cap on blocks.
@@ -26,12 +28,15 @@ struct Knowledge {
     refusals: u32,
     /// An overshoot has had to be searched by halving, with no hint from the node.
     is_wary: bool,
+    /// The last overshoot was put right by a hint.
+    is_guided: bool,
     crowds: Vec<Crowd>,
     /// Set when ranges that were refused as too full turn out nearly empty: the node minds their width.
     ceiling: Option<f64>,
     /// Blocks with next to no logs: the present run of them, and the last run that a burst ended.
     silence: f64,
     last_silence: f64,
+    rhythm: Rhythm,
 }
 
 /// A range that was refused for holding too many logs.
@@ -55,10 +60,13 @@ impl Planner {
         let known = self.0.borrow();
         let target = allowance.results as f64 * FILL;
         let density = if known.blocks > 0.0 { known.logs / known.blocks } else { 0.0 };
+        let growth = if known.rhythm.has_bursts() { 2.0 } else { 4.0 };
         let mut ideal = match known.blocks {
             0.0 => FIRST_WIDTH,
             // Where an overshoot is dear, the next burst is expected about as far off as the last one was.
-            blocks if known.is_wary => (target / density).min((blocks * 4.0).max(known.last_silence * 1.5)),
+            blocks if known.is_wary => (target / density).min((blocks * growth).max(known.last_silence * 1.5)),
+            // Where it costs one call, the node may as well find the end of a silence.
+            _ if known.is_guided => target / density,
             blocks => (target / density).min((blocks * 64.0).max(known.last_silence * 4.0)),
         };
         ideal = ideal.min(known.ceiling.unwrap_or(ideal));
@@ -66,6 +74,11 @@ impl Planner {
         if room as f64 <= ideal * 1.05 {
             ideal = room as f64;
         }
+        ideal = known
+            .rhythm
+            .width(from, known.is_wary && density == 0.0)
+            .filter(|_| known.ceiling.is_none())
+            .unwrap_or(ideal);
         for crowd in known.crowds.iter().filter(|crowd| (crowd.from..=crowd.to).contains(&from)) {
             let left = (crowd.to - from + 1) as f64;
             if crowd.found < allowance.results / 3 {
@@ -82,9 +95,11 @@ impl Planner {
             _ if allowance.is_trial && ideal >= allowance.blocks => 1,
             // Where the cap on blocks decides, a wrong guess at density wastes nothing.
             _ if ideal > allowance.blocks => allowance.calls,
-            _ => 1 + known.steady / 3,
+            // What is in flight when a burst ends is wasted.
+            _ => 1 + known.steady / if known.rhythm.has_bursts() { 8 } else { 3 },
         };
-        Plan { width, expected_logs: (density * width as f64) as usize, window }
+        // A range across a silence weighs as if the burst went on, so nothing is asked for beyond it until it is known.
+        Plan { width, expected_logs: (density * width as f64).min(1e6) as usize, window }
     }
 
     pub(super) fn served(&self, from: u64, to: u64, found: &Found, allowance: &Allowance) {
@@ -113,7 +128,16 @@ impl Planner {
             true
         });
         known.crowds.retain(|_| known.ceiling.is_none());
-        match tail(&found.blocks, to) {
+        // So many logs were expected that their absence is news.
+        let has_fallen = known.logs * blocks > SAMPLE * 4.0 * known.blocks;
+        let mut recent = &found.blocks[..];
+        if let Some(onset) = known.rhythm.see(from, to, recent, is_crowded || logs >= SAMPLE) {
+            // What came before the silence says nothing of what comes now.
+            recent = &recent[onset..];
+            (logs, blocks) = (logs.min(count_logs(recent) as f64), (to - recent[0].number + 1) as f64);
+            is_crowded = true;
+        }
+        match tail(recent, to) {
             // A burst has ended in this range.
             Some(tail) if tail.gap > 32.0 * (tail.span - tail.gap) / tail.blocks && tail.gap > blocks / 8.0 => {
                 (logs, blocks) = (0.0, tail.gap);
@@ -123,20 +147,24 @@ impl Planner {
                 (logs, blocks) = (logs * tail.share, tail.span);
             }
             // A small range, as at the head, adds to the evidence and does not replace it.
-            _ if logs < SAMPLE && blocks < known.blocks && !is_crowded => {
+            _ if logs < SAMPLE && blocks < known.blocks && !is_crowded && !has_fallen => {
                 logs += known.logs * (1.0 - blocks / known.blocks);
                 blocks = known.blocks;
             }
             _ => {}
         }
         (known.logs, known.blocks) = (logs, blocks);
+        if is_full && logs > 0.0 {
+            known.rhythm.reach = (allowance.results as f64 * FILL * blocks / logs) as u64;
+        }
     }
 
     pub(super) fn too_full(&self, from: u64, to: u64, has_hint: bool) {
         let known = &mut *self.0.borrow_mut();
         known.steady = 0;
         known.refusals += 1;
-        known.is_wary = !has_hint;
+        (known.is_wary, known.is_guided) = (!has_hint, has_hint);
+        known.rhythm.is_regular = false;
         if let Some(ceiling) = &mut known.ceiling {
             *ceiling = (to - from) as f64 / 2.0 + 0.5;
         } else if !has_hint {
