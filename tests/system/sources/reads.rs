@@ -46,6 +46,16 @@ fn answers_serve_other_generations_other_streams_and_later_workers() {
 }
 
 #[test]
+fn a_new_read_costs_one_round_trip() {
+    let stage = Stage::new(1);
+    stage.server.profile.borrow_mut().latency_ms = 100.0;
+    stage.mine_transfers(200);
+    let tab = stage.connect(&reader(0), json!({}));
+    wait(&stage, 2_000.0 + 200.0 * 105.0);
+    assert_eq!(tab.rows(), stage.expected(&reader(0)));
+}
+
+#[test]
 fn stored_answers_are_read_in_groups() {
     let stage = Stage::new(1);
     for _ in 0..3 {
