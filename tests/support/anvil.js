@@ -1,25 +1,9 @@
 import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import { createRequire } from 'node:module'
-import { createWalletClient, encodeFunctionData, http, publicActions, toHex } from 'viem'
 import { foundry } from 'viem/chains'
+import { driveNode } from './real-node.js'
 
 const launcher = createRequire(import.meta.url).resolve('@foundry-rs/anvil/bin.mjs')
-
-function listeningAddress(child) {
-  return new Promise((resolve, reject) => {
-    let printed = ''
-    const collect = (chunk) => {
-      printed += chunk
-      const address = printed.match(/Listening on (\S+)\s/)?.[1]
-      if (!address) return
-      for (const stream of [child.stdout, child.stderr]) stream.off('data', collect).resume()
-      resolve(address)
-    }
-    for (const stream of [child.stdout, child.stderr]) stream.on('data', collect)
-    child.once('error', reject).once('close', () => reject(new Error(`anvil did not start:\n${printed}`)))
-  })
-}
 
 /** Starts a real node on loopback, with ten unlocked accounts. It mines each transaction at once, unless `args` differ. */
 export async function startAnvil({ port = 0, chainId = foundry.id, args = [] } = {}) {
@@ -27,70 +11,15 @@ export async function startAnvil({ port = 0, chainId = foundry.id, args = [] } =
     env: { ...process.env, TARGET_TOOL: 'anvil' },
     stdio: ['ignore', 'pipe', 'pipe'],
   })
-  const exited = once(child, 'exit')
-  const kill = () => child.kill()
-  process.once('exit', kill)
-
-  const address = await listeningAddress(child)
-  const url = `http://${address}`
-  const chain = { ...foundry, id: chainId }
-  const client = createWalletClient({ chain, transport: http(url), pollingInterval: 20, cacheTime: 0 }).extend(
-    publicActions,
-  )
-  const rpc = (method, ...params) => client.request({ method, params })
-  const accounts = (await rpc('eth_accounts')).map((account) => account.toLowerCase())
-
-  async function mined(hash) {
-    const receipt = await client.waitForTransactionReceipt({ hash, checkReplacement: false })
-    if (receipt.status !== 'success') throw new Error(`Transaction ${hash} reverted`)
-    return receipt
-  }
-
+  const node = await driveNode('anvil', child, chainId)
   return {
-    url,
-    wsUrl: `ws://${address}`,
-    chainId,
-    accounts,
-    /** A viem client with wallet and public actions. */
-    client,
-    rpc,
-    head: async () => Number(await rpc('eth_blockNumber')),
-    mine: (blocks = 1) => rpc('anvil_mine', toHex(blocks)),
-
-    /** Deploys `{ abi, bytecode }`. */
-    async deploy({ abi, bytecode }, constructorArgs = []) {
-      const receipt = await mined(
-        await client.deployContract({ abi, bytecode, args: constructorArgs, account: accounts[0] }),
-      )
-      const at = { abi, address: receipt.contractAddress }
-      return {
-        ...at,
-        startBlock: Number(receipt.blockNumber),
-        read: (functionName, args) => client.readContract({ ...at, functionName, args }),
-        /** Resolves to the receipt. */
-        write: async (functionName, args, account = accounts[0]) =>
-          mined(await client.writeContract({ ...at, functionName, args, account })),
-        /** The same call unsent, for `reorg` or `eth_sendTransaction`. */
-        transaction: (functionName, args, from = accounts[0]) => ({
-          from,
-          to: at.address,
-          data: encodeFunctionData({ abi, functionName, args }),
-        }),
-      }
-    },
-
+    ...node,
     /** Replaces the last `depth` blocks with as many new ones; the first of them holds `transactions`. */
     reorg: (depth, transactions = []) =>
-      rpc(
+      node.rpc(
         'anvil_reorg',
         depth,
         transactions.map((transaction) => [transaction, 0]),
       ),
-
-    async stop() {
-      process.off('exit', kill)
-      kill()
-      await exited
-    },
   }
 }

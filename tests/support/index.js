@@ -1,6 +1,7 @@
 import { test as base, expect } from 'vitest'
 import { startAnvil } from './anvil.js'
 import { launch } from './browser/index.js'
+import { startHardhat } from './hardhat.js'
 import { startNode } from './node/index.js'
 import { connectIn } from './remote.js'
 import { startSite } from './site.js'
@@ -47,6 +48,7 @@ export const test = base.extend({
   ],
   node: service(startNode),
   anvil: service(startAnvil),
+  hardhat: service(startHardhat),
   site: service(startSite),
 
   async open({ browser, site, task }, use) {
