@@ -54,7 +54,12 @@ function firstAsked(node) {
 
 const succeeded = { code: 0, output: expect.stringContaining('logs added') }
 
-test('a seed is written, appended to, and read by new and returning visitors', async ({ node, site, connect }) => {
+test('a seed is written, appended to, and read by new and returning visitors', async ({
+  node,
+  site,
+  browser,
+  connect,
+}) => {
   const app = appWith(site)
   mineHistory(node, 4500)
   expect(await app.seed('--rpc', node.url)).toEqual(succeeded)
@@ -64,7 +69,7 @@ test('a seed is written, appended to, and read by new and returning visitors', a
   const offline = await connect({ seed: '/seed', rpc: undefined })
   await offline.synced()
   expect(await allRows(offline)).toEqual(expectedBalances(node, { toBlock: first.toBlock }))
-  await offline.close()
+  await browser.restart()
 
   const written = () => first.files.map(({ sha256 }) => statSync(app.path(`${sha256}.logs`)).mtimeMs)
   const before = written()
@@ -78,6 +83,8 @@ test('a seed is written, appended to, and read by new and returning visitors', a
   site.requests.length = 0
   const returning = await connect({ seed: '/seed' })
   await expectExact(returning, node)
+  // This reads a segment that is large enough for the browser to keep it in a file.
+  expect((await returning.events.list({ limit: 1 })).events).toHaveLength(1)
   expect(await returning.status.error).toBe(null)
   expect(firstAsked(node)).toBe(toBlock + 1)
   const added = files.slice(first.files.length).map(({ sha256 }) => `/seed/${sha256}.logs`)

@@ -1,11 +1,12 @@
 //! One database, held as its only writer.
 
 use super::fence::Fence;
-use super::idb::{Attempt, Connection, Fault, Transaction};
+use super::idb::{Attempt, Connection, Fault, Transaction, result_of};
 use super::locks::Lock;
 use crate::runtime::{Pending, Signal};
 use crate::store::{Store, StoreError, Stored, Write, prefix_end};
 use futures::channel::oneshot;
+use futures::future::{OptionFuture, join};
 use gloo_timers::future::TimeoutFuture;
 use js_sys::{Array, Uint8Array};
 use std::cell::{Cell, RefCell};
@@ -234,9 +235,11 @@ async fn read(connection: &Connection, range: &JsValue, with_values: bool) -> At
     let transaction = connection.begin(false)?;
     let keys = transaction.records.get_all_keys_with_key(range)?;
     let values = with_values.then(|| transaction.records.get_all_with_key(range)).transpose()?;
-    transaction.finish().await?;
+    // Chromium completes a committed transaction before it has loaded the values that it keeps in files.
+    let (finished, values) = join(transaction.finish(), OptionFuture::from(values.as_ref().map(result_of))).await;
+    finished?;
     let list = |result: JsValue| result.dyn_into::<Array>().map_err(|_| Fault::named("NotReadableError"));
-    let values = values.map_or_else(|| Ok(Array::new()), |values| list(values.result()?))?;
+    let values = values.map_or_else(|| Ok(Array::new()), |values| list(values?))?;
     let bytes = |index| values.get(index).dyn_ref::<Uint8Array>().map(Uint8Array::to_vec).unwrap_or_default();
     Ok(list(keys.result()?)?
         .iter()
