@@ -120,7 +120,9 @@ impl Indexer {
         let stream = self.generations.live_streams().pop().filter(|_| self.host == HostKind::Node);
         let stream = stream.ok_or_else(|| Code::InvalidMessage.error("Only `tabfold seed` writes seeds."))?;
         let patience = self.vault.runtime.sleep(patience as f64);
-        Ok(json(&seed::export(&stream, &self.around.pool, &self.vault.changed, from, patience).await?))
+        let piece = seed::export(&stream, &self.around.pool, &self.vault.changed, from, patience).await?;
+        // Nothing may be added to a seed that has failed its checks.
+        self.around.seeds.attempt(&stream).trouble().map_or_else(|| Ok(json(&piece)), Err)
     }
 
     async fn add(self: &Rc<Self>, session: &Session, processor: protocol::Processor, is_own: bool) -> Result<String> {

@@ -52,33 +52,33 @@ async function run(args: string[]): Promise<void> {
 async function write({ indexer, call }: Running, folder: SeedFolder): Promise<void> {
   const [started, progress] = [Date.now(), new Progress(folder)]
   const stream = (await indexer.inspect()).streams[0]!
-  let stop = () => {}
-  const failed = new Promise<never>((_, reject) => {
-    const timer = setInterval(() => {
-      try {
-        progress.check(indexer.status)
-        progress.show(indexer.status)
-      } catch (error) {
-        reject(error)
-      }
-    }, 100)
-    stop = () => clearInterval(timer)
-  })
+  // Not a race with one lasting promise, which would keep every piece in memory.
+  let abandon = (_error: unknown) => {}
+  const watching = setInterval(() => {
+    try {
+      progress.check(indexer.status)
+      progress.show(indexer.status)
+    } catch (error) {
+      abandon(error)
+    }
+  }, 100)
   try {
     for (let failures = 0; ; ) {
       const patience = patienceAfter(Date.now() - started)
-      const exported = call<SeedPiece>({ op: 'export', fromBlock: folder.next, patience }).catch((error) => {
+      const piece = await new Promise<SeedPiece>((resolve, reject) => {
+        abandon = reject
+        call<SeedPiece>({ op: 'export', fromBlock: folder.next, patience }).then(resolve, reject)
+      }).catch((error) => {
+        progress.check(indexer.status)
         if (!error.retryable || error.code === 'SEED_FAILED' || ++failures > 3) throw error
       })
-      const piece = await Promise.race([exported, failed])
-      progress.check(indexer.status)
       if (!piece) continue
       failures = 0
       folder.append(piece, stream)
       if (piece.done) return
     }
   } finally {
-    stop()
+    clearInterval(watching)
     progress.clear()
   }
 }

@@ -73,7 +73,8 @@ impl Tab {
     #[track_caller]
     pub fn wait(&self, id: u32) -> Answer {
         self.runtime.run_until(600_000.0, || self.answer(id).is_some());
-        self.answer(id).unwrap_or_else(|| panic!("no answer to request {id} within ten virtual minutes: {}", self.status()))
+        self.answer(id)
+            .unwrap_or_else(|| panic!("no answer to request {id} within ten virtual minutes: {}", self.status()))
     }
 
     #[track_caller]
