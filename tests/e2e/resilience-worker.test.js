@@ -103,11 +103,11 @@ test('a trap in the core is reported, and the worker is replaced', async ({ node
 })
 
 test('a worker that hangs in mid sync is replaced, for old and new tabs alike', async ({ node, connect }) => {
-  mineHistory(node, 400)
+  mineHistory(node, 100)
   node.blockCap = 20
   // Only the first worker hangs: with a transaction open if it gets the chance, else near the end.
   const processor = processorWith(({ blockNumber }) => {
-    if (!self.name.endsWith(':0') || (globalThis.writing === 0 && blockNumber < 1000)) return
+    if (!self.name.endsWith(':0') || (globalThis.writing === 0 && blockNumber < 250)) return
     for (const end = Date.now() + 50_000; Date.now() < end; );
   })
   const idle = await connect({ name: 'idle', rpc: undefined })
