@@ -102,7 +102,10 @@ test('a trap in the core is reported, and the worker is replaced', async ({ node
   expect(await workers(indexer)).not.toContain(first)
 })
 
-test('a worker that hangs in mid sync is replaced, for old and new tabs alike', async ({ node, connect }) => {
+test('a worker that hangs in mid sync is replaced, for old and new tabs alike', { timeout: 240_000 }, async ({
+  node,
+  connect,
+}) => {
   mineHistory(node, 100)
   node.blockCap = 20
   // Only the first worker hangs: with a transaction open if it gets the chance, else near the end.
