@@ -6,7 +6,7 @@ use crate::error::{Code, Error, Result};
 use crate::protocol::{IngestStream, PushResult};
 use crate::rpc::{MAX_RESPONSE_BYTES, parse_logs};
 use crate::source::ChildQuery;
-use crate::stream::{Anchor, Asked, Batch, Lack, Origin, Stream, Verdict};
+use crate::stream::{Anchor, Asked, Batch, Origin, Stream, Verdict};
 use crate::value::{Integer, Options, bytes_of};
 use serde_json::Value;
 use std::rc::Rc;
@@ -40,28 +40,9 @@ impl Indexer {
         let options = Options::of(Some(batch), Code::InvalidBatch).only("A batch", &keys)?;
         let stream = self.writer(options)?;
         let mut batch = self.parse_batch(options, logs)?;
-        if stream.source().includes().transaction || lists_children(&stream) {
-            return Err(invalid(
-                "This stream needs more than logs, so it cannot be pushed. Give `connect` an `rpc`.".into(),
-            ));
-        }
+        check_batch(&stream, &batch)?;
         stream.begin(batch.tip.head).await?;
-        let accepted = match stream.offer(&mut batch).await? {
-            Verdict::Accepted => true,
-            Verdict::Elsewhere => false,
-            Verdict::Mixed(block) => {
-                return Err(invalid(format!("The logs of block {block} have another hash than `toHash`.")));
-            }
-            Verdict::Lacks(Lack::Details { timestamps, .. }) if !timestamps.is_empty() => {
-                let block = timestamps[0];
-                return Err(invalid(format!(
-                    "This stream includes timestamps, but the logs of block {block} have no `blockTimestamp`."
-                )));
-            }
-            Verdict::Lacks(_) => {
-                return Err(invalid("This stream needs more than logs. Give `connect` an `rpc`.".into()));
-            }
-        };
+        let accepted = stream.offer(&mut batch).await? == Verdict::Accepted;
         Ok(PushResult { accepted, expected_from_block: stream.expected_from().await })
     }
 
@@ -69,11 +50,14 @@ impl Indexer {
         let digest =
             required(options, "stream", "a `stream` from `ingest.streams()`", Value::as_str)?.to_ascii_lowercase();
         let live = self.generations.live_streams().into_iter().find(|stream| stream.digest() == digest);
-        live.ok_or_else(|| match self.generations.knows_stream(&digest) || self.generations.records().is_empty() {
-            true => Code::NoWriter
-                .error(format!("No generation folds stream {digest} now. Ask `ingest.streams()`, or try again later.")),
-            false => Code::ForeignStream
-                .error(format!("Stream {digest} is not this indexer's. Take it from `ingest.streams()`.")),
+        live.ok_or_else(|| {
+            match self.generations.knows_stream(&digest) || self.generations.slots().canonical.is_none() {
+                true => Code::NoWriter.error(format!(
+                    "No generation folds stream {digest} now. Ask `ingest.streams()`, or try again later."
+                )),
+                false => Code::ForeignStream
+                    .error(format!("Stream {digest} is not this indexer's. Take it from `ingest.streams()`.")),
+            }
         })
     }
 
@@ -112,6 +96,21 @@ impl Indexer {
         let asked = Asked { known: Asked::ALL, extra: Vec::new() };
         Ok(Batch { from, end: to + 1, blocks, hashes, revision: 0, asked, tip, origin: Origin::Pushed })
     }
+}
+
+/// Comes before the receiver, which may cut the stream at a fork before it has seen the whole batch.
+fn check_batch(stream: &Stream, batch: &Batch) -> Result<()> {
+    let include = stream.source().includes();
+    let problem = if include.transaction || lists_children(stream) {
+        "This stream needs more than logs, so it cannot be pushed. Give `connect` an `rpc`.".into()
+    } else if let Some(block) = batch.mixed_at() {
+        format!("The logs of block {block} have another hash than `toHash`. Read the range again.")
+    } else if let Some(block) = batch.blocks.iter().find(|block| include.timestamp && block.timestamp.is_none()) {
+        format!("This stream includes timestamps, but the logs of block {} have no `blockTimestamp`.", block.number)
+    } else {
+        return Ok(());
+    };
+    Err(invalid(problem))
 }
 
 /// Its filters would change with every child.

@@ -66,7 +66,7 @@ impl Batch {
     }
 
     /// A block at which its headers disagree with each other or with its logs.
-    pub(super) fn mixed_at(&self) -> Option<u64> {
+    pub fn mixed_at(&self) -> Option<u64> {
         let disagrees = |anchor: &&Anchor| {
             self.hash_at(anchor.number) != Some(anchor.hash)
                 || block_at(&self.blocks, anchor.number).is_some_and(|block| block.hash != anchor.hash)

@@ -137,13 +137,16 @@ impl Stream {
             Some(agreed) => agreed.number.midpoint(search.refuted),
             None => search.refuted.saturating_sub(search.stride),
         };
-        for at_most in [aim, search.refuted.checked_sub(1)?] {
-            let known = self.known_at_or_below(at_most).await;
-            if let Some(known) = known.filter(|known| (lowest..search.refuted).contains(&known.number)) {
-                return Some(known);
+        let highest = search.refuted.checked_sub(1)?;
+        let mut at_most = aim.min(highest);
+        loop {
+            let known = self.known_at_or_below(at_most).await.filter(|known| known.number >= lowest);
+            if known.is_some() || at_most == highest {
+                return known;
             }
+            // By halves, or a fork near the stream's start would be approached one block at a time.
+            at_most += (highest - at_most).div_ceil(2);
         }
-        None
     }
 
     async fn hash_of(&self, number: u64) -> Option<crate::chain::B256> {
@@ -158,7 +161,7 @@ impl Stream {
         }
     }
 
-    async fn known_at_or_below(&self, number: u64) -> Option<Anchor> {
+    pub(super) async fn known_at_or_below(&self, number: u64) -> Option<Anchor> {
         let (anchor, segment) = {
             let claim = self.claim.borrow();
             let anchor = claim.anchors.iter().rfind(|anchor| anchor.number <= number).copied();

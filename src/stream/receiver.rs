@@ -57,13 +57,20 @@ impl Stream {
         self.extend(batch, &writing).await
     }
 
+    /// Only a parent hash ties a pushed batch to the stream, so it starts after a block whose hash is known.
     async fn push_start(&self) -> u64 {
-        let next = self.hole().map_or(self.next(), |(from, _)| from);
+        let lacking = self.hole().map_or(self.next(), |(from, _)| from);
+        let parent = self.known_at_or_below(lacking.saturating_sub(1)).await;
+        let next = parent.map_or(0, |parent| parent.number + 1).max(self.start()).min(lacking);
         self.search_start().await.map_or(next, |start| start.min(next))
     }
 
     async fn take_pushed(self: &Rc<Self>, batch: &mut Batch, writing: &Guard) -> Result<Verdict> {
-        if batch.from != self.push_start().await || !self.agrees_at_start(batch).await {
+        if batch.from != self.push_start().await {
+            self.look_for_fork(batch).await;
+            return Ok(Verdict::Elsewhere);
+        }
+        if !self.agrees_at_start(batch).await {
             return Ok(Verdict::Elsewhere);
         }
         if self.is_searching() {
@@ -87,6 +94,15 @@ impl Stream {
         batch.blocks.retain(|block| block.number >= batch.from);
         batch.hashes.retain(|anchor| anchor.number + 1 >= batch.from);
         self.extend(batch, writing).await
+    }
+
+    /// A chain that has not outgrown the stream has no batch for the expected start, so any batch may show a reorg.
+    async fn look_for_fork(&self, batch: &Batch) {
+        for anchor in &batch.hashes {
+            if !self.is_searching() {
+                self.compare(*anchor).await;
+            }
+        }
     }
 
     async fn agrees_at_start(&self, batch: &Batch) -> bool {
