@@ -77,7 +77,7 @@ impl Fold {
         let mut outcome = Outcome::default();
         let handlers = self.handlers.borrow().clone().filter(|_| !chunk.deliveries.is_empty());
         if let Some(handlers) = &handlers {
-            self.mark_attempt().await;
+            let turn = self.mark_attempt().await;
             let job = Job {
                 blocks: chunk.run.segment.clone(),
                 deliveries: chunk.deliveries.clone(),
@@ -87,7 +87,7 @@ impl Fold {
             };
             // A `read` at an orphaned block may never be answered.
             let ran = unless(self.vault.changed.until(|| outdated().then_some(())), handlers.run(job)).await;
-            self.end_attempt();
+            self.end_attempt(turn);
             match ran.filter(|_| !outdated()) {
                 Some(done @ Outcome { failure: None, .. }) => outcome = done,
                 failed => {

@@ -5,12 +5,20 @@
 
 use super::{Fold, prefix};
 use crate::error::{Code, Error};
+use crate::runtime::{Guard, Lock};
 use crate::store::{Vault, Write, record};
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::rc::Rc;
 
 const MOST_STRIKES: u8 = 3;
+/// Milliseconds to wait for another fold's step, whose `read` may be waiting for a node.
+const TURN_PATIENCE: f64 = 500.0;
+
+thread_local! {
+    /// The worker's folds take turns, so that one is not struck for a death that another caused.
+    static TURN: Rc<Lock> = Rc::default();
+}
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Attempt {
@@ -64,23 +72,27 @@ impl Fold {
         )))
     }
 
-    pub(super) async fn mark_attempt(&self) {
+    /// Gives the turn to pass to `end_attempt`.
+    pub(super) async fn mark_attempt(&self) -> Option<Guard> {
         if !self.strikes.is_careful() {
-            return;
+            return None;
         }
         // So that the next worker starts from this very block.
         self.vault.changed.until(|| (self.is_saved() || self.saving.trouble().is_some()).then_some(())).await;
+        let turn = self.vault.runtime.within(TURN_PATIENCE, TURN.with(Rc::clone).acquire()).await;
         let (block, given_end) = (self.next(), self.given.borrow().end());
         let earlier = self.strikes.earlier.get().filter(|earlier| earlier.block >= given_end);
         let attempt = Attempt { block, count: earlier.map_or(0, |earlier| earlier.count) + 1 };
         // Storage that fails must not stop the fold.
         let _unmarked = self.vault.commit(&[Write::Put(key(&self.id), record::encode(&attempt))]).await;
+        turn
     }
 
-    pub(super) fn end_attempt(&self) {
+    pub(super) fn end_attempt(&self, turn: Option<Guard>) {
         if self.strikes.is_careful() || self.strikes.earlier.get().is_some() {
             self.strikes.earlier.set(None);
-            drop(self.vault.commit(&[Write::Delete(key(&self.id))]));
+            let struck_off = self.vault.commit(&[Write::Delete(key(&self.id))]);
+            drop(self.vault.runtime.finish(Box::pin(async move { drop((struck_off.await, turn)) })));
         }
     }
 }
