@@ -106,8 +106,8 @@ impl Generations {
         }
     }
 
-    pub fn records(&self) -> Vec<Record> {
-        self.registry.borrow().generations.clone()
+    pub fn registry(&self) -> Registry {
+        self.registry.borrow().clone()
     }
 
     pub fn knows_stream(&self, digest: &str) -> bool {

@@ -198,7 +198,7 @@ impl Indexer {
                 processor.definition.chain_id, self.chain_id
             )));
         }
-        let known = self.generations.records().iter().any(|record| record.id == processor.id);
+        let known = self.generations.registry().find(&processor.id).is_some();
         self.while_open(Box::pin(async {
             match self.generations.offer(processor, offer).await {
                 Err(error) if error.code == Code::StorageFull && self.generations.policy.get().reclaims => {

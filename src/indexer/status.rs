@@ -69,7 +69,9 @@ impl Indexer {
     /// Runs no code of any generation.
     pub(super) async fn generation_infos(&self) -> Vec<GenerationInfo> {
         let mut infos = Vec::new();
-        for record in self.generations.records() {
+        // Taken at once, since the pointer may move while storage is read.
+        let registry = self.generations.registry();
+        for record in registry.generations.iter().cloned() {
             let (folding, cause, indexed) = match self.generations.fold(&record.id) {
                 Some(fold) => (Folding::Held, fold.stopped().or_else(|| self.starved(&fold)), fold.indexed()),
                 None => {
@@ -78,7 +80,7 @@ impl Indexer {
                 }
             };
             infos.push(GenerationInfo {
-                slot: self.generations.slot_of(&record.id),
+                slot: registry.slot_of(&record.id),
                 folding: if cause.is_some() { Folding::Frozen } else { folding },
                 reason: cause.map(|cause| cause.message),
                 id: record.id,
