@@ -6,7 +6,9 @@ mod harness;
 mod node;
 
 mod fetching;
+mod generations;
 mod hub;
+mod pushed;
 mod seeds;
 mod simulator;
 mod sources;

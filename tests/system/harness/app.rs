@@ -187,11 +187,13 @@ pub struct Meter {
     /// Virtual milliseconds that a handler takes.
     pub cost: Cell<f64>,
     pub handled: Cell<u64>,
+    /// A handler has reached its `hangs_at`.
+    pub hung: Cell<bool>,
 }
 
 impl Loader {
     pub fn new(runtime: Rc<Simulated>) -> Rc<Self> {
-        let meter = Rc::new(Meter { runtime, cost: Cell::new(0.0), handled: Cell::new(0) });
+        let meter = Rc::new(Meter { runtime, cost: Cell::new(0.0), handled: Cell::new(0), hung: Cell::new(false) });
         Rc::new(Self { broken: RefCell::default(), loads: Cell::new(0), meter })
     }
 }
@@ -258,6 +260,7 @@ impl Running {
                 };
             }
             if self.app.hangs_at.is_some_and(|at| block.number >= at) {
+                self.meter.hung.set(true);
                 std::future::pending::<()>().await;
             }
             let read = match self.app.reads {

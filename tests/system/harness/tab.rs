@@ -152,6 +152,17 @@ impl Tab {
         rows_of(&self.list(json!({})).unwrap()["rows"])
     }
 
+    /// The id that the slot names, or null.
+    pub fn slot(&self, name: &str) -> Value {
+        self.op("slots")[name].clone()
+    }
+
+    /// Its entry in the list of generations.
+    #[track_caller]
+    pub fn generation(&self, id: &Value) -> Value {
+        self.op("generations").as_array().unwrap().iter().find(|info| info["id"] == *id).unwrap().clone()
+    }
+
     #[track_caller]
     pub fn add(&self, app: &App) -> Answer {
         self.call(json!({ "op": "addGeneration", "processor": app.processor(), "own": false }))

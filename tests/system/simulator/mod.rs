@@ -8,6 +8,7 @@ mod listener;
 mod miner;
 
 use life::Life;
+pub use miner::Miner;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -15,9 +16,12 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[test]
 fn every_life_ends_exact() {
+    for_each_seed(|seed| Life::new(seed).live());
+}
+
+pub fn for_each_seed(live: fn(u64)) {
     let first = setting("FIRST_SEED", 0);
     let seeds = first..first + setting("SEEDS", 300);
-    let failed: Vec<u64> =
-        seeds.filter(|seed| std::panic::catch_unwind(|| Life::new(*seed).live()).is_err()).take(5).collect();
+    let failed: Vec<u64> = seeds.filter(|seed| std::panic::catch_unwind(|| live(*seed)).is_err()).take(5).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
