@@ -30,8 +30,8 @@ fn batch_of(chain: &Chain, stream: &Value, from: u64, to: u64) -> Value {
             json!({
                 "address": log.address, "topics": &log.topics[..], "data": const_hex::encode_prefixed(&log.data),
                 "blockNumber": hex(block.number), "blockHash": block.hash, "blockTimestamp": block.timestamp.map(hex),
-                "transactionHash": log.transaction_hash, "transactionIndex": hex(log.transaction_index.into()),
-                "logIndex": hex(log.log_index.into()),
+                "transactionHash": log.transaction_hash, "transactionIndex": hex(log.transaction_index),
+                "logIndex": hex(log.log_index),
             })
         })
     });
