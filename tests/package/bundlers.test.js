@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs'
+import { cpSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll } from 'vitest'
 import { appFiles, expectMainJob } from '../support/app.js'
@@ -107,6 +107,11 @@ test('every entry point can be imported on a server', async () => {
     for (const path of Object.keys(manifest.exports)) if (!path.endsWith('.json')) await import('tabfold' + path.slice(1))
     console.log(await (await import('tabfold')).connect({ name: 'app' }).catch((error) => error.message))`
   expect(await app.run('node', '--input-type=module', '--eval', script)).toContain('not on a server')
+})
+
+test('the package carries its licences', () => {
+  const shipped = readdirSync(join(app.folder, 'node_modules/tabfold'))
+  expect(shipped).toEqual(expect.arrayContaining(['LICENSE-APACHE', 'LICENSE-MIT']))
 })
 
 test('publint has no complaint', () => app.run('npx', 'publint', 'run', app.source, '--strict'))
