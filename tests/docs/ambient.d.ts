@@ -1,7 +1,7 @@
 // What a sample in the manual may use without declaring it.
 
 import type { EventOf, Indexer, RowOf } from 'tabfold'
-import type { EIP1193Provider } from 'viem'
+import type { EIP1193Provider, erc20Abi, PublicClient } from 'viem'
 import type token from '../../target/samples/README/token.processor'
 
 declare global {
@@ -11,6 +11,10 @@ declare global {
   const owner: `0x${string}`
   const hash: `0x${string}`
   const rpc: string
+  const client: PublicClient
+  const abi: typeof erc20Abi
+  const address: `0x${string}`
+  const id: string
   const to: `0x${string}`
   const value: bigint
   const view: Map<string, RowOf<typeof token, 'balance'>>
