@@ -1,6 +1,6 @@
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::task::{Poll, Waker};
 
 /// Says "something changed, look again" to any number of tasks. Clones are the same signal.
@@ -10,13 +10,16 @@ pub struct Signal(Rc<Shared>);
 #[derive(Default)]
 struct Shared {
     raised: Cell<u64>,
-    waiting: RefCell<Vec<Waker>>,
+    /// Weak, so that a signal which is never raised does not keep the tasks that gave up on it.
+    waiting: RefCell<Vec<Weak<Waiter>>>,
 }
+
+type Waiter = Cell<Option<Waker>>;
 
 impl Signal {
     pub fn raise(&self) {
         self.0.raised.set(self.0.raised.get() + 1);
-        for waker in self.0.waiting.take() {
+        for waker in self.0.waiting.take().iter().filter_map(|waiter| waiter.upgrade()?.take()) {
             waker.wake();
         }
     }
@@ -24,14 +27,17 @@ impl Signal {
     /// Ends at the first `raise` after this call, even one that comes before the first poll.
     pub fn next(&self) -> impl Future<Output = ()> + Unpin + use<> {
         let shared = self.0.clone();
-        let seen = shared.raised.get();
+        let (seen, waiter) = (shared.raised.get(), Rc::<Waiter>::default());
         poll_fn(move |context| {
             if shared.raised.get() != seen {
                 return Poll::Ready(());
             }
-            let mut waiting = shared.waiting.borrow_mut();
-            if !waiting.iter().any(|waker| waker.will_wake(context.waker())) {
-                waiting.push(context.waker().clone());
+            if waiter.replace(Some(context.waker().clone())).is_none() {
+                let mut waiting = shared.waiting.borrow_mut();
+                if waiting.len() == waiting.capacity() {
+                    waiting.retain(|waiter| waiter.strong_count() > 0);
+                }
+                waiting.push(Rc::downgrade(&waiter));
             }
             Poll::Pending
         })
