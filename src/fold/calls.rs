@@ -16,6 +16,8 @@ const GROUP_BLOCKS: u64 = 1024;
 /// One fold's calls. Answers are stored with its stream and go with it; the other streams' answers serve too.
 pub struct CallCache {
     pub(super) vault: Rc<Vault>,
+    /// What announces the step under way, where strikes are counted.
+    pub(super) mark: RefCell<Option<Write>>,
     pool: Rc<Pool>,
     /// Digests, the fold's own first.
     streams: Vec<String>,
@@ -30,8 +32,8 @@ impl CallCache {
     pub fn new(vault: Rc<Vault>, pool: Rc<Pool>, own: &str, all: &[String]) -> Rc<Self> {
         let streams = [own].into_iter().chain(all.iter().map(String::as_str).filter(|digest| *digest != own));
         let streams = streams.map(String::from).collect();
-        let (group, read_ahead, under_way, trouble) = Default::default();
-        Rc::new(Self { vault, pool, streams, group, read_ahead, under_way, trouble })
+        let (mark, group, read_ahead, under_way, trouble) = Default::default();
+        Rc::new(Self { vault, pool, streams, mark, group, read_ahead, under_way, trouble })
     }
 
     pub fn trouble(&self) -> Option<Error> {
@@ -59,12 +61,16 @@ impl CallCache {
                 None => {}
             }
         }
+        let is_asked = found.is_none();
         let outcome = match found {
             Some(outcome) => outcome,
             None => self.ask(to, data, block, hash).await,
         };
         // Were this write lost, the node would be asked again.
         drop(self.vault.commit(&[Write::Put(key(&self.streams[0]), record::encode(&outcome))]));
+        if is_asked {
+            self.restore_mark().await;
+        }
         outcome
     }
 
@@ -76,6 +82,7 @@ impl CallCache {
     async fn ask(&self, to: Address, data: &[u8], block: u64, hash: B256) -> CallOutcome {
         let runtime = &self.vault.runtime;
         let mut failures = 0;
+        self.withdraw_mark();
         loop {
             let answer = self.pool.call(to, data, block, hash).await;
             let trouble = answer.as_ref().err().map(|error| error.clone().at(&format!("`read` at block {block}")));

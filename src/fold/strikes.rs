@@ -1,9 +1,9 @@
 //! Finds the generation whose handlers hang or kill the worker.
 //!
 //! After a worker has died, each step is announced in storage before its handlers run, and struck off when they return.
-//! An announcement that outlives its worker is a strike.
+//! An announcement that outlives its worker is a strike. It is withdrawn while a `read` waits for the node.
 
-use super::{Fold, prefix};
+use super::{CallCache, Fold, prefix};
 use crate::error::{Code, Error};
 use crate::runtime::{Guard, Lock};
 use crate::store::{Vault, Write, record};
@@ -12,6 +12,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 const MOST_STRIKES: u8 = 3;
+/// Milliseconds that a worker must live before the last try. Whatever else is killing workers then takes no blame.
+const QUIET: f64 = 3_000.0;
 /// Milliseconds to wait for another fold's step, whose `read` may be waiting for a node.
 const TURN_PATIENCE: f64 = 500.0;
 
@@ -79,20 +81,39 @@ impl Fold {
         }
         // So that the next worker starts from this very block.
         self.vault.changed.until(|| (self.is_saved() || self.saving.trouble().is_some()).then_some(())).await;
-        let turn = self.vault.runtime.within(TURN_PATIENCE, TURN.with(Rc::clone).acquire()).await;
         let (block, given_end) = (self.next(), self.given.borrow().end());
         let earlier = self.strikes.earlier.get().filter(|earlier| earlier.block >= given_end);
         let attempt = Attempt { block, count: earlier.map_or(0, |earlier| earlier.count) + 1 };
+        if attempt.count >= MOST_STRIKES {
+            self.vault.runtime.sleep(QUIET).await;
+        }
+        let turn = self.vault.runtime.within(TURN_PATIENCE, TURN.with(Rc::clone).acquire()).await;
+        let mark = Write::Put(key(&self.id), record::encode(&attempt));
         // Storage that fails must not stop the fold.
-        let _unmarked = self.vault.commit(&[Write::Put(key(&self.id), record::encode(&attempt))]).await;
+        let _unmarked = self.vault.commit(std::slice::from_ref(&mark)).await;
+        self.calls.mark.replace(Some(mark));
         turn
     }
 
     pub(super) fn end_attempt(&self, turn: Option<Guard>) {
+        self.calls.mark.take();
         if self.strikes.is_careful() || self.strikes.earlier.get().is_some() {
             self.strikes.earlier.set(None);
             let struck_off = self.vault.commit(&[Write::Delete(key(&self.id))]);
             drop(self.vault.runtime.finish(Box::pin(async move { drop((struck_off.await, turn)) })));
         }
+    }
+}
+
+impl CallCache {
+    pub(super) fn withdraw_mark(&self) {
+        if let Some(Write::Put(key, _)) = &*self.mark.borrow() {
+            drop(self.vault.commit(&[Write::Delete(key.clone())]));
+        }
+    }
+
+    pub(super) async fn restore_mark(&self) {
+        let Some(mark) = self.mark.borrow().clone() else { return };
+        let _unmarked = self.vault.commit(&[mark]).await;
     }
 }
