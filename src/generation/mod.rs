@@ -83,6 +83,10 @@ impl Generations {
         let next = self.registry.borrow().offer(processor.record(), offer, self.policy.get())?;
         let is_new = self.registry.borrow().find(id).is_none() && next.find(id).is_some();
         let writes = if is_new { processor.writes() } else { Vec::new() };
+        if self.registry.borrow().generations.is_empty() {
+            // Whatever a lost registry once listed. It goes first, or a fold would build on records that are gone.
+            drop(self.vault.commit(&["generation/", "fold/"].map(Write::delete_prefix)));
+        }
         let opened = self.open_slotted(&next, Some(processor), Vec::new()).await;
         self.change(next, writes, opened).await?;
         if let Some(fold) = self.fold(id) {
@@ -170,10 +174,6 @@ impl Generations {
     async fn change(&self, next: Registry, mut writes: Vec<Write>, opened: Vec<held::Opened>) -> Result<()> {
         let before = self.registry.borrow().clone();
         if next != before {
-            if before.generations.is_empty() {
-                // Whatever a lost registry once listed.
-                writes.splice(..0, ["generation/", "fold/"].map(Write::delete_prefix));
-            }
             // What is being deleted must write nothing after the deletion.
             for record in before.generations.iter().filter(|record| next.find(&record.id).is_none()) {
                 self.held.borrow_mut().retain(|(fold, _)| fold.id != record.id);
