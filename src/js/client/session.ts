@@ -186,7 +186,9 @@ export class Session {
     const serious = loss === 'crashed' || loss === 'unreachable'
     if (Date.now() - this.#dialledAt > STABLE_MS && this.#attached) this.#losses = 0
     // A first `connect` has a caller to tell, who is better served by the cause than by a wait.
-    const hopeless = !this.#attached && (loss === 'unreachable' || this.#losses + 1 >= MAX_STRIKES * (serious ? 1 : 4))
+    // But a worker that is killed as it starts looks like one that cannot load.
+    const refused = loss === 'unreachable' && error.code !== 'WORKER_FAILED'
+    const hopeless = !this.#attached && (refused || this.#losses + 1 >= MAX_STRIKES * (serious ? 1 : 4))
     if (!error.retryable || hopeless) {
       this.#end(error)
       return
