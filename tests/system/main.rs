@@ -5,6 +5,7 @@ mod harness;
 #[path = "../simulation/node.rs"]
 mod node;
 
+mod endurance;
 mod fetching;
 mod generations;
 mod hub;

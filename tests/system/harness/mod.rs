@@ -56,9 +56,14 @@ impl Stage {
             let place = if connect.get(key).is_some() { &mut connect } else { &mut connect["settings"] };
             place[key] = value.clone();
         }
-        let tab = Tab::new(self.runtime.clone(), self.host.borrow().clone());
+        let tab = self.open();
         tab.send(json!({ "op": "connect", "options": connect }));
         tab
+    }
+
+    /// A port that has sent nothing.
+    pub fn open(&self) -> Tab {
+        Tab::new(self.runtime.clone(), self.host.borrow().clone())
     }
 
     /// Kills the worker where it stands, and starts another. Its tabs are of no further use.
