@@ -4,11 +4,14 @@ use super::Indexer;
 use crate::error::Code;
 use crate::fetch::{Conditions, Fetcher};
 use crate::fold::Fold;
+use crate::protocol::Phase;
 use futures::future::join4;
 use std::rc::Rc;
 
 /// Milliseconds for which an indexer with no tab stays in memory, so that a reload finds it there.
 const LINGER: f64 = 15_000.0;
+/// Milliseconds between frames while catching up. Each frame wakes every tab, and most then render.
+const CATCH_UP_INTERVAL: f64 = 50.0;
 
 impl Indexer {
     pub(super) fn start_upkeep(self: &Rc<Self>) {
@@ -78,8 +81,20 @@ impl Indexer {
         loop {
             let changed = self.vault.changed.next();
             self.publish();
+            if let Some(quiet) = self.catching_up() {
+                let news = self.vault.changed.until(|| (self.catching_up() != Some(quiet)).then_some(()));
+                self.vault.runtime.within(CATCH_UP_INTERVAL, news).await;
+            }
             changed.await;
         }
+    }
+
+    /// `None` unless a fold is working through history. Its value changes with whatever happens at the tip meanwhile.
+    fn catching_up(&self) -> Option<Option<u64>> {
+        let is_behind = |fold: &Rc<Fold>| fold.stream.is_current() == Some(false) || !fold.is_level();
+        let is_working = |fold: &Rc<Fold>| is_behind(fold) && self.phase(fold).0 == Phase::Syncing;
+        let at_tip = || self.generations.canonical().filter(|fold| !is_behind(fold)).map(|fold| fold.version());
+        self.generations.folds().iter().any(is_working).then(at_tip)
     }
 
     async fn keep_house(&self) {
