@@ -1,10 +1,7 @@
 //! How many calls, and how much virtual time, a scan takes.
 
-#[path = "simulation/rig.rs"]
-mod rig;
-
-use rig::Rig;
-use rig::node::{Profile, Wording};
+use crate::rig::Rig;
+use crate::rig::node::{Profile, Wording};
 use std::rc::Rc;
 
 /// Greedy, and so optimal, for a planner that knew where every log is.

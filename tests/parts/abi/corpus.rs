@@ -1,9 +1,6 @@
 //! Decoding against other implementations' results, read from the folder that `TABFOLD_CORPUS` names.
-#![cfg(not(target_arch = "wasm32"))]
 
-mod abi_support;
-
-use abi_support::*;
+use crate::abi_support::*;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use tabfold::abi::Overloads;

@@ -1,8 +1,4 @@
-#![cfg(not(target_arch = "wasm32"))]
-
-mod abi_support;
-
-use abi_support::*;
+use crate::abi_support::*;
 use serde_json::{Value, json};
 use tabfold::chain::{Block, Log, Transaction, U256};
 use tabfold::source::{Children, Contracts, Include, emit_raw};

@@ -1,11 +1,9 @@
 //! Every read equals a plain scan, and looks at no more rows than its indexes call for.
 
-mod state_support;
-
+use crate::state_support::datum::Datum;
+use crate::state_support::*;
 use alloy_primitives::aliases::I512;
 use serde_json::{Value, json};
-use state_support::datum::Datum;
-use state_support::*;
 use std::cmp::Reverse;
 use tabfold::state::{Aggregate, Scalar, State, View, Writes};
 
@@ -116,7 +114,7 @@ fn a_cursor_holds_while_rows_change() {
             // Another filter may take the cursor too, and the cursor's row need not match it.
             let mut ask = std::iter::repeat_with(|| world.ask())
                 .find(|other| other.entity == ask.entity)
-                .map(|other| state_support::ask::Ask {
+                .map(|other| crate::state_support::ask::Ask {
                     test: other.test,
                     ..ask.with("where", other.json["where"].clone())
                 })

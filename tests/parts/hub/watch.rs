@@ -1,9 +1,7 @@
 //! Live queries equal a fresh read, and speak only when their result changes.
 
-mod state_support;
-
+use crate::state_support::*;
 use serde_json::json;
-use state_support::*;
 use tabfold::error::Code;
 use tabfold::hub::{LiveId, LiveQueries};
 use tabfold::state::limits::PAGE_ROWS;

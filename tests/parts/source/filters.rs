@@ -1,8 +1,4 @@
-#![cfg(not(target_arch = "wasm32"))]
-
-mod abi_support;
-
-use abi_support::*;
+use crate::abi_support::*;
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;

@@ -1,9 +1,7 @@
 //! Input as people write it is understood, and bad input is refused by name.
 
-mod state_support;
-
+use crate::state_support::*;
 use serde_json::{Value, json};
-use state_support::*;
 use tabfold::error::{Code, Error};
 use tabfold::state::{Aggregate, Cells, Condition, Field, FieldType, Query, Schema, State, Writes, limits};
 use tabfold::value::Sink;

@@ -1,11 +1,8 @@
 //! A scan gives exactly the logs of the chain, whatever the endpoints do.
 
-#[path = "simulation/rig.rs"]
-mod rig;
-
+use crate::rig::node::{Fault, Faults, Profile, Script, Wording, log};
+use crate::rig::{Rig, TOKEN, TOPIC};
 use futures::StreamExt;
-use rig::node::{Fault, Faults, Profile, Script, Wording, log};
-use rig::{Rig, TOKEN, TOPIC};
 use serde_json::json;
 use std::cell::Cell;
 use std::rc::Rc;

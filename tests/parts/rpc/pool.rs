@@ -1,10 +1,7 @@
 //! Failover, cool-downs, wallets and the small reads.
 
-#[path = "simulation/rig.rs"]
-mod rig;
-
-use rig::node::{Profile, Script, Sent, Server};
-use rig::{Rig, TOKEN};
+use crate::rig::node::{Profile, Script, Sent, Server};
+use crate::rig::{Rig, TOKEN};
 use serde_json::json;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -83,7 +80,7 @@ fn a_broken_endpoint_is_named_within_two_seconds_and_is_not_hammered() {
 fn a_null_result_is_not_an_empty_range() {
     let rig = rig();
     let [server] = rig.serve([Profile::default()]);
-    server.faults.replace(rig::node::Faults::only(1.0, &[rig::node::Fault::NullResult]));
+    server.faults.replace(crate::rig::node::Faults::only(1.0, &[crate::rig::node::Fault::NullResult]));
     assert_eq!(rig.sync().unwrap_err().code, Code::RpcInvalidResponse);
 }
 

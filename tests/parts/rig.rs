@@ -1,7 +1,7 @@
 //! A pool over the in-memory node.
 #![allow(dead_code, reason = "each test crate uses a part")]
 
-#[path = "node.rs"]
+#[path = "../simulation/node.rs"]
 pub mod node;
 
 use futures::StreamExt;

@@ -1,10 +1,7 @@
 //! Refusals as providers word them.
 
-#[path = "simulation/rig.rs"]
-mod rig;
-
-use rig::Rig;
-use rig::node::{Profile, Script, corpus_refusals};
+use crate::rig::Rig;
+use crate::rig::node::{Profile, Script, corpus_refusals};
 use serde_json::{Value, json};
 use std::cell::Cell;
 use tabfold::error::Code;

@@ -1,11 +1,9 @@
 //! What is stored restores the state, whatever happened to it, and grows only with the data.
 
-mod state_support;
-
+use crate::state_support::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use serde_json::json;
-use state_support::*;
 use tabfold::state::{Manifest, State};
 use tabfold::store::{MemoryStore, Store, Write, record};
 

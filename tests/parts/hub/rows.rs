@@ -1,10 +1,8 @@
 //! A view rebuilt from a row feed equals a fresh read.
 
-mod state_support;
-
+use crate::state_support::ask::Ask;
+use crate::state_support::*;
 use serde_json::{Value, json};
-use state_support::ask::Ask;
-use state_support::*;
 use std::collections::BTreeMap;
 use tabfold::error::Code;
 use tabfold::hub::RowFeed;

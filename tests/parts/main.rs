@@ -1,0 +1,46 @@
+//! Each part of the core by itself.
+#![cfg(not(target_arch = "wasm32"))]
+
+mod abi_support;
+mod rig;
+mod state_support;
+
+mod abi {
+    mod corpus;
+    mod decode;
+    mod forms;
+    mod function;
+}
+
+mod hub {
+    mod rows;
+    mod watch;
+}
+
+mod rpc {
+    mod parse;
+    mod pool;
+    mod refusals;
+}
+
+mod scan {
+    mod faults;
+    mod planning;
+}
+
+mod source {
+    mod definition;
+    mod factories;
+    mod filters;
+    mod routing;
+}
+
+mod state {
+    mod checkpoints;
+    mod input;
+    mod queries;
+}
+
+mod stream {
+    mod segments;
+}
