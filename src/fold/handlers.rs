@@ -36,10 +36,12 @@ pub trait Program {
     fn handlers(&self, definition: Rc<Definition>) -> Box<dyn Handlers>;
 }
 
-/// Each outcome is applied in full before the next run, or else `forget` is called; also after a run was dropped.
+/// A run sees what earlier runs wrote. All of that is applied in time, or else `forget` is called; also after a run was dropped.
 pub trait Handlers {
     /// Never changes `job.state`. It fails a handler that waits for long on anything but a call.
     fn run(&self, job: Job) -> Pending<Outcome>;
+    /// Takes in a bounded part of what runs over history have held back. With the last part it gives the whole.
+    fn release(&self) -> Result<Option<Writes>>;
     /// The state is no longer what earlier runs left.
     fn forget(&self);
 }
@@ -48,7 +50,8 @@ pub struct Job {
     pub blocks: Rc<Vec<Block>>,
     /// In chain order; only those that have a handler.
     pub deliveries: Vec<Delivery>,
-    pub undoable_from: u64,
+    /// Its blocks need no undo, so their writes are held back until `release`.
+    pub is_history: bool,
     pub state: Rc<RefCell<State>>,
     pub calls: Rc<dyn Calls>,
 }
@@ -72,8 +75,10 @@ pub trait Calls {
 pub struct Outcome {
     /// How many deliveries were done: whole blocks, and at least one unless there is a failure.
     pub delivered: usize,
-    /// Ascending. One entry for all blocks below `undoable_from`, under the last of them, then one for each block.
+    /// One entry for each block, ascending. None for history.
     pub writes: Vec<(u64, Writes)>,
+    /// About how many rows are held back, those of earlier runs included.
+    pub held: usize,
     /// With one, nothing was delivered or written.
     pub failure: Option<Failure>,
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod definition;
+mod draft;
 mod events;
 mod handlers;
 mod saving;
@@ -29,7 +30,8 @@ pub type Observer = Rc<dyn Fn(&Fold, Effect)>;
 
 pub enum Effect<'a> {
     Applied {
-        blocks: &'a [Block],
+        /// Those that have events.
+        blocks: &'a [&'a Block],
         commits: &'a [Rc<Commit>],
         /// One for each block with events at the tip; one in all while catching up.
         moves: &'a [Move],
@@ -69,8 +71,9 @@ pub struct Fold {
     frozen: RefCell<Option<Error>>,
     /// The block that its code cannot get past, and why.
     halt: RefCell<Option<(u64, Error)>>,
-    /// How many logs fit in a step.
-    stride: Cell<usize>,
+    /// How many logs the handlers take, and how many rows can be applied, in one task.
+    logs_a_task: draft::Stride,
+    rows_a_task: draft::Stride,
     was_level: Cell<bool>,
     saving: saving::Saving,
     strikes: strikes::Strikes,
@@ -100,7 +103,8 @@ impl Fold {
             handlers: RefCell::default(),
             frozen: RefCell::default(),
             halt: RefCell::default(),
-            stride: Cell::new(step::FIRST_STRIDE),
+            logs_a_task: draft::Stride::new(512),
+            rows_a_task: draft::Stride::new(8_192),
             was_level: Cell::new(false),
             id,
             definition,

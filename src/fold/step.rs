@@ -1,19 +1,15 @@
-//! One bounded step: take back what the stream has changed, or fold the next chunk.
+//! One step: take back what the stream has changed, or fold the next blocks and apply what they wrote.
 
-use super::{Delivery, Effect, Failure, Fold, Job, Move, Outcome};
+use super::draft::Draft;
+use super::{Effect, Fold, Move};
 use crate::chain::Block;
-use crate::error::{Code, Error};
+use crate::error::Error;
 use crate::runtime::unless;
-use crate::source::Routed;
 use crate::state::{Commit, State};
-use crate::stream::{Given, Position, Run};
+use crate::stream::{Given, Position};
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 use std::rc::Rc;
-
-pub const FIRST_STRIDE: usize = 512;
-const MOST_STRIDE: usize = 16_384;
-/// Milliseconds. Reads wait for the step under way.
-const STEP_TIME: f64 = 6.0;
 
 /// Why a step ended. Only after `Advanced` can another help before something else changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,16 +30,6 @@ pub struct Undecodable {
     recent: Vec<u64>,
 }
 
-/// The blocks of one step, routed.
-struct Chunk {
-    run: Run,
-    deliveries: Vec<Delivery>,
-    /// Indexes into the run's segment.
-    eventful: Vec<usize>,
-    undecodable: Vec<u64>,
-    logs: usize,
-}
-
 impl Fold {
     pub async fn step(&self) -> Step {
         self.take_back();
@@ -54,8 +40,7 @@ impl Fold {
             return Step::Stopped;
         }
         let from = self.next().max(self.stream.start());
-        let end = self.halt.borrow().as_ref().map_or(u64::MAX, |(block, _)| *block).min(self.stream.next());
-        if from >= end {
+        if from >= self.stream.next() {
             if self.stream.is_current() == Some(true) {
                 self.was_level.set(true);
                 self.strikes.relax();
@@ -65,45 +50,20 @@ impl Fold {
         if self.lacks_handlers() {
             return Step::Blocked;
         }
-        let promised = self.stream.position(end);
-        let outdated = || self.stream.valid_until(&promised) < end;
-        let Ok(run) = self.stream.read(from..end, false, None).await else { return Step::Blocked };
-        if outdated() {
-            return Step::Advanced;
-        }
 
-        let started = self.vault.runtime.now();
-        let (mut chunk, undoable_from) = (self.route(run), self.undoable_from());
-        let mut outcome = Outcome::default();
-        let handlers = self.handlers.borrow().clone().filter(|_| !chunk.deliveries.is_empty());
-        if let Some(handlers) = &handlers {
-            let turn = self.mark_attempt().await;
-            let job = Job {
-                blocks: chunk.run.segment.clone(),
-                deliveries: chunk.deliveries.clone(),
-                undoable_from,
-                state: self.state.clone(),
-                calls: Rc::new(self.calls.clone()),
-            };
-            // A `read` at an orphaned block may never be answered.
-            let ran = unless(self.vault.changed.until(|| outdated().then_some(())), handlers.run(job)).await;
-            self.end_attempt(turn);
-            match ran.filter(|_| !outdated()) {
-                Some(done @ Outcome { failure: None, .. }) => outcome = done,
-                failed => {
-                    handlers.forget();
-                    if let Some(failure) = failed.and_then(|outcome| outcome.failure) {
-                        self.halt_at(&chunk, failure, promised);
-                    }
-                    return Step::Advanced;
-                }
+        let (seen, undoable_from) = (Cell::new(self.stream.position(from)), self.undoable_from());
+        let outdated = || (self.stream.valid_until(&seen.get()) < seen.get().next).then_some(());
+        // A `read` at an orphaned block may never be answered.
+        let drafted = unless(self.vault.changed.until(outdated), self.draft(&seen, undoable_from)).await;
+        match drafted.filter(|_| outdated().is_none()) {
+            Some(Ok(draft)) if draft.end == from => return Step::Blocked,
+            Some(Ok(draft)) => self.apply(draft, undoable_from, seen.get()),
+            Some(Err((block, error))) => {
+                self.position.set(Position { next: from, ..seen.get() });
+                self.stop_at(block, error);
             }
-            if let Some(undone) = chunk.deliveries.get(outcome.delivered) {
-                chunk.run.end = chunk.run.segment[undone.block].number;
-            }
+            None => self.forget_rows(),
         }
-        self.apply(&mut chunk, outcome, undoable_from, promised);
-        self.adapt_stride(chunk.logs, self.vault.runtime.now() - started);
         Step::Advanced
     }
 
@@ -145,94 +105,44 @@ impl Fold {
         self.stream.tip().map_or(0, |tip| tip.window().min((tip.head + 1).saturating_sub(history)))
     }
 
-    fn route(&self, run: Run) -> Chunk {
-        let mut chunk = Chunk { run, deliveries: Vec::new(), eventful: Vec::new(), undecodable: Vec::new(), logs: 0 };
-        let (definition, mut routes) = (&self.definition, Vec::new());
-        self.stream.with_scope(|scope| {
-            for index in chunk.run.within.clone() {
-                let block = &chunk.run.segment[index];
-                if chunk.logs >= self.stride.get() {
-                    chunk.run.end = block.number;
-                    break;
-                }
-                chunk.logs += block.logs.len();
-                let mut eventful = false;
-                for (position, log) in block.logs.iter().enumerate() {
-                    routes.clear();
-                    let delivery = |route| Delivery { block: index, log: position, route };
-                    match definition.contracts.route(block.number, log, scope, &mut routes) {
-                        Routed::Unmatched => continue,
-                        Routed::Decoded => {
-                            let handled = routes.iter().filter(|route| definition.handler_of[**route].is_some());
-                            chunk.deliveries.extend(handled.map(|route| delivery(Some(*route))));
-                        }
-                        Routed::Undecodable => {
-                            chunk.undecodable.push(block.number);
-                            chunk.deliveries.extend(definition.takes_undecodable.then(|| delivery(None)));
-                        }
-                    }
-                    eventful = true;
-                }
-                chunk.eventful.extend(eventful.then_some(index));
-            }
-        });
-        chunk
-    }
-
-    fn halt_at(&self, chunk: &Chunk, failure: Failure, promised: Position) {
-        let delivery = chunk.deliveries[failure.delivery.min(chunk.deliveries.len() - 1)];
-        let block = &chunk.run.segment[delivery.block];
-        let log = &block.logs[delivery.log];
-        let event = delivery.route.and_then(|route| self.definition.handler_of[route].as_deref());
-        let error = Code::HandlerFailed.error(format!(
-            "The handler of {} failed at block {}, transaction {}, log {}: {}\n\
-             State stays at the block before. Deploy a corrected processor to go on.",
-            event.unwrap_or("undecodable"),
-            block.number,
-            log.transaction_hash,
-            log.log_index,
-            failure.message,
-        ));
-        self.position.set(Position { next: chunk.run.from, ..promised });
-        self.stop_at(block.number, error);
-    }
-
     fn stop_at(&self, block: u64, error: Error) {
+        self.forget_rows();
         self.halt.replace(Some((block, error)));
         self.vault.changed.raise();
     }
 
-    fn apply(&self, chunk: &mut Chunk, outcome: Outcome, undoable_from: u64, promised: Position) {
-        let mut commits: Vec<Rc<Commit>> = Vec::new();
-        for (block, writes) in outcome.writes {
+    fn apply(&self, draft: Draft, undoable_from: u64, seen: Position) {
+        let Draft { from, mut end, chunks, writes } = draft;
+        let (started, mut commits) = (self.vault.runtime.now(), Vec::new());
+        for (block, writes) in writes {
             let applied = self.state.borrow_mut().apply(block, writes, block >= undoable_from);
             match applied {
                 Ok(commit) => commits.push(commit),
                 Err(error) => {
-                    chunk.run.end = if block >= undoable_from { block } else { chunk.run.from };
-                    self.forget_rows();
-                    self.stop_at(chunk.run.end, error.at(&format!("Block {block}")));
+                    end = if block >= undoable_from { block } else { from };
+                    self.stop_at(end, error.at(&format!("Block {block}")));
                     break;
                 }
             }
         }
-        let Chunk { run, eventful, undecodable, .. } = chunk;
-        let eventful: Vec<&Block> =
-            eventful.iter().map(|index| &run.segment[*index]).take_while(|block| block.number < run.end).collect();
-        self.position.set(Position { next: run.end, ..promised });
-        eventful.iter().for_each(|block| self.given.borrow_mut().note(block.number));
+        let rows = commits.iter().map(|commit| commit.changes.len()).sum();
+        self.rows_a_task.measure(rows, self.vault.runtime.now() - started);
+
+        let blocks: Vec<&Block> =
+            chunks.iter().flat_map(|chunk| chunk.eventful()).take_while(|block| block.number < end).collect();
+        self.position.set(Position { next: end, ..seen });
+        blocks.iter().for_each(|block| self.given.borrow_mut().note(block.number));
         // Past the last event the state is the same at every block, so nothing there needs to be given up.
         self.state.borrow_mut().raise_floor(undoable_from.min(self.given.borrow().end()));
-        self.count_undecodable(undecodable.iter().filter(|block| **block < run.end));
-        self.saving.note_change(!eventful.is_empty());
+        self.count_undecodable(chunks.iter().flat_map(|chunk| &chunk.undecodable).filter(|block| **block < end));
+        self.saving.note_change(!blocks.is_empty());
 
-        if !eventful.is_empty() {
-            let at_tip = self.was_level.get() && run.from >= undoable_from;
+        if !blocks.is_empty() {
+            let at_tip = self.was_level.get() && from >= undoable_from;
             let moves: Vec<Move> =
-                eventful.chunks(if at_tip { 1 } else { usize::MAX }).map(|blocks| moved(blocks, &commits)).collect();
-            let blocks = &run.blocks()[..run.blocks().partition_point(|block| block.number < run.end)];
+                blocks.chunks(if at_tip { 1 } else { usize::MAX }).map(|blocks| moved(blocks, &commits)).collect();
             self.version.update(|version| version + 1);
-            (self.observer)(self, Effect::Applied { blocks, commits: &commits, moves: &moves });
+            (self.observer)(self, Effect::Applied { blocks: &blocks, commits: &commits, moves: &moves });
         }
         self.vault.changed.raise();
     }
@@ -250,14 +160,6 @@ impl Fold {
     fn forget_rows(&self) {
         let handlers = self.handlers.borrow().clone();
         handlers.inspect(|handlers| handlers.forget());
-    }
-
-    fn adapt_stride(&self, logs: usize, took: f64) {
-        let stride = self.stride.get();
-        if logs >= stride || took > STEP_TIME {
-            let fitting = (logs as f64 * STEP_TIME / took.max(0.1)) as usize;
-            self.stride.set(fitting.clamp(stride / 2, stride * 2).clamp(8, MOST_STRIDE));
-        }
     }
 }
 

@@ -45,7 +45,7 @@ impl Strikes {
     }
 
     pub fn is_careful(&self) -> bool {
-        self.careful.get()
+        self.careful.get() || self.earlier.get().is_some()
     }
 
     /// The fold has reached the head, so it was not the cause.
@@ -74,8 +74,7 @@ impl Fold {
         )))
     }
 
-    /// Gives the turn to pass to `end_attempt`.
-    pub(super) async fn mark_attempt(&self) -> Option<Guard> {
+    pub(super) async fn mark_attempt(&self) -> Option<Announced<'_>> {
         if !self.strikes.is_careful() {
             return None;
         }
@@ -88,20 +87,28 @@ impl Fold {
             self.vault.runtime.sleep(QUIET).await;
         }
         let turn = self.vault.runtime.within(TURN_PATIENCE, TURN.with(Rc::clone).acquire()).await;
+        let announced = Announced { fold: self, turn };
         let mark = Write::Put(key(&self.id), record::encode(&attempt));
         // Storage that fails must not stop the fold.
         let _unmarked = self.vault.commit(std::slice::from_ref(&mark)).await;
         self.calls.mark.replace(Some(mark));
-        turn
+        Some(announced)
     }
+}
 
-    pub(super) fn end_attempt(&self, turn: Option<Guard>) {
-        self.calls.mark.take();
-        if self.strikes.is_careful() || self.strikes.earlier.get().is_some() {
-            self.strikes.earlier.set(None);
-            let struck_off = self.vault.commit(&[Write::Delete(key(&self.id))]);
-            drop(self.vault.runtime.finish(Box::pin(async move { drop((struck_off.await, turn)) })));
-        }
+/// Struck off when it is dropped, which the death of its worker forestalls.
+pub struct Announced<'a> {
+    fold: &'a Fold,
+    turn: Option<Guard>,
+}
+
+impl Drop for Announced<'_> {
+    fn drop(&mut self) {
+        let (Fold { calls, strikes, vault, id, .. }, turn) = (self.fold, self.turn.take());
+        calls.mark.take();
+        strikes.earlier.set(None);
+        let (vault, struck_off) = (vault.clone(), Write::Delete(key(id)));
+        vault.runtime.clone().spawn(Box::pin(async move { drop((vault.commit(&[struck_off]).await, turn)) }));
     }
 }
 

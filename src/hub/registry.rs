@@ -132,7 +132,7 @@ impl Hub {
             Effect::Applied { blocks, commits, moves } => {
                 commits.iter().for_each(|commit| self.live.note(commit, false));
                 self.row_feeds().for_each(|feed| commits.iter().for_each(|commit| feed.applied(commit)));
-                self.transactions().for_each(|watch| watch.0.look_in(blocks));
+                self.transactions().for_each(|watch| watch.0.look_in(blocks.iter().copied()));
                 for moved in moves {
                     let entities = fold.definition.schema.entities();
                     self.signal(StateMoved::Applied {

@@ -35,9 +35,8 @@ pub enum Fate {
 }
 
 impl TransactionWatch {
-    pub fn look_in(&self, blocks: &[Block]) {
-        if let Some(block) = blocks.iter().rfind(|block| block.logs.iter().any(|log| log.transaction_hash == self.hash))
-        {
+    pub fn look_in<'a>(&self, mut blocks: impl DoubleEndedIterator<Item = &'a Block>) {
+        if let Some(block) = blocks.rfind(|block| block.logs.iter().any(|log| log.transaction_hash == self.hash)) {
             self.fate.set(Fate::Logged { block: block.number });
         }
     }

@@ -63,7 +63,7 @@ impl Indexer {
         while !blocks.is_empty() && !matches!(watch.fate.get(), Fate::Logged { .. }) {
             let Ok(run) = fold.stream.read(blocks.clone(), true, None).await else { return };
             if fold.stream.valid_until(&position) == position.next {
-                watch.look_in(run.blocks());
+                watch.look_in(run.blocks().iter());
             }
             blocks.end = run.from;
         }

@@ -3,12 +3,15 @@ import { type Context, contextMaker } from './context.js'
 import type { Job, Layout, TapeHandle } from './core.js'
 import type { Origin } from './describe.js'
 import { Entity } from './entity.js'
+import type { Cell } from './field.js'
 import { Run } from './run.js'
 import { Table } from './table.js'
 import { Dictionary } from './tape.js'
 
 /** What the row cache of one generation may keep alive between jobs. */
 const MAX_CACHE_BYTES = 64 << 20
+/** As many as cross to the core in a few milliseconds. */
+const RELEASED_ROWS = 4096
 
 export type Handler = (event: unknown, context: Context) => unknown
 
@@ -19,6 +22,8 @@ export class Handlers {
   readonly dictionary: Dictionary
   readonly contextOf: ReturnType<typeof contextMaker>
   readonly abis = new Abis()
+  /** Changed rows stay here from job to job, until `release` has taken them all. */
+  holds = false
   private run: Run | undefined
 
   constructor(
@@ -34,17 +39,41 @@ export class Handlers {
   }
 
   /** The tape starts with the number of stored rows of each entity, and stays in place until the run ends. */
-  start(job: Job, handle: TapeHandle, deliveries: number): Run {
+  start(job: Job, handle: TapeHandle, deliveries: number, holds = false): Run {
     this.run?.abandon()
     const tape = this.dictionary.open(handle)
-    for (const table of this.tables) table.begin(tape.next() as number)
+    for (const table of this.tables) {
+      const storedRows = tape.next() as number
+      if (!this.holds) table.begin(storedRows)
+    }
+    this.holds = holds
     this.run = new Run(this, job, tape, deliveries)
     return this.run
   }
 
+  /** How many changed rows the core has not been given. */
+  get held(): number {
+    return this.tables.reduce((sum, table) => sum + table.unsent, 0)
+  }
+
+  /** Some of the rows that are held, as `Job.write` takes them. */
+  release(): string {
+    const cells: Cell[] = []
+    let room = RELEASED_ROWS
+    for (const table of this.tables) room -= table.drain(cells, room)
+    if (this.held === 0) this.settle(true)
+    return JSON.stringify(cells)
+  }
+
   ended(succeeded: boolean): void {
-    const { tables, dictionary } = this
     this.run = undefined
+    if (!succeeded || !this.holds) this.settle(succeeded)
+  }
+
+  /** The core has every changed row, or wants none. */
+  private settle(succeeded: boolean): void {
+    const { tables, dictionary } = this
+    this.holds = false
     for (const table of tables) {
       if (succeeded) table.end(dictionary.decodedText)
       else table.clear()
@@ -57,6 +86,6 @@ export class Handlers {
 
   forget(): void {
     this.run?.abandon()
-    for (const table of this.tables) table.clear()
+    this.settle(false)
   }
 }

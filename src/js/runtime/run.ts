@@ -101,7 +101,7 @@ export class Run implements Scope {
         if (this.isOver) return 0
         this.idleSeconds = 0
         const stops = this.flags & ENDS_BLOCK && performance.now() - this.started > SLICE_MS
-        if (stops) this.flags |= ENDS_WRITES
+        if (stops && !this.handlers.holds) this.flags |= ENDS_WRITES
         this.advance()
         if (stops) break
       }

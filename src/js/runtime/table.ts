@@ -17,8 +17,8 @@ interface Entry {
 }
 
 /**
- * The cached rows of one entity. Nothing is dropped during a job, so a row that is not here has not been written by
- * the job, and the core's state from before the job has the answer.
+ * The cached rows of one entity. Nothing is dropped during a job or while rows are held, so a row that is not here has
+ * not been written since the core's state last changed, and that state has the answer.
  */
 export class Table {
   private readonly entries = new Map<unknown, Entry>()
@@ -129,11 +129,16 @@ export class Table {
     entry.values = values
   }
 
-  /** Appends the last write of each changed row. */
-  drain(cells: Cell[]): void {
-    if (this.dirty.length === 0) return
+  get unsent(): number {
+    return this.dirty.length
+  }
+
+  /** Appends the last write of each changed row, up to `most` rows. Gives their number. */
+  drain(cells: Cell[], most = this.dirty.length): number {
+    if (this.dirty.length === 0) return 0
     const { entity, index } = this
-    for (const entry of this.dirty) {
+    const drained = this.dirty.splice(0, most)
+    for (const entry of drained) {
       entry.dirty = false
       if (entry.values) {
         cells.push(index)
@@ -143,9 +148,9 @@ export class Table {
         cells.push(-1 - index, ...entity.cellsOfId(entry.id))
       }
     }
-    this.dirty = []
     this.unsentBytes = 0
     this.hasGrown = true
+    return drained.length
   }
 
   /** Between jobs the cache holds only rows that exist, so their number tells whether it has them all. */

@@ -24,11 +24,19 @@ pub struct Shared {
     /// For answers, which JavaScript reads at once.
     scratch: RefCell<Tape>,
     abis: RefCell<Vec<Abi>>,
+    /// What JavaScript has sent of the block under way, or of the history that is held back.
+    pub open: RefCell<Writes>,
 }
 
 impl Shared {
     pub fn new(definition: Rc<Definition>) -> Self {
-        Self { definition, dictionary: RefCell::default(), scratch: RefCell::default(), abis: RefCell::default() }
+        Self {
+            definition,
+            dictionary: RefCell::default(),
+            scratch: RefCell::default(),
+            abis: RefCell::default(),
+            open: RefCell::default(),
+        }
     }
 
     pub fn answer(&self, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
@@ -41,12 +49,11 @@ pub struct Running {
     job: Job,
     reads: UnboundedSender<Pending<Answer>>,
     pub sealed: RefCell<Vec<(u64, Writes)>>,
-    open: RefCell<Writes>,
 }
 
 impl Running {
     pub fn new(shared: Rc<Shared>, job: Job, reads: UnboundedSender<Pending<Answer>>) -> Self {
-        Self { shared, job, reads, sealed: RefCell::default(), open: RefCell::default() }
+        Self { shared, job, reads, sealed: RefCell::default() }
     }
 
     fn block_of(&self, delivery: usize) -> &Block {
@@ -91,7 +98,7 @@ impl JobAccess {
     }
 
     pub fn list(&self, entity: usize, query: &str) -> Result<u32, Refusal> {
-        let Running { shared, job, sealed, open, .. } = &*self.0;
+        let Running { shared, job, sealed, .. } = &*self.0;
         let schema = &shared.definition.schema;
         let query = parse(query, Code::InvalidQuery)?;
         if let Some(option) = TAB_OPTIONS.iter().find(|option| query.get(option).is_some()) {
@@ -99,7 +106,7 @@ impl JobAccess {
             return Err(Code::InvalidQuery.error(message).into());
         }
         let query = Query::parse(schema, entity, Some(&query))?;
-        let (sealed, open) = (sealed.borrow(), open.borrow());
+        let (sealed, open) = (sealed.borrow(), shared.open.borrow());
         let pending: Vec<_> = sealed.iter().map(|(_, writes)| writes).chain([&*open]).collect();
         let rows = job.state.borrow().view_with(&pending).list(&query)?.rows;
         Ok(shared.answer(&mut |sink| {
@@ -110,11 +117,11 @@ impl JobAccess {
     }
 
     pub fn write(&self, cells: &str) -> Result<(), Refusal> {
-        Ok(self.0.open.borrow_mut().read(&self.0.shared.definition.schema, cells.as_bytes())?)
+        Ok(self.0.shared.open.borrow_mut().read(&self.0.shared.definition.schema, cells.as_bytes())?)
     }
 
     pub fn seal(&self, delivered: usize) {
-        self.0.sealed.borrow_mut().push((self.0.block_of(delivered - 1).number, self.0.open.take()));
+        self.0.sealed.borrow_mut().push((self.0.block_of(delivered - 1).number, self.0.shared.open.take()));
     }
 
     #[wasm_bindgen(js_name = addAbi)]

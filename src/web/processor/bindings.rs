@@ -26,7 +26,11 @@ extern "C" {
 
     pub type Handlers;
     #[wasm_bindgen(method)]
-    pub fn start(this: &Handlers, job: JobAccess, tape: u32, deliveries: usize) -> Run;
+    pub fn start(this: &Handlers, job: JobAccess, tape: u32, deliveries: usize, holds: bool) -> Run;
+    #[wasm_bindgen(method, getter)]
+    pub fn held(this: &Handlers) -> usize;
+    #[wasm_bindgen(method)]
+    pub fn release(this: &Handlers) -> String;
     #[wasm_bindgen(method)]
     pub fn forget(this: &Handlers);
 

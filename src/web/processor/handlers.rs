@@ -4,9 +4,11 @@ use super::access::{JobAccess, Running, Shared};
 use super::bindings;
 use super::read::Answer;
 use super::tape::Tape;
+use crate::error::Result;
 use crate::fold::{Definition, Failure, Handlers, Job, Outcome};
 use crate::runtime::Pending;
 use crate::source::emit_raw;
+use crate::state::Writes;
 use crate::state::limits::ROW_BYTES;
 use crate::value::Sink;
 use futures::StreamExt;
@@ -53,7 +55,14 @@ impl Handlers for JsHandlers {
         Box::pin(run(self.handlers.clone(), self.shared.clone(), job))
     }
 
+    fn release(&self) -> Result<Option<Writes>> {
+        let (cells, Shared { open, definition, .. }) = (self.handlers.release(), &*self.shared);
+        open.borrow_mut().read(&definition.schema, cells.as_bytes())?;
+        Ok((self.handlers.held() == 0).then(|| open.take()))
+    }
+
     fn forget(&self) {
+        self.shared.open.take();
         self.handlers.forget();
     }
 }
@@ -72,28 +81,34 @@ impl Drop for Started {
 
 async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> Outcome {
     crate::web::storage::safe_to_hang().await;
-    if shared.dictionary.borrow().is_full() {
+    if shared.dictionary.borrow().is_full() && handlers.held() == 0 && shared.open.borrow().is_empty() {
         shared.dictionary.take();
         // Cached rows would keep the old addresses alive.
         handlers.forget();
     }
     let mut tape = Tape::default();
     let handle = tape.write(&mut shared.dictionary.borrow_mut(), &mut |sink| emit(&shared.definition, &job, sink));
-    let deliveries = job.deliveries.len();
+    let (deliveries, holds) = (job.deliveries.len(), job.is_history);
     let (reads, asked) = unbounded();
     let running = Rc::new(Running::new(shared.clone(), job, reads));
-    let started = Started { run: handlers.start(JobAccess::new(running.clone()), handle, deliveries), _tape: tape };
+    let started =
+        Started { run: handlers.start(JobAccess::new(running.clone()), handle, deliveries, holds), _tape: tape };
 
     let outcome = match started.run.outcome().dyn_into::<Promise>() {
         Ok(promise) => answer_reads(&started.run, &shared, asked, promise).await,
         Err(outcome) => outcome,
     };
     match outcome.as_f64() {
-        Some(delivered) => Outcome { delivered: delivered as usize, writes: running.sealed.take(), failure: None },
+        Some(delivered) => Outcome {
+            delivered: delivered as usize,
+            writes: running.sealed.take(),
+            held: handlers.held(),
+            failure: None,
+        },
         None => {
             let failure: bindings::Failure = outcome.unchecked_into();
             let failure = Failure { delivery: failure.delivery(), message: failure.message() };
-            Outcome { delivered: 0, writes: Vec::new(), failure: Some(failure) }
+            Outcome { failure: Some(failure), ..Outcome::default() }
         }
     }
 }
@@ -122,7 +137,7 @@ fn emit(definition: &Definition, job: &Job, sink: &mut dyn Sink) {
     for (index, delivery) in job.deliveries.iter().enumerate() {
         let flags = match job.deliveries.get(index + 1) {
             Some(next) if next.block == delivery.block => 0,
-            Some(next) if job.blocks[next.block].number < job.undoable_from => ENDS_BLOCK,
+            _ if job.is_history => ENDS_BLOCK,
             _ => ENDS_BLOCK | ENDS_WRITES,
         };
         let handler = delivery.route.unwrap_or(definition.handler_of.len());

@@ -220,7 +220,13 @@ impl Program for Loaded {
     }
 
     fn handlers(&self, definition: Rc<Definition>) -> Box<dyn Handlers> {
-        Box::new(Running { app: self.app.clone(), definition, meter: self.meter.clone(), cache: Rc::default() })
+        Box::new(Running {
+            app: self.app.clone(),
+            definition,
+            meter: self.meter.clone(),
+            cache: Rc::default(),
+            held: Rc::default(),
+        })
     }
 }
 
@@ -229,6 +235,7 @@ struct Running {
     app: App,
     definition: Rc<Definition>,
     meter: Rc<Meter>,
+    held: Rc<RefCell<Writes>>,
     /// Lasts between runs, as the real one does, so that a missing `forget` gives wrong rows.
     cache: Rc<RefCell<Cache>>,
 }
@@ -238,7 +245,12 @@ impl Handlers for Running {
         Box::pin(self.clone().work(job))
     }
 
+    fn release(&self) -> Result<Option<Writes>> {
+        Ok(self.meter.runtime.random().is_multiple_of(2).then(|| self.held.take()))
+    }
+
     fn forget(&self) {
+        self.held.take();
         self.cache.take();
     }
 }
@@ -248,9 +260,10 @@ impl Running {
         let (mut outcome, schema, runtime) = (Outcome::default(), &self.definition.schema, &self.meter.runtime);
         let started = runtime.now();
         for (index, delivery) in job.deliveries.iter().enumerate() {
-            let (block, last) = (&job.blocks[delivery.block], outcome.writes.last().map(|(block, _)| *block));
+            let block = &job.blocks[delivery.block];
+            let begins_block = index == 0 || job.deliveries[index - 1].block != delivery.block;
             let log = &block.logs[delivery.log];
-            if last.is_some_and(|last| last != block.number) && runtime.now() > started + 100.0 {
+            if index > 0 && begins_block && runtime.now() > started + 100.0 {
                 break;
             }
             if self.app.throws_at.is_some_and(|at| block.number >= at) {
@@ -273,9 +286,8 @@ impl Running {
             if self.meter.cost.get() > 0.0 {
                 runtime.sleep(self.meter.cost.get()).await;
             }
-            match outcome.writes.last_mut() {
-                Some((last, _)) if *last == block.number || block.number < job.undoable_from => *last = block.number,
-                _ => outcome.writes.push((block.number, Writes::default())),
+            if begins_block && !job.is_history {
+                outcome.writes.push((block.number, Writes::default()));
             }
             for (owner, change) in self.app.changes(log) {
                 let row = advance(self.get(&job, &owner), change, self.app.salt(block, read));
@@ -284,7 +296,13 @@ impl Running {
                     "owner" => Some(json!(owner)),
                     name => row.map(|(amount, trail)| json!(if name == "amount" { amount } else { trail })),
                 }));
-                outcome.writes.last_mut().unwrap().1.read(schema, json!(cells).to_string().as_bytes()).unwrap();
+                let held = &mut *self.held.borrow_mut();
+                outcome
+                    .writes
+                    .last_mut()
+                    .map_or(held, |(_, writes)| writes)
+                    .read(schema, json!(cells).to_string().as_bytes())
+                    .unwrap();
                 self.cache.borrow_mut().insert(owner, row);
             }
             self.meter.handled.update(|handled| handled + 1);

@@ -1,0 +1,198 @@
+//! Runs the handlers over the next blocks, in short tasks, and collects what they write. The state is not touched.
+//!
+//! Most of the cost of a fold is in moving changed rows out of the handlers' cache. History needs no undo, so there the
+//! handlers hold their rows back over many chunks, and a row that changes again and again moves once.
+
+use super::{Delivery, Failure, Fold, Handlers, Job};
+use crate::chain::Block;
+use crate::error::{Code, Error};
+use crate::source::Routed;
+use crate::state::Writes;
+use crate::stream::{Position, Run};
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// Milliseconds. Reads wait for the task under way.
+const TASK_TIME: f64 = 6.0;
+/// Milliseconds after which a draft of history is applied, so that tabs see progress.
+const DRAFT_TIME: f64 = 200.0;
+/// A draft keeps its segments in memory.
+const MOST_DRAFT_LOGS: usize = 80_000;
+
+pub struct Draft {
+    pub from: u64,
+    /// Exclusive. Equal to `from` if a damaged segment is in the way.
+    pub end: u64,
+    pub chunks: Vec<Chunk>,
+    /// One entry for each block, or for history one in all, under its last block with events.
+    pub writes: Vec<(u64, Writes)>,
+}
+
+/// The blocks of one task, routed.
+pub struct Chunk {
+    run: Run,
+    deliveries: Vec<Delivery>,
+    /// Indexes into the run's segment.
+    eventful: Vec<usize>,
+    pub undecodable: Vec<u64>,
+    logs: usize,
+}
+
+/// How much of some work fits in a task, going by how long it has taken.
+pub struct Stride(Cell<usize>);
+
+impl Stride {
+    pub fn new(first: usize) -> Self {
+        Self(Cell::new(first))
+    }
+
+    pub fn measure(&self, done: usize, took: f64) {
+        let stride = self.0.get();
+        if done >= stride || took > TASK_TIME {
+            let fitting = (done as f64 * TASK_TIME / took.max(0.1)) as usize;
+            self.0.set(fitting.clamp(stride / 2, stride * 2).clamp(8, 65_536));
+        }
+    }
+}
+
+impl Chunk {
+    pub fn eventful(&self) -> impl Iterator<Item = &Block> {
+        self.eventful.iter().map(|index| &self.run.segment[*index])
+    }
+}
+
+impl Fold {
+    /// Starts at `seen`, and moves it to the end of all that it reads. Fails with the block at which a handler failed.
+    pub(super) async fn draft(&self, seen: &Cell<Position>, undoable_from: u64) -> Result<Draft, (u64, Error)> {
+        let (runtime, from, handlers) = (&self.vault.runtime, seen.get().next, self.handlers.borrow().clone());
+        let (is_history, deadline) = (from < undoable_from, runtime.now() + DRAFT_TIME);
+        let halt = self.halt.borrow().as_ref().map_or(u64::MAX, |(block, _)| *block);
+        let limit = if is_history { halt.min(undoable_from) } else { halt };
+        let (mut draft, mut logs) = (Draft { from, end: from, chunks: Vec::new(), writes: Vec::new() }, 0);
+        loop {
+            seen.set(Position { next: limit.min(self.stream.next()), ..seen.get() });
+            let Ok(run) = self.stream.read(draft.end..seen.get().next, false, None).await else { break };
+            let started = runtime.now();
+            let (mut chunk, mut held) = (self.route(run), 0);
+            if let Some(handlers) = handlers.as_deref().filter(|_| !chunk.deliveries.is_empty()) {
+                held = self.deliver(handlers, &mut chunk, is_history, &mut draft.writes).await?;
+            }
+            self.logs_a_task.measure(chunk.logs, runtime.now() - started);
+            (draft.end, logs) = (chunk.run.end, logs + chunk.logs);
+            draft.chunks.push(chunk);
+
+            let is_full = held >= self.rows_a_task.0.get() || logs >= MOST_DRAFT_LOGS || draft.end >= limit;
+            if !is_history || is_full || self.strikes.is_careful() || !self.more_comes(draft.end, deadline).await {
+                break;
+            }
+        }
+        let last = draft.chunks.iter().flat_map(Chunk::eventful).map(|block| block.number).last();
+        if let (Some(handlers), Some(last), true) = (handlers, last, is_history) {
+            let writes = loop {
+                let released =
+                    handlers.release().map_err(|error| (from, error.at(&format!("Blocks {from} to {last}"))))?;
+                runtime.pause().await;
+                if let Some(writes) = released {
+                    break writes;
+                }
+            };
+            draft.writes.push((last, writes));
+        }
+        Ok(draft)
+    }
+
+    /// Lets other tasks run, and waits for a fetcher that is only a little behind.
+    async fn more_comes(&self, next: u64, deadline: f64) -> bool {
+        let (runtime, has_more) = (&self.vault.runtime, || self.stream.next() > next);
+        runtime.pause().await;
+        if !has_more() && self.stream.is_current() == Some(false) {
+            runtime.within(deadline - runtime.now(), self.vault.changed.until(|| has_more().then_some(()))).await;
+        }
+        has_more() && runtime.now() < deadline
+    }
+
+    /// Gives the number of rows that the handlers now hold back. They may end the chunk early.
+    async fn deliver(
+        &self,
+        handlers: &dyn Handlers,
+        chunk: &mut Chunk,
+        is_history: bool,
+        writes: &mut Vec<(u64, Writes)>,
+    ) -> Result<usize, (u64, Error)> {
+        let _attempt = self.mark_attempt().await;
+        let job = Job {
+            blocks: chunk.run.segment.clone(),
+            deliveries: chunk.deliveries.clone(),
+            is_history,
+            state: self.state.clone(),
+            calls: Rc::new(self.calls.clone()),
+        };
+        let outcome = handlers.run(job).await;
+        if self.strikes.is_careful() {
+            // A worker that a handler has told to close gets no further task.
+            self.vault.runtime.pause().await;
+        }
+        if let Some(failure) = outcome.failure {
+            return Err(self.explain(chunk, failure));
+        }
+        if let Some(undone) = chunk.deliveries.get(outcome.delivered) {
+            chunk.run.end = chunk.run.segment[undone.block].number;
+            chunk.eventful.retain(|index| *index < undone.block);
+            chunk.undecodable.retain(|block| *block < chunk.run.end);
+        }
+        writes.extend(outcome.writes);
+        Ok(outcome.held)
+    }
+
+    fn route(&self, run: Run) -> Chunk {
+        let mut chunk = Chunk { run, deliveries: Vec::new(), eventful: Vec::new(), undecodable: Vec::new(), logs: 0 };
+        let (definition, mut routes) = (&self.definition, Vec::new());
+        let stride = self.logs_a_task.0.get().min(self.rows_a_task.0.get());
+        self.stream.with_scope(|scope| {
+            for index in chunk.run.within.clone() {
+                let block = &chunk.run.segment[index];
+                if chunk.logs >= stride {
+                    chunk.run.end = block.number;
+                    break;
+                }
+                chunk.logs += block.logs.len();
+                let mut eventful = false;
+                for (position, log) in block.logs.iter().enumerate() {
+                    routes.clear();
+                    let delivery = |route| Delivery { block: index, log: position, route };
+                    match definition.contracts.route(block.number, log, scope, &mut routes) {
+                        Routed::Unmatched => continue,
+                        Routed::Decoded => {
+                            let handled = routes.iter().filter(|route| definition.handler_of[**route].is_some());
+                            chunk.deliveries.extend(handled.map(|route| delivery(Some(*route))));
+                        }
+                        Routed::Undecodable => {
+                            chunk.undecodable.push(block.number);
+                            chunk.deliveries.extend(definition.takes_undecodable.then(|| delivery(None)));
+                        }
+                    }
+                    eventful = true;
+                }
+                chunk.eventful.extend(eventful.then_some(index));
+            }
+        });
+        chunk
+    }
+
+    fn explain(&self, chunk: &Chunk, failure: Failure) -> (u64, Error) {
+        let delivery = chunk.deliveries[failure.delivery.min(chunk.deliveries.len() - 1)];
+        let block = &chunk.run.segment[delivery.block];
+        let log = &block.logs[delivery.log];
+        let event = delivery.route.and_then(|route| self.definition.handler_of[route].as_deref());
+        let error = Code::HandlerFailed.error(format!(
+            "The handler of {} failed at block {}, transaction {}, log {}: {}\n\
+             State stays at the block before. Deploy a corrected processor to go on.",
+            event.unwrap_or("undecodable"),
+            block.number,
+            log.transaction_hash,
+            log.log_index,
+            failure.message,
+        ));
+        (block.number, error)
+    }
+}
