@@ -81,10 +81,10 @@ fn reclaim_drops_the_unslotted_newest_first_with_their_code_and_streams() {
 #[test]
 fn a_failed_deletion_declines_only_that_one() {
     let mut partial = 0;
-    for attempt in 0..12 {
+    for attempt in 0..40 {
         let (stage, tab) = synced(roomy());
         (1..5).for_each(|edition| drop(deploy(&stage, &App::edition(edition), roomy())));
-        stage.runtime.advance(f64::from(attempt) * 3_000.0);
+        (0..attempt).for_each(|_| _ = tabfold::runtime::Runtime::random(&*stage.runtime));
         let unslotted = ids(&tab)[..3].to_vec();
         stage.disk.flakiness.set(0.2);
         let report = tab.op("reclaim");

@@ -176,13 +176,15 @@ impl Life {
         let (Some(block), false) = (page["block"].as_u64(), self.nodes_lie) else { return };
         let (rows, current, orphaned) =
             (rows_of(&page["rows"]), self.stage.node.world.chain.borrow(), self.miner.orphaned.borrow());
-        let gives = |chain: &Chain| {
+        let gives = |chain: &Chain, block| {
             let blocks: Vec<_> = chain.blocks(0, block).cloned().collect();
             self.apps.iter().any(|app| app.fold(&blocks) == rows)
         };
         // History is vouched for only at its end, so a reorg below finality can mix it for a while.
         let may_be_mixed = page["caughtUp"] == false && !orphaned.is_empty();
-        assert!(may_be_mixed || [&*current].into_iter().chain(orphaned.iter().rev()).any(gives), "a read gave {page}");
+        // A head that is orphaned before its logs are asked for looks empty, until the next look at the head.
+        let gave = |chain| gives(chain, block) || gives(chain, block.saturating_sub(1));
+        assert!(may_be_mixed || gives(&current, block) || orphaned.iter().rev().any(gave), "a read gave {page}");
     }
 
     fn calm_down(&mut self) {
@@ -205,6 +207,8 @@ impl Life {
         let options =
             json!({ "promotion": "manual", "pollInterval": 5_000, "caps": { "generations": 9, "streams": 9 } });
         let judge = (0..20).map(|_| self.stage.dial(&app, options.clone())).find(|tab| tab.wait(1).is_ok()).unwrap();
+        // A tab that is still connecting would drop the judge's successor.
+        self.stage.runtime.run_until(60_000.0, || self.tabs.iter().all(|listener| listener.tab.answer(1).is_some()));
         for _ in 0..2 {
             let generation = judge.add(&app).unwrap()["id"].clone();
             judge.promote(&generation).unwrap();
@@ -227,9 +231,12 @@ impl Life {
             if listener.tab.status()["outdated"] == true || listener.app.source != app.source {
                 continue;
             }
+            // A damaged segment may have to be fetched again first.
+            let mut quiet = 0;
             for _ in 0..1_000 {
-                self.stage.runtime.advance(500.0);
-                if !listener.listen() {
+                self.stage.runtime.advance(if quiet == 0 { 500.0 } else { 8_000.0 });
+                quiet = if listener.listen() { 0 } else { quiet + 1 };
+                if quiet == 3 {
                     break;
                 }
             }
