@@ -88,7 +88,8 @@ impl Stream {
             vault,
             prefix,
         });
-        if let Some(claim) = stored {
+        if let Some(mut claim) = stored {
+            claim.revisions.note_opening(claim.next, stream.vault.runtime.now());
             stream.claim.replace(claim);
             if stream.load_children().await {
                 return stream;

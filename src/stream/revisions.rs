@@ -32,6 +32,13 @@ impl Revisions {
         }
     }
 
+    /// A power cut can lose the last commits, though a cursor that saw them lives on. So each opening counts as a change
+    /// where the coverage ends, and takes its number from the clock, above any that was lost.
+    pub fn note_opening(&mut self, next: u64, now: f64) {
+        self.current = self.current.max((now * 64.0) as u64);
+        self.note_change(next);
+    }
+
     pub fn first_changed_since(&self, revision: u64) -> Option<u64> {
         if revision > self.current {
             return Some(0);

@@ -83,9 +83,14 @@ impl Node {
         chain.fork(depth);
     }
 
+    /// No backend is on the last orphaned branch any more.
+    pub fn forget_orphans(&self) {
+        self.world.orphaned.take();
+    }
+
     /// Starts again from another block 0, as a dev node does.
     pub fn reset(&self) {
-        self.world.orphaned.take();
+        self.forget_orphans();
         self.world.chain.replace_with(|old| Chain::new(old.branch + 1, self.world.runtime.now()));
     }
 

@@ -126,7 +126,10 @@ export class Table {
       entry.dirty = true
       this.dirty.push(entry)
     }
-    entry.values = values
+    const kept = entry.values
+    // In place, so that the new list dies young, which costs the collector nothing.
+    if (kept && values) for (let index = 0; index < values.length; index++) kept[index] = values[index]
+    else entry.values = values
   }
 
   get unsent(): number {

@@ -6,6 +6,7 @@ use crate::harness::{App, Source, Stage, rows_of};
 use crate::node::{Chain, Fault, Faults, Script, Wording};
 use serde_json::{Value, json};
 use std::rc::Rc;
+use tabfold::runtime::Runtime;
 
 pub struct Life {
     seed: u64,
@@ -53,12 +54,16 @@ impl Life {
         let miner = Miner::new(stage.node.clone(), rng.fork(), if nodes_lie { 60 } else { 600 });
         miner.grow(*rng.choice(&[0, 20, 200, 900]).unwrap());
         let (meddler, chance) = (miner.clone(), *rng.choice(&[0.0, 0.02, 0.08]).unwrap());
-        stage.server.before(move |_, _| {
+        let (trace, node) = (std::env::var_os("TRACE").is_some(), stage.node.clone());
+        stage.server.before(move |method, params| {
             meddler.meddle(chance);
+            if trace {
+                let (now, chain) = (node.world.runtime.now(), node.world.chain.borrow());
+                println!("  {now:.0} branch {} head {}: {method} {params}", chain.branch, chain.head);
+            }
             Script::Serve
         });
         let promotion = rng.choice(["on-catch-up", "on-catch-up", "immediate", "manual"]).unwrap();
-        let trace = std::env::var_os("TRACE").is_some();
         Self { seed, rng, tabs: Vec::new(), stage, miner, nodes_lie, promotion, apps: Vec::new(), trace }
     }
 
@@ -82,7 +87,8 @@ impl Life {
         }
         let disk = self.stage.disk.clone();
         match action {
-            0..=3 => self.miner.grow(*self.rng.choice(&[1, 1, 2, 5, 150]).unwrap()),
+            0..=3 if self.rng.u8(..5) > 0 => self.miner.grow(*self.rng.choice(&[1, 1, 2, 5]).unwrap()),
+            0..=3 => self.leap(),
             4..=6 => self.miner.reorg(),
             7 if !self.nodes_lie && self.rng.u8(..3) == 0 => self.miner.reset(),
             8..=10 => {
@@ -117,6 +123,12 @@ impl Life {
             20 if self.tabs.len() > 1 => drop(self.tabs.remove(tab)),
             _ => self.check_a_read(tab),
         }
+    }
+
+    /// A backend is promised to be caught out only while it is less than 128 blocks behind, so none is left further.
+    fn leap(&self) {
+        self.stage.node.forget_orphans();
+        self.miner.grow(150);
     }
 
     fn crash(&mut self, with_damage: bool) {
@@ -218,6 +230,14 @@ impl Life {
             // Only reading again puts right what a node has left out.
             self.stage.node.mine_empty(300);
             self.stage.runtime.advance(100_000.0);
+        }
+        if self.trace {
+            let events = judge.call(json!({ "op": "events" })).unwrap();
+            let places =
+                events["events"].as_array().unwrap().iter().map(|event| (&event["blockNumber"], &event["blockHash"]));
+            places.for_each(|(number, hash)| println!("stored {number} {hash}"));
+            let blocks = self.stage.node.blocks(0, self.stage.node.head());
+            app.transfers(&blocks).iter().for_each(|(block, _)| println!("mined {} \"{}\"", block.number, block.hash));
         }
         self.stage.assert_exact(&judge, &app);
 

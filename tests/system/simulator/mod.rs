@@ -1,7 +1,8 @@
 //! Random lives of one indexer: reorgs between any two requests, crashes between any two writes, and faults of nodes
 //! and storage, among deploys, reverts and reclaims. Each ends equal to a plain fold of the final chain.
 //!
-//! `SEEDS=100000 cargo test --profile simulator --test system simulator` runs more; `FIRST_SEED` says from where.
+//! `SEEDS=100000 cargo test --profile simulator --test system simulator` runs more; `FIRST_SEED` says from where,
+//! and `TRACE=1` prints what happens.
 
 mod life;
 mod listener;
