@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'esbuild'
 import { Failure, packageBin, root, run } from '../shell.js'
@@ -28,9 +28,7 @@ const nodeEntries = {
 const bundle = (entries, options) =>
   build({
     absWorkingDir: root,
-    entryPoints: Object.entries(entries)
-      .map(([out, file]) => ({ out, in: join(root, 'src/js', file) }))
-      .filter((entry) => existsSync(entry.in)),
+    entryPoints: Object.entries(entries).map(([out, file]) => ({ out, in: join(root, 'src/js', file) })),
     outdir: dist,
     bundle: true,
     format: 'esm',
@@ -44,8 +42,8 @@ const bundle = (entries, options) =>
 
 async function bundleWorker({ quick }) {
   await bundle({ worker: 'worker/main.ts' }, { minify: !quick })
+  if (quick) return
   const file = join(dist, 'worker.js')
-  if (quick || !existsSync(file)) return
   // Minifying drops the comments that keep an app's bundler away from the import of a processor.
   const marked = 'import(/* webpackIgnore: true *//* @vite-ignore */'
   writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\((?!\))/g, marked))
@@ -69,7 +67,7 @@ async function bundleAll({ quick }) {
     bundle(tabEntries, { ...shared, define, chunkNames: 'tab-[hash]' }),
     bundle(nodeEntries, { ...shared, chunkNames: 'node-[hash]', platform: 'node' }),
   ])
-  if (existsSync(join(dist, 'command.js'))) chmodSync(join(dist, 'command.js'), 0o755)
+  chmodSync(join(dist, 'command.js'), 0o755)
 }
 
 export async function buildJavaScript({ quick }) {

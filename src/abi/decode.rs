@@ -101,7 +101,11 @@ impl<'s> Decoder<'s> {
                 // Old compilers leave out the padding.
                 let bytes = self.take(&data[WORD..], len)?;
                 match (&mut self.sink, &ty.kind) {
-                    (Some(sink), Kind::String) => sink.text(&String::from_utf8_lossy(bytes)),
+                    // The strict check is several times as fast as the one that replaces.
+                    (Some(sink), Kind::String) => match str::from_utf8(bytes) {
+                        Ok(text) => sink.text(text),
+                        Err(_) => sink.text(&String::from_utf8_lossy(bytes)),
+                    },
                     (Some(sink), _) => sink.bytes(bytes),
                     (None, _) => {}
                 }

@@ -118,6 +118,11 @@ impl Tree {
         let mut at = self.partition(head, |_| false);
         let mut found = rank(at);
         if found.is_lt() {
+            // In an index, rows with one value mostly come in the order of their keys, so a new one goes last.
+            let end = self.partition(head, |_| true);
+            if rank(self.previous(end)).is_lt() {
+                return Err(end);
+            }
             at = self.seek(order, cells, false);
             found = rank(at);
         }

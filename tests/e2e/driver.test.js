@@ -14,6 +14,8 @@ const attach = () =>
   new Promise((resolve) => {
     globalThis.worker = new SharedWorker('/worker.js', { type: 'module' })
     worker.port.onmessage = ({ data }) => resolve(data)
+    // Firefox can hand out a worker that is closing, which never answers.
+    setTimeout(resolve, 10_000)
   })
 
 const storedValue = (value) =>
@@ -76,7 +78,7 @@ describe('the browser driver', () => {
 
     expect(await browser.killWorkers(second)).toBe(1)
     await expect.poll(() => second.run(() => probe.workers())).toEqual([])
-    expect(await second.run(attach)).toBe(1)
+    await expect.poll(() => second.run(attach)).toBe(1)
   })
 
   test('keeps IndexedDB across a restart', async ({ browser, open }) => {

@@ -8,6 +8,9 @@ import { type Port, uniqueId, workerPrefix } from './wire.js'
 
 const loading = init({ module_or_path: fetch(new URL('./tabfold.wasm', import.meta.url)) })
 
+// Starts the browser's storage while the core compiles. Whatever is wrong with it shows when a database is opened.
+;(async () => indexedDB.databases())().catch(() => {})
+
 const shared = 'onconnect' in self
 const id = workerPrefix(PROTOCOL_VERSION) + uniqueId()
 const server = new Server(id, () => {

@@ -99,8 +99,13 @@ impl Writer<'_> {
 
     fn string(&mut self, tag: Tag, value: &str) {
         self.tape.text.extend_from_slice(value.as_bytes());
-        self.cell(tag, if value.is_ascii() { value.len() } else { value.encode_utf16().count() });
+        self.cell(tag, utf16_len(value));
     }
+}
+
+/// Without decoding: each first byte is a unit, and that of a four-byte character two.
+fn utf16_len(text: &str) -> usize {
+    text.bytes().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)).sum()
 }
 
 fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {

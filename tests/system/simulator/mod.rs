@@ -23,6 +23,8 @@ fn every_life_ends_exact() {
 pub fn for_each_seed(live: fn(u64)) {
     let first = setting("FIRST_SEED", 0);
     let seeds = first..first + setting("SEEDS", 200);
-    let failed: Vec<u64> = seeds.filter(|seed| std::panic::catch_unwind(|| live(*seed)).is_err()).take(5).collect();
+    let fails =
+        |seed: &u64| std::panic::catch_unwind(|| live(*seed)).inspect_err(|_| eprintln!("seed {seed}")).is_err();
+    let failed: Vec<u64> = seeds.filter(fails).take(5).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
