@@ -11,6 +11,9 @@ use futures::future::try_join;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+/// No node makes a request split for so few.
+const FEW_ADDRESSES: usize = 10;
+
 /// Pieces in a row, on their way to being a batch.
 pub struct Parcel {
     from: u64,
@@ -98,14 +101,20 @@ impl Fetcher {
         let top = self.stream.top().map_or(self.stream.start(), |top| top.number);
         let mut numbers: Vec<u64> = [top, batch.end.saturating_sub(1)].iter().chain(tops).copied().collect();
         numbers.retain(|number| *number < head.number && batch.hashes.iter().all(|known| known.number != *number));
-        // The head alone is enough for the logs of the head alone. Else it must still stand, now that they have come.
-        if !numbers.is_empty() || batch.from < head.number {
+        // One answer about the head alone needs no more. Else the head must still stand, now that all have come.
+        if !numbers.is_empty() || batch.from < head.number || (!tops.is_empty() && !self.takes_one_answer(head.number))
+        {
             numbers.sort_unstable();
             numbers.dedup();
             numbers.push(head.number);
             batch.hashes.extend(self.headers(&numbers).await?.iter().map(Anchor::from));
         }
         Ok(())
+    }
+
+    fn takes_one_answer(&self, block: u64) -> bool {
+        let (filters, _) = self.children.selector(&self.stream)(block, block);
+        !self.stream.source().has_factories() && matches!(&filters[..], [only] if only.addresses.len() <= FEW_ADDRESSES)
     }
 
     /// Returns the tops of the new answers.

@@ -39,6 +39,8 @@ impl Life {
             profile.finalized_depth = *rng.choice(&[None, Some(0), Some(64)]).unwrap();
             (profile.refuses_beyond_head, profile.log_timestamps, profile.calls_by_hash) =
                 (rng.bool(), rng.bool(), rng.bool());
+            // Nothing in the answer to a call by number tells which branch it ran on.
+            profile.calls_by_hash |= nodes_lie;
         }
         let rate = *rng.choice(&[0.0, 0.05, 0.2]).unwrap();
         stage.server.faults.replace(if nodes_lie {
@@ -232,6 +234,7 @@ impl Life {
             self.stage.runtime.advance(100_000.0);
         }
         if self.trace {
+            println!("{app:?}, nodes lie: {}", self.nodes_lie);
             let events = judge.call(json!({ "op": "events" })).unwrap();
             let places =
                 events["events"].as_array().unwrap().iter().map(|event| (&event["blockNumber"], &event["blockHash"]));
