@@ -1,3 +1,4 @@
+import { approvals, nfts } from './holdings.js'
 import { strings } from './strings.js'
 import { bigBlocks, factory, hotRow, inserts, manyContracts, reference } from './transfers.js'
 import { uniswap } from './uniswap.js'
@@ -12,6 +13,8 @@ export const shapes = {
   'many-contracts': manyContracts,
   'big-blocks': bigBlocks,
   factory,
+  nfts,
+  approvals,
 }
 
 /** Each gives how far on the next block with logs is, and how many it has. */
