@@ -12,12 +12,10 @@ use crate::stream::{Position, Run};
 use std::cell::Cell;
 use std::rc::Rc;
 
-/// Milliseconds. Reads wait for the task under way.
-const TASK_TIME: f64 = 6.0;
 /// Milliseconds after which a draft of history is applied, so that tabs see progress.
-const DRAFT_TIME: f64 = 200.0;
+const DRAFT_TIME: f64 = 350.0;
 /// A draft keeps its segments in memory.
-const MOST_DRAFT_LOGS: usize = 80_000;
+const MOST_DRAFT_LOGS: usize = 100_000;
 
 pub struct Draft {
     pub from: u64,
@@ -38,19 +36,22 @@ pub struct Chunk {
     logs: usize,
 }
 
-/// How much of some work fits in a task, going by how long it has taken.
-pub struct Stride(Cell<usize>);
+/// How much of some work fits in a task, going by how long it has taken. Reads wait for the task under way.
+pub struct Stride {
+    size: Cell<usize>,
+    milliseconds: f64,
+}
 
 impl Stride {
-    pub fn new(first: usize) -> Self {
-        Self(Cell::new(first))
+    pub fn new(first: usize, milliseconds: f64) -> Self {
+        Self { size: Cell::new(first), milliseconds }
     }
 
     pub fn measure(&self, done: usize, took: f64) {
-        let stride = self.0.get();
-        if done >= stride || took > TASK_TIME {
-            let fitting = (done as f64 * TASK_TIME / took.max(0.1)) as usize;
-            self.0.set(fitting.clamp(stride / 2, stride * 2).clamp(8, 65_536));
+        let stride = self.size.get();
+        if done >= stride || took > self.milliseconds {
+            let fitting = (done as f64 * self.milliseconds / took.max(0.1)) as usize;
+            self.size.set(fitting.clamp(stride / 2, stride * 2).clamp(8, 65_536));
         }
     }
 }
@@ -81,7 +82,7 @@ impl Fold {
             (draft.end, logs) = (chunk.run.end, logs + chunk.logs);
             draft.chunks.push(chunk);
 
-            let is_full = held >= self.rows_a_task.0.get() || logs >= MOST_DRAFT_LOGS || draft.end >= limit;
+            let is_full = held >= self.rows_a_task.size.get() || logs >= MOST_DRAFT_LOGS || draft.end >= limit;
             if !is_history || is_full || self.strikes.is_careful() || !self.more_comes(draft.end, deadline).await {
                 break;
             }
@@ -101,11 +102,11 @@ impl Fold {
         Ok(draft)
     }
 
-    /// Lets other tasks run, and waits for a fetcher that is only a little behind.
+    /// Lets other tasks run, and waits for a fetcher that is only a little behind. An app that pushes may be waiting for the fold.
     async fn more_comes(&self, next: u64, deadline: f64) -> bool {
         let (runtime, has_more) = (&self.vault.runtime, || self.stream.next() > next);
         runtime.pause().await;
-        if !has_more() && self.stream.is_current() == Some(false) {
+        if !has_more() && self.stream.is_current() == Some(false) && !self.stream.is_pushed() {
             runtime.within(deadline - runtime.now(), self.vault.changed.until(|| has_more().then_some(()))).await;
         }
         has_more() && runtime.now() < deadline
@@ -147,7 +148,7 @@ impl Fold {
     fn route(&self, run: Run) -> Chunk {
         let mut chunk = Chunk { run, deliveries: Vec::new(), eventful: Vec::new(), undecodable: Vec::new(), logs: 0 };
         let (definition, mut routes) = (&self.definition, Vec::new());
-        let stride = self.logs_a_task.0.get().min(self.rows_a_task.0.get());
+        let stride = self.logs_a_task.size.get().min(self.rows_a_task.size.get());
         self.stream.with_scope(|scope| {
             for index in chunk.run.within.clone() {
                 let block = &chunk.run.segment[index];

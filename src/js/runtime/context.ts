@@ -3,8 +3,6 @@ import type { Table } from './table.js'
 
 /** The run that a handler was called by. */
 export interface Scope {
-  /** The delivery whose handler may act now, or -1. */
-  readonly active: number
   readonly job: Job
   read(call: unknown): Promise<unknown>
 }
@@ -14,79 +12,63 @@ export interface Context {
   read(call: unknown): Promise<unknown>
 }
 
-/** One call of one handler. What the handler was given works only during it. */
-class Turn {
-  constructor(
-    private readonly scope: Scope,
-    private readonly delivery: number,
-  ) {}
-
-  enter(): Scope {
-    if (this.scope.active === this.delivery) return this.scope
-    throw fault('HANDLER_FAILED', '`db` and `read` work only until their handler has finished; is an `await` missing?')
-  }
+/**
+ * A handler's second argument, which works only while it is lent. Synchronous handlers share one, since nothing that
+ * an earlier one left behind can run in the middle of a later one. A handler that may wait gets its own.
+ */
+export interface Loan {
+  scope: Scope | undefined
+  readonly context: Context
 }
 
-/** `db.X`. Its functions work detached from it, and are made only when asked for. */
-class TableAccess {
-  readonly #table: Table
-  readonly #turn: Turn
-
-  constructor(table: Table, turn: Turn) {
-    this.#table = table
-    this.#turn = turn
-  }
-
-  get get() {
-    return (key: unknown) => this.#table.get(this.#turn.enter().job, key)
-  }
-
-  get set() {
-    return (row: unknown) => {
-      this.#turn.enter()
-      this.#table.set(row)
-    }
-  }
-
-  get update() {
-    return (key: unknown, changes: unknown) => this.#table.update(this.#turn.enter().job, key, changes)
-  }
-
-  get delete() {
-    return (key: unknown) => {
-      this.#turn.enter()
-      this.#table.delete(key)
-    }
-  }
-
-  get list() {
-    return (query: unknown = {}) => this.#table.list(this.#turn.enter().job, query)
-  }
+function enter({ scope }: Loan): Scope {
+  if (scope) return scope
+  throw fault('HANDLER_FAILED', '`db` and `read` work only until their handler has finished; is an `await` missing?')
 }
 
-/** Gives the function that makes a handler's second argument, at a cost that does not grow with the tables. */
-export function contextMaker(tables: Table[]): (scope: Scope, delivery: number) => Context {
+/** `db.X`. Its functions work detached from it. */
+const access = (table: Table, loan: Loan) =>
+  Object.freeze({
+    get: (key: unknown) => table.get(enter(loan).job, key),
+    set(row: unknown) {
+      enter(loan)
+      table.set(row)
+    },
+    update: (key: unknown, changes: unknown) => table.update(enter(loan).job, key, changes),
+    delete(key: unknown) {
+      enter(loan)
+      table.delete(key)
+    },
+    list: (query: unknown = {}) => table.list(enter(loan).job, query),
+  })
+
+/** Gives the function that makes a loan, at a cost that does not grow with the tables. */
+export function loanMaker(tables: Table[]): () => Loan {
   class Db {
-    readonly #turn: Turn
+    readonly #loan: Loan
+    readonly #made: object[] = []
 
-    constructor(turn: Turn) {
-      this.#turn = turn
+    constructor(loan: Loan) {
+      this.#loan = loan
     }
 
     static {
-      for (const table of tables) {
+      tables.forEach((table, index) => {
         Object.defineProperty(Db.prototype, table.entity.name, {
           enumerable: true,
           get(this: Db) {
-            return new TableAccess(table, this.#turn)
+            this.#made[index] ??= access(table, this.#loan)
+            return this.#made[index]
           },
         })
-      }
+      })
     }
   }
 
-  return (scope, delivery) => {
-    const turn = new Turn(scope, delivery)
-    return { db: new Db(turn), read: (call) => turn.enter().read(call) }
+  return () => {
+    const loan = { scope: undefined } as { -readonly [Key in keyof Loan]: Loan[Key] }
+    // Frozen, so that no handler can leave anything on them for the next.
+    loan.context = Object.freeze({ db: Object.freeze(new Db(loan)), read: (call: unknown) => enter(loan).read(call) })
+    return loan
   }
 }

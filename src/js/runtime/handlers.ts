@@ -1,5 +1,5 @@
 import { Abis } from './abis.js'
-import { type Context, contextMaker } from './context.js'
+import { type Context, type Loan, loanMaker } from './context.js'
 import type { Job, Layout, TapeHandle } from './core.js'
 import type { Origin } from './describe.js'
 import { Entity } from './entity.js'
@@ -20,11 +20,14 @@ export class Handlers {
   readonly functions: Handler[]
   readonly tables: Table[]
   readonly dictionary: Dictionary
-  readonly contextOf: ReturnType<typeof contextMaker>
   readonly abis = new Abis()
   /** Changed rows stay here from job to job, until `release` has taken them all. */
   holds = false
   private run: Run | undefined
+  private readonly newLoan: () => Loan
+  private shared: Loan
+  /** By handler: it is async, or has returned a promise. */
+  private readonly mayWait: boolean[]
 
   constructor(
     memory: WebAssembly.Memory,
@@ -35,7 +38,19 @@ export class Handlers {
     this.functions = handlers.map((key) => on[key!]!)
     this.dictionary = new Dictionary(memory)
     this.tables = entities.map((layout, index) => new Table(index, new Entity(layout, maxRowBytes), this.dictionary))
-    this.contextOf = contextMaker(this.tables)
+    this.newLoan = loanMaker(this.tables)
+    this.shared = this.newLoan()
+    this.mayWait = this.functions.map((handler) => handler?.constructor !== Function)
+  }
+
+  loanFor(handler: number): Loan {
+    return this.mayWait[handler] ? this.newLoan() : this.shared
+  }
+
+  /** The handler has returned a promise, so its loan is its own from here on. */
+  noteWaiting(handler: number): void {
+    if (!this.mayWait[handler]) this.shared = this.newLoan()
+    this.mayWait[handler] = true
   }
 
   /** The tape starts with the number of stored rows of each entity, and stays in place until the run ends. */

@@ -1,5 +1,5 @@
 import { stringify } from '../tagged.js'
-import type { Scope } from './context.js'
+import type { Loan, Scope } from './context.js'
 import { fault, faultOf, type Job, type Outcome, type TapeHandle } from './core.js'
 import { describe, describeThrown } from './describe.js'
 import type { Handlers } from './handlers.js'
@@ -23,7 +23,7 @@ interface Waiting {
 
 /** One job: calls the handler of each delivery in turn. */
 export class Run implements Scope {
-  active = -1
+  private loan: Loan | undefined
   private delivered = 0
   private flags = 0
   private isOver = false
@@ -52,14 +52,19 @@ export class Run implements Scope {
 
   /** Goes on until the job is done, or a handler returns a promise. */
   private deliver(): PromiseLike<unknown> | undefined {
-    const { tape } = this
-    const { functions, on, contextOf } = this.handlers
+    const { tape, handlers } = this
+    const { functions, on } = handlers
     while (this.delivered < this.deliveries) {
       const { readCount } = this
       this.flags = tape.next() as number
-      this.active = this.delivered
-      const result = functions[this.flags >> FLAG_BITS]!.call(on, tape.next(), contextOf(this, this.delivered))
-      if (result !== undefined && isThenable(result)) return result
+      const handler = this.flags >> FLAG_BITS
+      this.loan = handlers.loanFor(handler)
+      this.loan.scope = this
+      const result = functions[handler]!.call(on, tape.next(), this.loan.context)
+      if (result !== undefined && isThenable(result)) {
+        handlers.noteWaiting(handler)
+        return result
+      }
       if (this.readCount !== readCount) {
         throw fault('HANDLER_FAILED', 'the handler returned before its `read` was answered; make it async and await it')
       }
@@ -69,9 +74,14 @@ export class Run implements Scope {
   }
 
   private advance(): void {
-    this.active = -1
+    this.endLoan()
     if (this.flags & ENDS_WRITES) this.seal()
     this.delivered++
+  }
+
+  private endLoan(): void {
+    if (this.loan) this.loan.scope = undefined
+    this.loan = undefined
   }
 
   private seal(): void {
@@ -129,7 +139,7 @@ export class Run implements Scope {
   private end(succeeded: boolean): void {
     if (this.isOver) return
     this.isOver = true
-    this.active = -1
+    this.endLoan()
     this.reads.clear()
     clearInterval(this.watchdog)
     this.job.free()
@@ -143,7 +153,7 @@ export class Run implements Scope {
     const { abi, ...rest } = call as { abi?: unknown }
     const id = this.readCount++
     try {
-      this.job.read(id, this.active, this.handlers.abis.idOf(this.job, abi), stringify(rest))
+      this.job.read(id, this.delivered, this.handlers.abis.idOf(this.job, abi), stringify(rest))
       return await new Promise((resolve, reject) => this.reads.set(id, { resolve, reject }))
     } catch (thrown) {
       throw faultOf(thrown, 'read')
