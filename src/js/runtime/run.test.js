@@ -28,19 +28,26 @@ test.each([
   ).toEqual({ delivery: 1, message })
 })
 
-test('db and read throw once their handler has finished, even while another runs', () => {
+test.each([
+  ['an async handler', (check) => async () => check(await null)],
+  ['a plain handler that has returned a promise before', (check) => () => Promise.resolve().then(check)],
+])('db and read throw once their handler has finished, even while %s waits', async (_, waiting) => {
   const core = newCore()
   let stale
-  const outcome = core.run(
-    ({ db, read }) => {
-      stale = { set: db.row.set, read }
-    },
-    () => {
-      expect(() => stale.set({ id: 1 })).toThrow(FINISHED)
-      expect(() => stale.read(call())).toThrow(FINISHED)
-    },
+  const keep = ({ db, read }) => {
+    stale = { set: db.row.set, read }
+  }
+  const check = () => {
+    expect(() => stale.set({ id: 1 })).toThrow(FINISHED)
+    expect(() => stale.read(call())).toThrow(FINISHED)
+  }
+  const outcome = await core.run(
+    waiting(() => {}),
+    keep,
+    waiting(check),
   )
-  expect([outcome, core.stored.size]).toEqual([2, 0])
+  check()
+  expect([outcome, core.stored.size]).toEqual([3, 0])
 })
 
 test('an abandoned handler cannot touch the run after it', async () => {
