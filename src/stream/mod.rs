@@ -175,6 +175,10 @@ impl Stream {
         claim.provisional.first().unwrap_or(claim.next).min(claim.tip.map_or(0, |tip| tip.unsettled))
     }
 
+    pub fn awaits_witness(&self) -> bool {
+        self.claim.borrow().witness.is_some()
+    }
+
     pub fn is_pushed(&self) -> bool {
         self.claim.borrow().pushed
     }

@@ -121,12 +121,14 @@ impl Fetcher {
                 woken,
                 Box::pin(async { if heeds_nodes { announced.await } else { std::future::pending().await } }),
             );
-            unless(called, unless(self.hole_found(failures), runtime.sleep(wait))).await;
+            unless(called, unless(self.new_hole(), runtime.sleep(wait))).await;
         }
     }
 
-    async fn hole_found(&self, failures: u32) {
-        self.around.changed.until(|| self.stream.hole().filter(|_| failures == 0)).await;
+    /// One that the last round has left is no reason for another at once: there may be no node to ask.
+    async fn new_hole(&self) {
+        let left = self.stream.hole();
+        self.around.changed.until(|| self.stream.hole().filter(|hole| Some(*hole) != left)).await;
     }
 
     fn report(&self, trouble: Option<Error>) {

@@ -52,7 +52,8 @@ impl Fetcher {
         stream.begin(head.number).await?;
         self.find_fork(head).await?;
         let lagging = stream.top().is_some_and(|top| head.number < top.number);
-        if !lagging || stream.head_header().is_none() {
+        // Coverage that a witness has yet to vouch for is not current, however low the head is.
+        if !lagging || (stream.head_header().is_none() && !stream.awaits_witness()) {
             self.pace.see(head);
             stream.see_head(head.clone());
         }

@@ -16,6 +16,12 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 #[test]
+fn lives_that_meet_rare_cases_end_exact() {
+    // The last tab leaves while a segment is damaged; the chain falls below a witness.
+    [25_310, 40_936].into_iter().for_each(|seed| Life::new(seed).live());
+}
+
+#[test]
 fn every_life_ends_exact() {
     for_each_seed(|seed| Life::new(seed).live());
 }
