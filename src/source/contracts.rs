@@ -29,6 +29,8 @@ pub struct Route {
     pub event: Rc<Event>,
     pub include: Include,
     pub(super) names: Names,
+    /// The names of the event and of the contract.
+    pub(super) labels: Names,
     entry: usize,
     patterns: Vec<Filter>,
 }
@@ -62,7 +64,8 @@ impl Contracts {
                 let Some(patterns) = patterns.clone() else { continue };
                 table.push((event.selector(), routes.len()));
                 let (contract, event, names) = (entry.name.clone(), event.clone(), names.clone());
-                routes.push(Route { contract, event, include, names, entry: place, patterns });
+                let labels = crate::value::names(&[event.name(), &contract]);
+                routes.push(Route { contract, event, include, names, labels, entry: place, patterns });
             }
             groups.push((&entry.part.emitters, table));
         }

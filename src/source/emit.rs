@@ -20,9 +20,7 @@ pub fn event_names(include: Include) -> Names {
 }
 
 pub fn emit_event(route: &Route, block: &Block, log: &Log, sink: &mut dyn Sink) {
-    sink.record(&route.names);
-    sink.text(route.event.name());
-    sink.text(&route.contract);
+    sink.event(&route.names, &route.labels);
     sink.address(&log.address);
     route.event.emit_args(log, sink);
     emit_position(block, log, sink);
@@ -52,8 +50,8 @@ pub fn emit_raw(block: &Block, log: &Log, sink: &mut dyn Sink) {
 
 fn emit_position(block: &Block, log: &Log, sink: &mut dyn Sink) {
     sink.number(block.number as f64);
-    sink.bytes(block.hash.as_slice());
-    sink.bytes(log.transaction_hash.as_slice());
+    sink.hash(&block.hash);
+    sink.hash(&log.transaction_hash);
     sink.number(log.transaction_index as f64);
     sink.number(log.log_index as f64);
 }

@@ -10,7 +10,7 @@ mod json_sink;
 mod options;
 mod token;
 
-use crate::chain::{Address, U256};
+use crate::chain::{Address, B256, U256};
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -39,6 +39,10 @@ pub trait Sink {
     fn address(&mut self, value: &Address) {
         self.bytes(value.as_slice());
     }
+    /// As `bytes`, for the hash of an event's block and then that of its transaction.
+    fn hash(&mut self, value: &B256) {
+        self.bytes(value.as_slice());
+    }
     fn text(&mut self, value: &str);
     /// `text` is valid JSON.
     fn json(&mut self, text: &str);
@@ -46,6 +50,11 @@ pub trait Sink {
     fn list(&mut self, len: usize);
     /// Followed by a value for each name, and `end`.
     fn record(&mut self, names: &Names);
+    /// As `record`, for an event. Its `labels` are its first two values, and always come with these names.
+    fn event(&mut self, names: &Names, labels: &Names) {
+        self.record(names);
+        labels.iter().for_each(|label| self.text(label));
+    }
     fn end(&mut self);
 
     /// A value of an integer type that is `bits` wide.

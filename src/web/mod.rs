@@ -1,6 +1,7 @@
 //! The only Rust that knows JavaScript: the platform beneath the core, and the host as a worker or Node calls it.
 
 mod encode;
+mod memcmp;
 pub mod network;
 pub mod processor;
 pub mod runtime;

@@ -25,7 +25,7 @@ export interface Job {
   get(entity: number, key: string): TapeHandle
   /** Sees all that was given to `write`. */
   list(entity: number, query: string): TapeHandle
-  write(cells: string): void
+  write(cells: Uint8Array): void
   /** What was written since the last call is the work of the deliveries before `delivered`. */
   seal(delivered: number): void
   /** Keeps an ABI, and gives a number for it that lasts until `forgetAbis`. */

@@ -1,44 +1,38 @@
+import type { Addresses } from './addresses.js'
 import { type EntityLayout, fault } from './core.js'
 import { describe } from './describe.js'
-import { type Cell, cellOf, Field, leastBytes, type Stored } from './field.js'
+import { type Cell, cellOf, Field, isSame, leastBytes, type Stored } from './field.js'
+import { mix, SEED } from './hash.js'
 import { intern, type Members, put } from './shape.js'
 
 /** A row: a value for each field, or `undefined` where it is absent. */
 export type Values = (Stored | undefined)[]
 
-/**
- * A key as a Map compares it: the cell of a single scalar field, or else its cells as JSON. Never a bigint, because
- * V8 hashes only the lowest 64 bits of one, and token ids often share those.
- */
-export type Id = string | number | boolean
+/** The value of a key's one field, or else a row of which only the key's fields count. */
+export type Key = Stored | Values
 
 /** Converts between what handlers hold and what is cached, and refuses what does not fit. */
 export class Entity {
   readonly name: string
   readonly fields: Field[]
-  /** The field whose stored value is the row's id, or -1. */
-  readonly idField: number
+  readonly key: number[]
   readonly holdsText: boolean
   private readonly names: string[]
-  private readonly key: number[]
   private readonly unbounded: number[]
-  private readonly hasScalarKey: boolean
   private readonly isPlain: boolean
 
   constructor(
     { name, fields, key }: EntityLayout,
     private readonly maxRowBytes: number,
+    addresses: Addresses,
   ) {
     this.name = name
     this.key = key
-    this.fields = fields.map(([name, type]) => new Field(name, type))
+    this.fields = fields.map(([name, type]) => new Field(name, type, addresses))
     this.names = fields.map(([name]) => intern(name))
     this.unbounded = this.fields.flatMap((field, index) => (field.isUnbounded ? [index] : []))
     this.holdsText = this.fields.some((field) => field.holdsText)
     this.isPlain = !this.names.includes('__proto__')
-    const first = this.fields[key[0]!]!
-    this.hasScalarKey = key.length === 1 && !first.isList
-    this.idField = this.hasScalarKey && ['hex', 'string', 'number', 'bool'].includes(first.kind) ? key[0]! : -1
   }
 
   /** The members of `row` in field order, unchecked, over those of `base`. */
@@ -57,11 +51,9 @@ export class Entity {
     return given
   }
 
-  /** Checks and converts `given` in place, but for the field `trusted`. */
-  store(given: unknown[], trusted = -1): Values {
-    for (let index = 0; index < given.length; index++) {
-      if (index !== trusted) given[index] = this.storeField(index, given[index])
-    }
+  /** Checks and converts `given` in place. */
+  store(given: unknown[]): Values {
+    for (let index = 0; index < given.length; index++) given[index] = this.storeField(index, given[index])
     return given as Values
   }
 
@@ -72,7 +64,7 @@ export class Entity {
       value === KEPT ? values[index] : this.storeField(index, value),
     )
     for (const index of this.key) {
-      if (changed[index] === values[index] || `${changed[index]}` === `${values[index]}`) continue
+      if (isSame(changed[index], values[index])) continue
       throw this.refusal(`update cannot change the key field "${this.names[index]}"; delete the row and set another`)
     }
     return changed
@@ -87,11 +79,11 @@ export class Entity {
     throw this.refusal(`the field "${field.name}" (${field.type}) ${problem}; it takes ${field.expects()}`)
   }
 
-  /** Roughly the bytes in the fields of no fixed size. Refuses a row that is certainly past the limit. */
-  measure(values: Values): number {
+  /** Roughly the bytes in the unbounded fields of the row at `start`. Refuses one that is certainly past the limit. */
+  measure(values: Values, start: number): number {
     let bytes = 0
     for (const index of this.unbounded) {
-      bytes += leastBytes(this.fields[index]!, values[index])
+      bytes += leastBytes(this.fields[index]!, values[start + index])
       if (bytes <= this.maxRowBytes) continue
       const problem = `the field "${this.names[index]}" takes the row past the limit of ${this.maxRowBytes} bytes`
       throw fault('LIMIT_EXCEEDED', `db.${this.name}: ${problem}; spread it over several rows`)
@@ -99,12 +91,12 @@ export class Entity {
     return bytes
   }
 
-  /** A row for a handler, sharing nothing with `values`. */
-  load(values: Values): Members {
+  /** The row at `start` for a handler, sharing nothing with `values`. */
+  load(values: Values, start: number): Members {
     const { names, fields } = this
     const row: Members = {}
-    for (let index = 0; index < values.length; index++) {
-      const stored = values[index]
+    for (let index = 0; index < names.length; index++) {
+      const stored = values[start + index]
       if (stored === undefined) continue
       const name = names[index]!
       const value = fields[index]!.isUnbounded ? fields[index]!.load(stored) : stored
@@ -117,26 +109,36 @@ export class Entity {
     return row
   }
 
-  idOfRow(values: Values): Id {
-    if (this.hasScalarKey) return cellOf(values[this.key[0]!]) as Id
-    return JSON.stringify(this.key.map((index) => cellOf(values[index])))
+  keyOfRow(values: Values): Key {
+    return this.key.length === 1 ? values[this.key[0]!]! : values
   }
 
-  idOfKey(key: unknown): Id {
-    const fields = this.key
-    if (this.hasScalarKey) {
-      return cellOf(this.storeField(fields[0]!, Array.isArray(key) && key.length === 1 ? key[0] : key)) as Id
+  /** Checks and converts a key as a handler writes it. */
+  keyOf(given: unknown): Key {
+    const { key } = this
+    if (key.length === 1) {
+      const isWrapped = Array.isArray(given) && given.length === 1 && !this.fields[key[0]!]!.isList
+      return this.storeField(key[0]!, isWrapped ? given[0] : given)!
     }
-    const parts = fields.length === 1 ? [key] : key
-    if (!Array.isArray(parts) || parts.length !== fields.length) {
-      const names = fields.map((index) => this.names[index]).join(', ')
-      throw this.refusal(`the key is an array [${names}], but got ${describe(key)}`)
+    if (!Array.isArray(given) || given.length !== key.length) {
+      const names = key.map((index) => this.names[index]).join(', ')
+      throw this.refusal(`the key is an array [${names}], but got ${describe(given)}`)
     }
-    return JSON.stringify(fields.map((index, part) => cellOf(this.storeField(index, parts[part]))))
+    const values: Values = new Array(this.fields.length)
+    for (let part = 0; part < key.length; part++) values[key[part]!] = this.storeField(key[part]!, given[part])
+    return values
   }
 
-  cellsOfId(id: Id): Cell[] {
-    return this.hasScalarKey ? [id] : JSON.parse(id as string)
+  hashOf(key: Key): number {
+    const { fields } = this
+    if (this.key.length === 1) return mix(SEED, fields[this.key[0]!]!.hashOf(key as Stored))
+    let hash = SEED
+    for (const index of this.key) hash = mix(hash, fields[index]!.hashOf((key as Values)[index]!))
+    return hash
+  }
+
+  cellsOfKey(key: Key): Cell[] {
+    return this.key.length === 1 ? [cellOf(key as Stored)] : this.key.map((index) => cellOf((key as Values)[index]))
   }
 
   refusal(problem: string): Error {

@@ -8,7 +8,7 @@ const NUMBER_BITS = 48
 export function writeTape(memory, start, values, known = { addresses: new Map(), shapes: new Map() }) {
   const before = [known.addresses.size, known.shapes.size]
   const [cells, words] = [[], []]
-  const texts = { text: '', addresses: '', shapes: '' }
+  const texts = { text: '', hex: '', addresses: '', shapes: '' }
   const cell = (tag, payload = 0) => cells.push((payload << 4) | tag)
   const intern = (kind, key) => {
     if (!known[kind].has(key)) {
@@ -32,18 +32,19 @@ export function writeTape(memory, start, values, known = { addresses: new Map(),
     }
     if (typeof value === 'string') {
       if (/^0x[0-9a-f]{40}$/.test(value)) return cell(8, intern('addresses', value))
-      texts.text += value
-      return cell(6, value.length)
+      const isHex = /^0x[0-9a-f]*$/.test(value)
+      texts[isHex ? 'hex' : 'text'] += value
+      return cell(isHex ? 11 : 6, value.length)
     }
     if (Array.isArray(value)) cell(9, value.length)
-    else cell(10, intern('shapes', `${JSON.stringify(Object.keys(value))}\n`))
+    else cell(10, intern('shapes', `${JSON.stringify([Object.keys(value), []])}\n`))
     for (const member of Object.values(value)) write(member)
   }
   for (const value of values) write(value)
 
   new BigUint64Array(memory.buffer, start).set(words)
   const handle = start / 4 + words.length * 2
-  let end = (handle + 9 + cells.length) * 4
+  let end = (handle + 11 + cells.length) * 4
   const places = Object.values(texts).flatMap((text) => {
     const { written } = new TextEncoder().encodeInto(text, new Uint8Array(memory.buffer, end))
     end += written
@@ -87,7 +88,7 @@ export function fakeCore(fields, key = ['id']) {
     },
     list: () => answer([...pending.values()].map(rowOf)),
     write(json) {
-      const cells = JSON.parse(json)
+      const cells = JSON.parse(new TextDecoder().decode(json))
       core.writes.push([...cells])
       while (cells.length > 0) {
         if (cells.shift() < 0) {

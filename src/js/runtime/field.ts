@@ -1,12 +1,15 @@
 /// <reference lib="es2024.string" />
 
+import type { Addresses } from './addresses.js'
+import { hashOfBigint, hashOfNumber, hashOfText, mix, SEED } from './hash.js'
+
 /** A value in the one form that it also has after a restart. JSON is kept as text, so nothing in it is shared. */
 export type Stored = string | number | bigint | boolean | Stored[]
 
 /** A value as the core's `Writes::read` takes it. */
 export type Cell = string | number | boolean | null | Cell[]
 
-type Kind = 'hex' | 'bool' | 'string' | 'float64' | 'json' | 'number' | 'bigint'
+type Kind = 'address' | 'hex' | 'bool' | 'string' | 'float64' | 'json' | 'number' | 'bigint'
 
 const NUMBER_BITS = 48
 const LOWER_HEX = /^0x[0-9a-f]*$/
@@ -23,13 +26,16 @@ export class Field {
   readonly holdsText: boolean
   /** Characters of fixed-size hex, or 0. */
   private readonly length: number = 0
-  private readonly min: number | bigint = 0
-  private readonly max: number | bigint = 0
+  private readonly min: bigint = 0n
+  private readonly max: bigint = 0n
+  private readonly minNumber: number = 0
+  private readonly maxNumber: number = 0
 
   /** The core has checked `type`. */
   constructor(
     readonly name: string,
     readonly type: string,
+    private readonly addresses: Addresses,
   ) {
     const [, base, size] = type.match(/^([a-z]+)(\d*)/)!
     this.isList = type.includes('[]')
@@ -37,12 +43,13 @@ export class Field {
     if (base === 'int' || base === 'uint') {
       const bits = Number(size || 256)
       const bound = 1n << BigInt(base === 'int' ? bits - 1 : bits)
-      const convert = bits > NUMBER_BITS ? BigInt : Number
       this.kind = bits > NUMBER_BITS ? 'bigint' : 'number'
-      this.min = convert(base === 'int' ? -bound : 0n)
-      this.max = convert(bound - 1n)
+      this.min = base === 'int' ? -bound : 0n
+      this.max = bound - 1n
+      this.minNumber = Number(this.min)
+      this.maxNumber = Number(this.max)
     } else if (base === 'address' || base === 'bytes') {
-      this.kind = 'hex'
+      this.kind = base === 'address' ? base : 'hex'
       this.length = base === 'address' ? 42 : size ? 2 + 2 * Number(size) : 0
     } else {
       this.kind = base === 'float' ? 'float64' : (base as Kind)
@@ -74,11 +81,12 @@ export class Field {
       case 'number': {
         const integer = (typeof value === 'bigint' ? Number(value) : value) as number
         // Adding zero turns -0 into 0.
-        return Number.isInteger(integer) && integer >= this.min && integer <= this.max ? integer + 0 : undefined
+        return Number.isInteger(integer) && integer >= this.minNumber && integer <= this.maxNumber ? integer + 0 : undefined
       }
+      case 'address':
+        return typeof value === 'string' && this.addresses.recognise(value) >= 0 ? value : this.storeHex(value)
       case 'hex':
-        if (typeof value !== 'string' || (this.length ? value.length !== this.length : value.length % 2)) return
-        return LOWER_HEX.test(value) ? value : ANY_HEX.test(value) ? value.toLowerCase() : undefined
+        return this.storeHex(value)
       case 'bool':
         return typeof value === 'boolean' ? value : undefined
       case 'string':
@@ -90,6 +98,19 @@ export class Field {
     }
   }
 
+  private storeHex(value: unknown): string | undefined {
+    if (typeof value !== 'string' || (this.length ? value.length !== this.length : value.length % 2)) return
+    return LOWER_HEX.test(value) ? value : ANY_HEX.test(value) ? value.toLowerCase() : undefined
+  }
+
+  /** Equal for values that `isSame` takes as equal. */
+  hashOf(stored: Stored): number {
+    if (typeof stored === 'string') return this.kind === 'address' ? this.addresses.hashOf(stored) : hashOfText(stored)
+    if (typeof stored === 'bigint') return hashOfBigint(stored)
+    if (typeof stored !== 'object') return hashOfNumber(+stored)
+    return stored.reduce<number>((hash, item) => mix(hash, this.hashOf(item)), SEED)
+  }
+
   /** A value for a handler, sharing nothing with `stored`. */
   load(stored: Stored): unknown {
     if (this.kind === 'json') return JSON.parse(this.isList ? `[${stored}]` : (stored as string))
@@ -99,10 +120,12 @@ export class Field {
   /** What the field takes, for an error message. */
   expects(): string {
     const integer = `an integer from ${this.min} to ${this.max}`
+    const hex = this.length ? `0x and ${this.length - 2} hex digits` : '0x and an even number of hex digits'
     const scalar = {
       bigint: `${integer}, as a bigint or a safe integer`,
       number: integer,
-      hex: this.length ? `0x and ${this.length - 2} hex digits` : '0x and an even number of hex digits',
+      address: hex,
+      hex,
       bool: 'true or false',
       string: 'a string',
       float64: 'a number',
@@ -124,6 +147,12 @@ function jsonText(value: unknown): string | undefined {
   }
 }
 
+export function isSame(left: Stored | undefined, right: Stored | undefined): boolean {
+  if (Object.is(left, right)) return true
+  if (typeof left !== 'object' || typeof right !== 'object') return false
+  return left.length === right.length && left.every((item, index) => isSame(item, right[index]))
+}
+
 export function cellOf(stored: Stored | undefined): Cell {
   if (typeof stored === 'bigint') return stored.toString(16)
   if (typeof stored === 'number') return Number.isFinite(stored) ? stored : `${stored}`
@@ -133,7 +162,7 @@ export function cellOf(stored: Stored | undefined): Cell {
 
 /** Never more than the bytes that the core needs for it. */
 export function leastBytes(field: Field, stored: Stored | undefined): number {
-  if (typeof stored === 'string') return field.kind === 'hex' ? stored.length / 2 - 1 : stored.length
+  if (typeof stored === 'string') return field.kind === 'hex' || field.kind === 'address' ? stored.length / 2 - 1 : stored.length
   if (typeof stored !== 'object') return 1
   return stored.reduce<number>((sum, item) => sum + leastBytes(field, item), 0)
 }

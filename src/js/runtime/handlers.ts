@@ -5,7 +5,7 @@ import type { Origin } from './describe.js'
 import { Entity } from './entity.js'
 import type { Cell } from './field.js'
 import { Run } from './run.js'
-import { Table } from './table.js'
+import { encodeCells, Table } from './table.js'
 import { Dictionary } from './tape.js'
 
 /** What the row cache of one generation may keep alive between jobs. */
@@ -37,7 +37,7 @@ export class Handlers {
   ) {
     this.functions = handlers.map((key) => on[key!]!)
     this.dictionary = new Dictionary(memory)
-    this.tables = entities.map((layout, index) => new Table(index, new Entity(layout, maxRowBytes), this.dictionary))
+    this.tables = entities.map((layout, index) => new Table(index, new Entity(layout, maxRowBytes, this.dictionary.addresses), this.dictionary))
     this.newLoan = loanMaker(this.tables)
     this.shared = this.newLoan()
     this.mayWait = this.functions.map((handler) => handler?.constructor !== Function)
@@ -72,12 +72,12 @@ export class Handlers {
   }
 
   /** Some of the rows that are held, as `Job.write` takes them. */
-  release(): string {
+  release(): Uint8Array {
     const cells: Cell[] = []
     let room = RELEASED_ROWS
     for (const table of this.tables) room -= table.drain(cells, room)
     if (this.held === 0) this.settle(true)
-    return JSON.stringify(cells)
+    return encodeCells(cells)
   }
 
   ended(succeeded: boolean): void {

@@ -14,17 +14,19 @@ export function intern(text: string): string {
   return Object.keys(holder)[0]!
 }
 
-const EVENT = 'name,contract,address,args,blockNumber,blockHash,transactionHash,transactionIndex,logIndex'.split(',')
-
 /** The member names of a record. */
 export class Shape {
-  /** Starts with the members that every event has. */
+  /** Only an event has constants: its name and contract. */
   readonly isEvent: boolean
   /** No name needs `put`. */
   readonly isPlain: boolean
 
-  constructor(readonly names: string[]) {
-    this.isEvent = EVENT.every((name, index) => names[index] === name)
+  constructor(
+    readonly names: string[],
+    /** The values of its first members, which are on no tape. */
+    readonly constants: string[],
+  ) {
+    this.isEvent = constants.length > 0
     this.isPlain = !names.includes('__proto__')
   }
 }

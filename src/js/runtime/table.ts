@@ -1,29 +1,31 @@
 import { stringify } from '../tagged.js'
 import { fault, faultOf, type Job, type TapeHandle } from './core.js'
 import { describe } from './describe.js'
-import type { Entity, Id, Values } from './entity.js'
+import type { Entity, Key, Values } from './entity.js'
 import { type Cell, cellOf } from './field.js'
+import { Rows } from './rows.js'
 import type { Members } from './shape.js'
 import type { Dictionary } from './tape.js'
 
 /** Far more than the core would take as state: past this, a handler is writing without end. */
 const MAX_UNSENT_BYTES = 512 << 20
 
-interface Entry {
-  readonly id: Id
-  /** `undefined`: known not to exist. */
-  values: Values | undefined
-  dirty: boolean
-}
+// The marks of a slot.
+const EXISTS = 1
+const CHANGED = 2
+
+const encoder = new TextEncoder()
 
 /**
  * The cached rows of one entity. Nothing is dropped during a job or while rows are held, so a row that is not here has
  * not been written since the core's state last changed, and that state has the answer.
  */
 export class Table {
-  private readonly entries = new Map<unknown, Entry>()
-  private dirty: Entry[] = []
-  private missing: Entry[] = []
+  private rows: Rows
+  private existing = 0
+  /** Slots, of which those before `drained` have gone to the core. */
+  private changed: number[] = []
+  private drained = 0
   /** Every row of the state is here, so a miss means that there is no such row. */
   private isWhole = false
   private isEverRead = false
@@ -31,6 +33,7 @@ export class Table {
   private unsentBytes = 0
   /** What cached values may keep alive beyond `rowBytes`. It only grows, until the cache is cleared. */
   private heldBytes = 0
+  private readonly width: number
   private readonly rowBytes: number
 
   constructor(
@@ -38,36 +41,32 @@ export class Table {
     readonly entity: Entity,
     private readonly dictionary: Dictionary,
   ) {
-    this.rowBytes = 128 + 32 * entity.fields.length
+    this.width = entity.fields.length
+    this.rowBytes = 128 + 32 * this.width
+    this.rows = new Rows(this.width, entity.key)
   }
 
   get(job: Job, key: unknown): Members | undefined {
-    const values = this.find(job, key)?.values
-    return values && this.entity.load(values)
+    const slot = this.find(job, key)
+    return slot < 0 ? undefined : this.entity.load(this.rows.values, slot * this.width)
   }
 
   set(row: unknown): void {
     const { entity } = this
-    const given = entity.gather(row)
-    // Only checked ids are cached, so one that is found needs no check.
-    const known = entity.idField < 0 ? undefined : this.entries.get(given[entity.idField])
-    const values = entity.store(given, known ? entity.idField : -1)
-    const bytes = entity.measure(values)
-    this.write(known ?? this.entryOf(entity.idOfRow(values)), values, bytes)
+    const values = entity.store(entity.gather(row))
+    this.write(entity.keyOfRow(values), values)
   }
 
   update(job: Job, key: unknown, changes: unknown): void {
-    const { entity } = this
-    const entry = this.find(job, key)
-    if (!entry?.values) throw entity.refusal(`there is no row with the key ${describe(key)} to update; set it first`)
-    const values = entity.change(entry.values, changes)
-    this.write(entry, values, entity.measure(values))
+    const { entity, width } = this
+    const slot = this.find(job, key)
+    if (slot < 0) throw entity.refusal(`there is no row with the key ${describe(key)} to update; set it first`)
+    const values = entity.change(this.rows.values.slice(slot * width, (slot + 1) * width), changes)
+    this.write(entity.keyOfRow(values), values)
   }
 
   delete(key: unknown): void {
-    const entry = this.entryOf(this.entity.idOfKey(key))
-    this.write(entry, undefined, 0)
-    this.missing.push(entry)
+    this.write(this.entity.keyOf(key), undefined)
   }
 
   list(job: Job, query: unknown): unknown {
@@ -87,106 +86,109 @@ export class Table {
     }
   }
 
-  private find(job: Job, key: unknown): Entry | undefined {
-    this.isEverRead = true
-    const known = this.entity.idField < 0 ? undefined : this.entries.get(key)
-    if (known) return known
-    const id = this.entity.idOfKey(key)
-    return this.entries.get(id) ?? (this.isWhole ? undefined : this.fetch(job, id))
-  }
-
-  private fetch(job: Job, id: Id): Entry {
+  /** The slot of a row that exists, or -1. */
+  private find(job: Job, given: unknown): number {
     const { entity } = this
-    const row = this.ask(() => job.get(this.index, JSON.stringify(entity.cellsOfId(id))))
-    const values = row ? entity.store(entity.gather(row)) : undefined
-    const entry = this.entryOf(id)
-    entry.values = values
-    if (values) this.heldBytes += entity.measure(values)
-    else this.missing.push(entry)
-    this.hasGrown = true
-    return entry
+    this.isEverRead = true
+    const key = entity.keyOf(given)
+    let slot = this.rows.find(key, entity.hashOf(key))
+    if (slot < 0 && !this.isWhole) slot = this.fetch(job, key)
+    return slot >= 0 && this.rows.marks[slot]! & EXISTS ? slot : -1
   }
 
-  private entryOf(id: Id): Entry {
-    let entry = this.entries.get(id)
-    if (!entry) {
-      entry = { id, values: undefined, dirty: false }
-      this.entries.set(id, entry)
+  private fetch(job: Job, key: Key): number {
+    const { entity } = this
+    const row = this.ask(() => job.get(this.index, JSON.stringify(entity.cellsOfKey(key))))
+    const slot = this.rows.add(key, entity.hashOf(key))
+    if (row) {
+      const values = entity.store(entity.gather(row))
+      this.heldBytes += entity.measure(values, 0)
+      this.fill(slot, values, 0)
     }
-    return entry
+    this.hasGrown = true
+    return slot
   }
 
-  private write(entry: Entry, values: Values | undefined, bytes: number): void {
-    if (!entry.dirty) {
+  private write(key: Key, values: Values | undefined): void {
+    const { entity, rows } = this
+    const bytes = values ? entity.measure(values, 0) : 0
+    const hash = entity.hashOf(key)
+    let slot = rows.find(key, hash)
+    if (slot < 0 || !(rows.marks[slot]! & CHANGED)) {
       this.unsentBytes += this.rowBytes + bytes
       if (this.unsentBytes > MAX_UNSENT_BYTES) {
-        if (!entry.values) this.missing.push(entry)
-        throw fault('LIMIT_EXCEEDED', `db.${this.entity.name}: more was written at once than a state can hold`)
+        throw fault('LIMIT_EXCEEDED', `db.${entity.name}: more was written at once than a state can hold`)
       }
-      entry.dirty = true
-      this.dirty.push(entry)
+      if (slot < 0) slot = rows.add(key, hash)
+      this.changed.push(slot)
     }
-    const kept = entry.values
-    // In place, so that the new list dies young, which costs the collector nothing.
-    if (kept && values) for (let index = 0; index < values.length; index++) kept[index] = values[index]
-    else entry.values = values
+    this.fill(slot, values, CHANGED)
+  }
+
+  private fill(slot: number, values: Values | undefined, changed: number): void {
+    const { marks, values: kept } = this.rows
+    const exists = values ? EXISTS : 0
+    this.existing += exists - (marks[slot]! & EXISTS)
+    marks[slot] = exists | changed
+    if (values) for (let field = 0; field < values.length; field++) kept[slot * values.length + field] = values[field]
   }
 
   get unsent(): number {
-    return this.dirty.length
+    return this.changed.length - this.drained
   }
 
   /** Appends the last write of each changed row, up to `most` rows. Gives their number. */
-  drain(cells: Cell[], most = this.dirty.length): number {
-    if (this.dirty.length === 0) return 0
-    const { entity, index } = this
-    const drained = this.dirty.splice(0, most)
-    for (const entry of drained) {
-      entry.dirty = false
-      if (entry.values) {
+  drain(cells: Cell[], most = this.unsent): number {
+    const count = Math.min(most, this.unsent)
+    if (count === 0) return 0
+    const { entity, index, width, changed } = this
+    const { marks, values } = this.rows
+    for (const end = this.drained + count; this.drained < end; this.drained++) {
+      const slot = changed[this.drained]!
+      marks[slot]! &= ~CHANGED
+      if (marks[slot]) {
         cells.push(index)
-        for (const value of entry.values) cells.push(cellOf(value))
-        this.heldBytes += entity.measure(entry.values)
+        for (let field = 0; field < width; field++) cells.push(cellOf(values[slot * width + field]))
       } else {
-        cells.push(-1 - index, ...entity.cellsOfId(entry.id))
+        cells.push(-1 - index, ...entity.key.map((field) => cellOf(values[slot * width + field])))
       }
+      this.heldBytes += entity.measure(values, slot * width)
     }
+    if (this.unsent === 0) changed.length = this.drained = 0
     this.unsentBytes = 0
     this.hasGrown = true
-    return drained.length
+    return count
   }
 
-  /** Between jobs the cache holds only rows that exist, so their number tells whether it has them all. */
+  /** Between jobs the core has every cached row, so their number tells whether the cache has all of the core's. */
   begin(storedRows: number): void {
-    this.isWhole = this.entries.size === storedRows
+    this.isWhole = this.existing === storedRows
   }
 
   /** Ends a job whose tapes had this many characters of text. */
   end(text: number): void {
     if (!this.isEverRead) return void this.clear()
-    for (const entry of this.missing) if (!entry.values) this.entries.delete(entry.id)
     if (this.hasGrown && this.entity.holdsText) this.heldBytes += text
-    this.missing = []
     this.hasGrown = false
   }
 
   /** An estimate of the memory that the cache keeps alive. */
   get bytes(): number {
-    return this.entries.size * this.rowBytes + this.heldBytes
+    return this.rows.size * this.rowBytes + this.heldBytes
   }
 
   clear(): void {
-    this.entries.clear()
-    this.dirty = []
-    this.missing = []
-    this.unsentBytes = 0
-    this.heldBytes = 0
+    if (this.rows.size > 0) this.rows = new Rows(this.width, this.entity.key)
+    this.changed.length = this.drained = this.existing = this.unsentBytes = this.heldBytes = 0
   }
 }
+
+/** As `Job.write` takes them. The engine's encoder is many times as fast as that of the bindings. */
+export const encodeCells = (cells: Cell[]) => encoder.encode(JSON.stringify(cells))
 
 /** Gives the core what changed in `tables`, in one call. */
 export function send(job: Job, tables: Table[]): void {
   const cells: Cell[] = []
   for (const table of tables) table.drain(cells)
-  if (cells.length > 0) job.write(JSON.stringify(cells))
+  if (cells.length > 0) job.write(encodeCells(cells))
 }

@@ -1,7 +1,8 @@
 // Reads the values that src/web/processor/tape.rs writes, which also describes the layout.
 
+import { Addresses } from './addresses.js'
 import type { TapeHandle } from './core.js'
-import { intern, type Members, put, Shape } from './shape.js'
+import { type Members, put, Shape } from './shape.js'
 
 const TAG_BITS = 4
 const TAG_MASK = (1 << TAG_BITS) - 1
@@ -17,16 +18,18 @@ const JSON_TEXT = 7
 const ADDRESS = 8
 const LIST = 9
 const RECORD = 10
+const HEX = 11
+const HASH_AGAIN = 12
 
-const HEADER_CELLS = 9
-const ADDRESS_LENGTH = 42
+const HEADER_CELLS = 11
+const HASH_LENGTH = 66
 
 // A leading U+FEFF is part of a value.
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
 
 /** Wasm memory, and the addresses and shapes that the tapes of one processor have in common. */
 export class Dictionary {
-  readonly addresses: string[] = []
+  readonly addresses = new Addresses()
   readonly shapes: Shape[] = []
   /** Characters decoded so far. A string cut from a tape's text keeps all that text alive. */
   decodedText = 0
@@ -50,16 +53,15 @@ export class Dictionary {
     this.refresh()
     const { cells, addresses, shapes } = this
     const text = this.decode(tape + 1)
-    const newAddresses = this.decode(tape + 3)
-    const newShapes = this.decode(tape + 5)
-    addresses.length = cells[tape + 7]!
-    shapes.length = cells[tape + 8]!
-    for (let at = 0; at < newAddresses.length; at += ADDRESS_LENGTH) {
-      addresses.push(intern(newAddresses.slice(at, at + ADDRESS_LENGTH)))
+    const hex = this.decode(tape + 3)
+    addresses.extend(cells[tape + 9]!, this.decode(tape + 5))
+    shapes.length = cells[tape + 10]!
+    const newShapes = this.decode(tape + 7)
+    for (const line of newShapes ? newShapes.trimEnd().split('\n') : []) {
+      shapes.push(new Shape(...(JSON.parse(line) as [string[], string[]])))
     }
-    if (newShapes) for (const line of newShapes.trimEnd().split('\n')) shapes.push(new Shape(JSON.parse(line)))
-    this.decodedText += text.length
-    return new Tape(this, text, tape + HEADER_CELLS, cells[tape]!)
+    this.decodedText += text.length + hex.length
+    return new Tape(this, text, hex, tape + HEADER_CELLS, cells[tape]!)
   }
 
   private decode(at: number): string {
@@ -70,10 +72,12 @@ export class Dictionary {
 
 export class Tape {
   private character = 0
+  private digit = 0
 
   constructor(
     private readonly dictionary: Dictionary,
     private readonly text: string,
+    private readonly hex: string,
     private cell: number,
     private word: number,
   ) {}
@@ -106,7 +110,12 @@ export class Tape {
       case JSON_TEXT:
         return JSON.parse(this.slice(payload))
       case ADDRESS:
-        return dictionary.addresses[payload]
+        return dictionary.addresses.take(payload)
+      case HEX:
+        this.digit += payload
+        return this.hex.slice(this.digit - payload, this.digit)
+      case HASH_AGAIN:
+        return this.hex.slice(payload, payload + HASH_LENGTH)
       case LIST:
         return this.list(payload)
       case RECORD: {
@@ -153,10 +162,11 @@ export class Tape {
   }
 
   /** A literal is several times as fast as adding members by name. */
-  private event({ names }: Shape): Members {
+  private event({ names, constants }: Shape): Members {
+    this.dictionary.addresses.beginEvent()
     const event = {
-      name: this.value(),
-      contract: this.value(),
+      name: constants[0],
+      contract: constants[1],
       address: this.value(),
       args: this.value(),
       blockNumber: this.value(),

@@ -116,8 +116,8 @@ impl JobAccess {
         }))
     }
 
-    pub fn write(&self, cells: &str) -> Result<(), Refusal> {
-        Ok(self.0.shared.open.borrow_mut().read(&self.0.shared.definition.schema, cells.as_bytes())?)
+    pub fn write(&self, cells: &[u8]) -> Result<(), Refusal> {
+        Ok(self.0.shared.open.borrow_mut().read(&self.0.shared.definition.schema, cells)?)
     }
 
     pub fn seal(&self, delivered: usize) {

@@ -30,7 +30,7 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     pub fn held(this: &Handlers) -> usize;
     #[wasm_bindgen(method)]
-    pub fn release(this: &Handlers) -> String;
+    pub fn release(this: &Handlers) -> Vec<u8>;
     #[wasm_bindgen(method)]
     pub fn forget(this: &Handlers);
 

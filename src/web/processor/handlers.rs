@@ -57,7 +57,7 @@ impl Handlers for JsHandlers {
 
     fn release(&self) -> Result<Option<Writes>> {
         let (cells, Shared { open, definition, .. }) = (self.handlers.release(), &*self.shared);
-        open.borrow_mut().read(&definition.schema, cells.as_bytes())?;
+        open.borrow_mut().read(&definition.schema, &cells)?;
         Ok((self.handlers.held() == 0).then(|| open.take()))
     }
 

@@ -1,15 +1,16 @@
 //! Writes values for src/js/runtime/tape.ts to read straight from wasm memory.
 //!
 //! Each value is a 32-bit cell, with a tag in its low bits and a payload above. Floats and the limbs of bigints are in
-//! a run of 64-bit words, and all strings in one text, each taken in order. A tape starts with a header of nine cells:
-//! the index of the first word; the address and length of the text, of the new addresses and of the new shapes; and
-//! how many addresses and shapes the dictionary had before.
+//! a run of 64-bit words, hex in one string and other text in another, each taken in order. Apart from text, hex is
+//! decoded at the speed of a copy. A tape starts with a header of eleven cells: the index of the first word; the address
+//! and length of the text, the hex, the new addresses and the new shapes; and how many addresses and shapes the
+//! dictionary had before.
 
-use crate::chain::Address;
+use crate::chain::{Address, B256};
 use crate::value::{Integer, Names, Sink};
 use foldhash::HashMap;
 
-const HEADER_CELLS: usize = 9;
+const HEADER_CELLS: usize = 11;
 const TAG_BITS: u32 = 4;
 const MAX_PAYLOAD: u32 = u32::MAX >> TAG_BITS;
 
@@ -31,6 +32,10 @@ enum Tag {
     Address,
     List,
     Record,
+    /// Payload: the length.
+    Hex,
+    /// Payload: where in the hex it starts.
+    HashAgain,
 }
 
 /// The addresses and record shapes that JavaScript has been given, by their numbers there.
@@ -38,7 +43,7 @@ enum Tag {
 pub struct Dictionary {
     /// As integers, because wasm compares bytes one at a time.
     addresses: HashMap<(u64, u64, u32), u32>,
-    /// By the address of the names, which are kept so that nothing else can have it.
+    /// By the address of the constants or else the names, which are kept so that nothing else can have it.
     shapes: HashMap<usize, (u32, Names)>,
 }
 
@@ -53,8 +58,9 @@ pub struct Tape {
     cells: Vec<u32>,
     words: Vec<u64>,
     text: Vec<u8>,
+    hex: Vec<u8>,
     new_addresses: Vec<u8>,
-    /// A JSON array of names on each line.
+    /// On each line, a JSON array of the names and the constants.
     new_shapes: Vec<u8>,
 }
 
@@ -67,13 +73,16 @@ impl Tape {
         self.cells.resize(HEADER_CELLS, 0);
         self.words.clear();
         self.text.clear();
+        self.hex.clear();
         self.new_addresses.clear();
         self.new_shapes.clear();
-        emit(&mut Writer { tape: self, dictionary });
+        emit(&mut Writer { tape: self, dictionary, hashes: [None; 2] });
         let header: [usize; HEADER_CELLS] = [
             self.words.as_ptr() as usize / size_of::<u64>(),
             self.text.as_ptr() as usize,
             self.text.len(),
+            self.hex.as_ptr() as usize,
+            self.hex.len(),
             self.new_addresses.as_ptr() as usize,
             self.new_addresses.len(),
             self.new_shapes.as_ptr() as usize,
@@ -89,6 +98,8 @@ impl Tape {
 struct Writer<'a> {
     tape: &'a mut Tape,
     dictionary: &'a mut Dictionary,
+    /// The last two, and where they start: those of an event's block and transaction often come again in the next.
+    hashes: [Option<(B256, usize)>; 2],
 }
 
 impl Writer<'_> {
@@ -100,6 +111,16 @@ impl Writer<'_> {
     fn string(&mut self, tag: Tag, value: &str) {
         self.tape.text.extend_from_slice(value.as_bytes());
         self.cell(tag, utf16_len(value));
+    }
+
+    fn shape(&mut self, identity: &Names, names: &[String], constants: &[String]) {
+        let next = self.dictionary.shapes.len() as u32;
+        let (id, _) = *self.dictionary.shapes.entry(identity.as_ptr() as usize).or_insert_with(|| {
+            serde_json::to_writer(&mut self.tape.new_shapes, &[names, constants]).expect("a Vec takes every write");
+            self.tape.new_shapes.push(b'\n');
+            (next, identity.clone())
+        });
+        self.cell(Tag::Record, id as usize);
     }
 }
 
@@ -145,8 +166,19 @@ impl Sink for Writer<'_> {
     }
 
     fn bytes(&mut self, value: &[u8]) {
-        push_hex(&mut self.tape.text, value);
-        self.cell(Tag::Text, 2 + value.len() * 2);
+        push_hex(&mut self.tape.hex, value);
+        self.cell(Tag::Hex, 2 + value.len() * 2);
+    }
+
+    fn hash(&mut self, value: &B256) {
+        self.hashes.swap(0, 1);
+        match &self.hashes[1] {
+            Some((earlier, start)) if earlier == value => self.cell(Tag::HashAgain, *start),
+            _ => {
+                self.hashes[1] = Some((*value, self.tape.hex.len()));
+                self.bytes(value.as_slice());
+            }
+        }
     }
 
     fn address(&mut self, value: &Address) {
@@ -173,13 +205,11 @@ impl Sink for Writer<'_> {
     }
 
     fn record(&mut self, names: &Names) {
-        let next = self.dictionary.shapes.len() as u32;
-        let (id, _) = *self.dictionary.shapes.entry(names.as_ptr() as usize).or_insert_with(|| {
-            serde_json::to_writer(&mut self.tape.new_shapes, &**names).expect("a Vec takes every write");
-            self.tape.new_shapes.push(b'\n');
-            (next, names.clone())
-        });
-        self.cell(Tag::Record, id as usize);
+        self.shape(names, names, &[]);
+    }
+
+    fn event(&mut self, names: &Names, labels: &Names) {
+        self.shape(labels, names, labels);
     }
 
     fn end(&mut self) {}

@@ -1,0 +1,34 @@
+// Hashes of keys. The engines' own serve no key of several fields, and V8's takes only the lowest 64 bits of a bigint.
+
+/** Random, so that chain data cannot choose its collisions. */
+export const SEED = (Math.random() * 2 ** 32) | 0
+
+const words = new BigUint64Array(1)
+const floats = new Float64Array(words.buffer)
+const halves = new Int32Array(words.buffer)
+
+export function mix(hash: number, part: number): number {
+  const product = Math.imul(hash ^ part, 0x9e3779b1)
+  return product ^ (product >>> 15)
+}
+
+export function hashOfText(text: string): number {
+  let hash = SEED
+  for (let index = 0; index < text.length; index++) hash = mix(hash, text.charCodeAt(index))
+  return hash
+}
+
+export function hashOfNumber(value: number): number {
+  // A NaN has many bit patterns.
+  floats[0] = value || 0
+  return mix(mix(SEED, halves[0]!), halves[1]!)
+}
+
+export function hashOfBigint(value: bigint): number {
+  let hash = SEED
+  for (let rest = value; rest !== 0n && rest !== -1n; rest >>= 64n) {
+    words[0] = rest
+    hash = mix(mix(hash, halves[0]!), halves[1]!)
+  }
+  return hash
+}
