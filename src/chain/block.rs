@@ -1,7 +1,10 @@
 use super::{Address, B256, U256};
 use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 
 pub type Topics = ArrayVec<B256, 4>;
+/// Most logs have one word of data at most, and then need no allocation.
+pub type Data = SmallVec<[u8; 32]>;
 
 /// The logs that were wanted from one block. Lists of blocks ascend by number, and leave out blocks with no logs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +21,7 @@ pub struct Block {
 pub struct Log {
     pub address: Address,
     pub topics: Topics,
-    pub data: Vec<u8>,
+    pub data: Data,
     pub transaction_hash: B256,
     pub transaction_index: u64,
     pub log_index: u64,
@@ -32,6 +35,11 @@ pub struct Transaction {
     pub to: Option<Address>,
     pub value: U256,
     pub input: Vec<u8>,
+}
+
+#[inline]
+pub fn zeroed(len: usize) -> Data {
+    if len <= 32 { Data::from_buf_and_len([0; 32], len) } else { vec![0; len].into() }
 }
 
 impl Log {

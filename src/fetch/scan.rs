@@ -7,7 +7,7 @@ use crate::rpc::{Allowance, Fetched, Pool};
 use crate::runtime::{Pending, Signal};
 use futures::future::{Either, select};
 use futures::stream::{self, FuturesUnordered, LocalBoxStream, StreamExt};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -43,10 +43,11 @@ pub fn scan(
     planner.begin();
     let spans = (from <= to).then_some(Span { from, to, weight: 0, stage: Stage::Open { max_width: u64::MAX } });
     let spans = RefCell::new(spans.into_iter().collect());
-    let scan =
-        Rc::new(Scan { pool, planner, split, selector, spans, filled: Signal::default(), taken: Signal::default() });
+    let (room, filled, taken) = (Cell::new(MAX_WEIGHT), Signal::default(), Signal::default());
+    let scan = Rc::new(Scan { pool, planner, split, selector, spans, room, filled, taken });
     let task = scan.pool.runtime.start(Box::pin(scan.clone().run()));
     Box::pin(stream::unfold((scan, task), async |(scan, task)| {
+        scan.fit_room();
         let piece = scan.filled.until(|| scan.take()).await?;
         Some((piece, (scan, task)))
     }))
@@ -59,6 +60,8 @@ struct Scan {
     selector: Selector,
     /// Contiguous: all that has not been taken.
     spans: RefCell<VecDeque<Span>>,
+    /// The most weight, for now.
+    room: Cell<usize>,
     filled: Signal,
     taken: Signal,
 }
@@ -124,7 +127,10 @@ impl Scan {
         }
         // The front is never held back: all that is held waits for it.
         if at > 0
-            && (ranges >= plan.window || calls >= allowance.calls || weight > MAX_WEIGHT || spans.len() > MAX_SPANS)
+            && (ranges >= plan.window
+                || calls >= allowance.calls
+                || weight > self.room.get()
+                || spans.len() > MAX_SPANS)
         {
             return None;
         }
@@ -174,6 +180,13 @@ impl Scan {
                 spans[left].to = right.to;
             }
         }
+    }
+
+    /// Answers that come faster than they are taken only lie about in memory, so less is then asked for ahead.
+    fn fit_room(&self) {
+        let is_ready = self.spans.borrow().front().is_some_and(|span| matches!(span.stage, Stage::Done(_)));
+        let room = if is_ready { self.room.get() - PIECE_WEIGHT } else { self.room.get() + PIECE_WEIGHT };
+        self.room.set(room.clamp(2 * PIECE_WEIGHT, MAX_WEIGHT));
     }
 
     /// `None` to wait, and `Some(None)` at the end.

@@ -3,8 +3,7 @@
 //! Most of the cost of a fold is in moving changed rows out of the handlers' cache. History needs no undo, so there the
 //! handlers hold their rows back over many chunks, and a row that changes again and again moves once.
 
-use super::{Delivery, Failure, Fold, Handlers, Job};
-use crate::chain::Block;
+use super::{Delivery, Failure, Fold, Handlers, Job, Trail};
 use crate::error::{Code, Error};
 use crate::source::Routed;
 use crate::state::Writes;
@@ -14,25 +13,22 @@ use std::rc::Rc;
 
 /// Milliseconds after which a draft of history is applied, so that tabs see progress.
 const DRAFT_TIME: f64 = 350.0;
-/// A draft keeps its segments in memory.
-const MOST_DRAFT_LOGS: usize = 100_000;
+/// A draft keeps some 50 bytes for each log.
+const MOST_DRAFT_LOGS: usize = 250_000;
 
 pub struct Draft {
     pub from: u64,
     /// Exclusive. Equal to `from` if a damaged segment is in the way.
     pub end: u64,
-    pub chunks: Vec<Chunk>,
+    pub trail: Trail,
     /// One entry for each block, or for history one in all, under its last block with events.
     pub writes: Vec<(u64, Writes)>,
 }
 
 /// The blocks of one task, routed.
-pub struct Chunk {
+struct Chunk {
     run: Run,
     deliveries: Vec<Delivery>,
-    /// Indexes into the run's segment.
-    eventful: Vec<usize>,
-    pub undecodable: Vec<u64>,
     logs: usize,
 }
 
@@ -56,12 +52,6 @@ impl Stride {
     }
 }
 
-impl Chunk {
-    pub fn eventful(&self) -> impl Iterator<Item = &Block> {
-        self.eventful.iter().map(|index| &self.run.segment[*index])
-    }
-}
-
 impl Fold {
     /// Starts at `seen`, and moves it to the end of all that it reads. Fails with the block at which a handler failed.
     pub(super) async fn draft(&self, seen: &Cell<Position>, undoable_from: u64) -> Result<Draft, (u64, Error)> {
@@ -69,25 +59,26 @@ impl Fold {
         let (is_history, deadline) = (from < undoable_from, runtime.now() + DRAFT_TIME);
         let halt = self.halt.borrow().as_ref().map_or(u64::MAX, |(block, _)| *block);
         let limit = if is_history { halt.min(undoable_from) } else { halt };
-        let (mut draft, mut logs) = (Draft { from, end: from, chunks: Vec::new(), writes: Vec::new() }, 0);
+        let (mut draft, mut logs) = (Draft { from, end: from, trail: Trail::default(), writes: Vec::new() }, 0);
         loop {
             seen.set(Position { next: limit.min(self.stream.next()), ..seen.get() });
             let Ok(run) = self.stream.read(draft.end..seen.get().next, false, None).await else { break };
             let started = runtime.now();
-            let (mut chunk, mut held) = (self.route(run), 0);
+            let (mut chunk, mut held) = (self.route(run, &mut draft.trail), 0);
             if let Some(handlers) = handlers.as_deref().filter(|_| !chunk.deliveries.is_empty()) {
                 held = self.deliver(handlers, &mut chunk, is_history, &mut draft.writes).await?;
             }
             self.logs_a_task.measure(chunk.logs, runtime.now() - started);
             (draft.end, logs) = (chunk.run.end, logs + chunk.logs);
-            draft.chunks.push(chunk);
+            draft.trail.truncate(draft.end);
+            drop(chunk);
 
             let is_full = held >= self.rows_a_task.size.get() || logs >= MOST_DRAFT_LOGS || draft.end >= limit;
             if !is_history || is_full || self.strikes.is_careful() || !self.more_comes(draft.end, deadline).await {
                 break;
             }
         }
-        let last = draft.chunks.iter().flat_map(Chunk::eventful).map(|block| block.number).last();
+        let last = draft.trail.blocks.last().map(|block| block.number);
         if let (Some(handlers), Some(last), true) = (handlers, last, is_history) {
             let writes = loop {
                 let released =
@@ -138,15 +129,13 @@ impl Fold {
         }
         if let Some(undone) = chunk.deliveries.get(outcome.delivered) {
             chunk.run.end = chunk.run.segment[undone.block].number;
-            chunk.eventful.retain(|index| *index < undone.block);
-            chunk.undecodable.retain(|block| *block < chunk.run.end);
         }
         writes.extend(outcome.writes);
         Ok(outcome.held)
     }
 
-    fn route(&self, run: Run) -> Chunk {
-        let mut chunk = Chunk { run, deliveries: Vec::new(), eventful: Vec::new(), undecodable: Vec::new(), logs: 0 };
+    fn route(&self, run: Run, trail: &mut Trail) -> Chunk {
+        let mut chunk = Chunk { run, deliveries: Vec::new(), logs: 0 };
         let (definition, mut routes) = (&self.definition, Vec::new());
         let stride = self.logs_a_task.size.get().min(self.rows_a_task.size.get());
         self.stream.with_scope(|scope| {
@@ -168,13 +157,15 @@ impl Fold {
                             chunk.deliveries.extend(handled.map(|route| delivery(Some(*route))));
                         }
                         Routed::Undecodable => {
-                            chunk.undecodable.push(block.number);
+                            trail.undecodable.push(block.number);
                             chunk.deliveries.extend(definition.takes_undecodable.then(|| delivery(None)));
                         }
                     }
                     eventful = true;
                 }
-                chunk.eventful.extend(eventful.then_some(index));
+                if eventful {
+                    trail.push(block);
+                }
             }
         });
         chunk

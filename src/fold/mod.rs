@@ -8,8 +8,9 @@ mod handlers;
 mod saving;
 mod step;
 mod strikes;
+mod trail;
 
-use crate::chain::{B256, Block};
+use crate::chain::B256;
 use crate::error::Error;
 use crate::state::{Commit, State};
 use crate::store::Vault;
@@ -24,14 +25,14 @@ pub use events::{EventPage, EventQuery, Paging, Scratch};
 pub use handlers::*;
 pub use saving::{prefix, stored_progress};
 pub use step::Step;
+pub use trail::Trail;
 
 /// Hears of each change to a fold's state in the same task, once every borrow is released.
 pub type Observer = Rc<dyn Fn(&Fold, Effect)>;
 
 pub enum Effect<'a> {
     Applied {
-        /// Those that have events.
-        blocks: &'a [&'a Block],
+        trail: &'a Trail,
         commits: &'a [Rc<Commit>],
         /// One for each block with events at the tip; one in all while catching up.
         moves: &'a [Move],

@@ -1,8 +1,8 @@
 //! One step: take back what the stream has changed, or fold the next blocks and apply what they wrote.
 
 use super::draft::Draft;
+use super::trail::Passed;
 use super::{Effect, Fold, Move};
-use crate::chain::Block;
 use crate::error::Error;
 use crate::runtime::unless;
 use crate::state::{Commit, State};
@@ -112,7 +112,7 @@ impl Fold {
     }
 
     fn apply(&self, draft: Draft, undoable_from: u64, seen: Position) {
-        let Draft { from, mut end, chunks, writes } = draft;
+        let Draft { from, mut end, mut trail, writes } = draft;
         let (started, mut commits) = (self.vault.runtime.now(), Vec::new());
         for (block, writes) in writes {
             let applied = self.state.borrow_mut().apply(block, writes, block >= undoable_from);
@@ -128,13 +128,13 @@ impl Fold {
         let rows = commits.iter().map(|commit| commit.changes.len()).sum();
         self.rows_a_task.measure(rows, self.vault.runtime.now() - started);
 
-        let blocks: Vec<&Block> =
-            chunks.iter().flat_map(|chunk| chunk.eventful()).take_while(|block| block.number < end).collect();
+        trail.truncate(end);
+        let blocks = &trail.blocks;
         self.position.set(Position { next: end, ..seen });
         blocks.iter().for_each(|block| self.given.borrow_mut().note(block.number));
         // Past the last event the state is the same at every block, so nothing there needs to be given up.
         self.state.borrow_mut().raise_floor(undoable_from.min(self.given.borrow().end()));
-        self.count_undecodable(chunks.iter().flat_map(|chunk| &chunk.undecodable).filter(|block| **block < end));
+        self.count_undecodable(&trail.undecodable);
         self.saving.note_change(!blocks.is_empty());
 
         if !blocks.is_empty() {
@@ -142,17 +142,15 @@ impl Fold {
             let moves: Vec<Move> =
                 blocks.chunks(if at_tip { 1 } else { usize::MAX }).map(|blocks| moved(blocks, &commits)).collect();
             self.version.update(|version| version + 1);
-            (self.observer)(self, Effect::Applied { blocks: &blocks, commits: &commits, moves: &moves });
+            (self.observer)(self, Effect::Applied { trail: &trail, commits: &commits, moves: &moves });
         }
         self.vault.changed.raise();
     }
 
-    fn count_undecodable<'a>(&self, blocks: impl Iterator<Item = &'a u64>) {
+    fn count_undecodable(&self, blocks: &[u64]) {
         let mut undecodable = self.undecodable.borrow_mut();
-        for block in blocks {
-            undecodable.total += 1;
-            undecodable.recent.push(*block);
-        }
+        undecodable.total += blocks.len() as u64;
+        undecodable.recent.extend(blocks);
         let floor = self.state().floor();
         undecodable.recent.retain(|block| *block >= floor);
     }
@@ -163,8 +161,8 @@ impl Fold {
     }
 }
 
-fn moved(blocks: &[&Block], commits: &[Rc<Commit>]) -> Move {
-    let (first, last) = (blocks[0].number, blocks[blocks.len() - 1]);
+fn moved(blocks: &[Passed], commits: &[Rc<Commit>]) -> Move {
+    let (first, last) = (blocks[0].number, &blocks[blocks.len() - 1]);
     let mut entities = Vec::new();
     for commit in commits.iter().filter(|commit| (first..=last.number).contains(&commit.block)) {
         for entity in commit.entities() {

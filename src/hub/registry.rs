@@ -129,10 +129,10 @@ impl Hub {
     pub fn note(&mut self, fold: &Fold, effect: Effect) {
         let generation = || fold.id.clone();
         match effect {
-            Effect::Applied { blocks, commits, moves } => {
+            Effect::Applied { trail, commits, moves } => {
                 commits.iter().for_each(|commit| self.live.note(commit, false));
                 self.row_feeds().for_each(|feed| commits.iter().for_each(|commit| feed.applied(commit)));
-                self.transactions().for_each(|watch| watch.0.look_in(blocks.iter().copied()));
+                self.transactions().for_each(|watch| watch.0.look_in(trail));
                 for moved in moves {
                     let entities = fold.definition.schema.entities();
                     self.signal(StateMoved::Applied {

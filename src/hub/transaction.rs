@@ -1,7 +1,7 @@
 //! What is known of one transaction, for every tab that asks.
 
-use crate::chain::{Address, B256, Block};
-use crate::fold::Fold;
+use crate::chain::{Address, B256};
+use crate::fold::{Fold, Trail};
 use crate::protocol::{Inclusion, TransactionStatus};
 use std::cell::Cell;
 
@@ -35,9 +35,9 @@ pub enum Fate {
 }
 
 impl TransactionWatch {
-    pub fn look_in<'a>(&self, mut blocks: impl DoubleEndedIterator<Item = &'a Block>) {
-        if let Some(block) = blocks.rfind(|block| block.logs.iter().any(|log| log.transaction_hash == self.hash)) {
-            self.fate.set(Fate::Logged { block: block.number });
+    pub fn look_in(&self, trail: &Trail) {
+        if let Some(block) = trail.block_of(&self.hash) {
+            self.fate.set(Fate::Logged { block });
         }
     }
 

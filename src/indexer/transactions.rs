@@ -3,7 +3,7 @@
 use super::Indexer;
 use crate::chain::{Address, B256, Log};
 use crate::error::{Code, Result};
-use crate::fold::Fold;
+use crate::fold::{Fold, Trail};
 use crate::hub::{Fate, Latest, TransactionWatch};
 use crate::rpc::Receipt;
 use crate::source::Routed;
@@ -63,7 +63,9 @@ impl Indexer {
         while !blocks.is_empty() && !matches!(watch.fate.get(), Fate::Logged { .. }) {
             let Ok(run) = fold.stream.read(blocks.clone(), true, None).await else { return };
             if fold.stream.valid_until(&position) == position.next {
-                watch.look_in(run.blocks().iter());
+                let mut trail = Trail::default();
+                run.blocks().iter().for_each(|block| trail.push(block));
+                watch.look_in(&trail);
             }
             blocks.end = run.from;
         }

@@ -76,7 +76,7 @@ fn bare_log(log: &Value) -> Option<Log> {
     Some(Log {
         address: address(&log["address"])?,
         topics: log["topics"].as_array()?.iter().take(4).filter_map(hash).collect(),
-        data: Vec::new(),
+        data: Default::default(),
         transaction_hash: B256::ZERO,
         transaction_index: 0,
         log_index: 0,

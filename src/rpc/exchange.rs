@@ -8,8 +8,8 @@ use futures::future::join;
 use serde_json::Value;
 use std::ops::Range;
 
-/// Parsed between pauses: a millisecond or two.
-const SLICE_BYTES: usize = 1 << 20;
+/// Parsed between pauses: a few milliseconds. Chromium copies a body aside once it has waited for 50.
+const SLICE_BYTES: usize = 4 << 20;
 /// Kept of a body, in case it is not JSON-RPC.
 const OPENING_BYTES: usize = 600;
 

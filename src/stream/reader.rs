@@ -3,9 +3,9 @@
 use super::claim::SegmentRef;
 use super::{Stream, Summary, segment};
 use crate::chain::Block;
-use crate::runtime::Pending;
+use crate::runtime::{Pending, Signal};
 use crate::store::record;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
@@ -13,6 +13,10 @@ use std::rc::Rc;
 /// Enough that a fold just behind the fetcher reads nothing from storage.
 const CACHED_BYTES: u32 = 3 << 20;
 const CACHED_SEGMENTS: usize = 32;
+/// How many logs may be stored and not yet read before a fetcher gives way.
+const LEAD_LOGS: u32 = 8_000;
+/// Milliseconds after its last read at which a reader no longer counts as working.
+const READER_PATIENCE: f64 = 30.0;
 
 type Reading = Pending<Option<Vec<u8>>>;
 
@@ -24,6 +28,9 @@ pub struct Reader {
     /// By the checksum of their segments; loaded when first asked for.
     summaries: RefCell<Option<HashMap<u64, Summary>>>,
     damaged: RefCell<Vec<SegmentRef>>,
+    /// The end of the segment that was last read forwards, and when.
+    last_read: Cell<(u64, f64)>,
+    on_read: Signal,
 }
 
 /// The segment that was needed is being fetched again. Wait for a change, and read again.
@@ -105,11 +112,34 @@ impl Stream {
                 continue;
             }
             self.read_ahead(second);
+            if !backwards {
+                self.reader.last_read.set((segment.last, self.vault.runtime.now()));
+                self.reader.on_read.raise();
+            }
             let within = blocks.partition_point(|block| block.number < range.start)
                 ..blocks.partition_point(|block| block.number < range.end);
             let from = if backwards { segment.first.max(range.start) } else { range.start };
             let end = if backwards { range.end } else { range.end.min(segment.last + 1) };
             return Ok(Run { segment: blocks, within, from, end });
+        }
+    }
+
+    /// Waits while a reader is at work just behind. A writer shares its thread, and so would gain nothing by going on,
+    /// but would push out of the cache what the reader needs next.
+    pub async fn give_way(&self) {
+        let (reader, runtime) = (&self.reader, &self.vault.runtime);
+        loop {
+            let (reached, when) = reader.last_read.get();
+            let lead = {
+                let claim = self.claim.borrow();
+                let unread = &claim.segments[claim.segment_from(reached + 1)..];
+                let is_cached = |first| reader.cache.borrow().iter().any(|(known, _)| known == first);
+                unread.first().filter(|first| is_cached(*first)).map_or(0, |_| unread.iter().map(|s| s.logs).sum())
+            };
+            let patience = (when + READER_PATIENCE - runtime.now()).min(READER_PATIENCE);
+            if lead <= LEAD_LOGS || patience <= 0.0 || runtime.within(patience, reader.on_read.next()).await.is_none() {
+                return;
+            }
         }
     }
 

@@ -1,10 +1,9 @@
 //! Packs whole blocks of logs into one record. `docs/storage.md` describes the bytes.
 
 use super::summary::Summary;
-use crate::chain::{Address, B256, Block, Log, Topics, Transaction, U256};
+use crate::chain::{Address, B256, Block, Data, Log, Topics, Transaction, U256, zeroed};
 use foldhash::fast::FixedState;
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use indexmap::IndexSet;
 
 /// A segment ends with the block that reaches either limit. A usual full answer from a node fits in one.
 const MOST_LOGS: usize = 10_240;
@@ -43,13 +42,13 @@ pub fn pack(blocks: &[Block], seed: u64) -> (Vec<u8>, Summary) {
     let logs = count_logs(blocks);
     let mut packer = Packer {
         out: Vec::with_capacity(logs * 100 + 64),
-        dictionary: HashMap::with_capacity_and_hasher(logs, FixedState::with_seed(seed)),
+        dictionary: IndexSet::with_capacity_and_hasher(logs, FixedState::with_seed(seed)),
     };
     packer.number(blocks.len() as u64);
     let (mut number, mut timestamp, mut previous) = (0, 0, None);
     for block in blocks {
         packer.number(block.number - std::mem::replace(&mut number, block.number));
-        packer.out.extend_from_slice(&block.hash.0);
+        packer.whole(&block.hash);
         packer.number((block.logs.len() as u64) << 1 | u64::from(block.timestamp.is_some()));
         if let Some(seconds) = block.timestamp {
             packer.number(seconds.wrapping_sub(std::mem::replace(&mut timestamp, seconds)));
@@ -58,7 +57,7 @@ pub fn pack(blocks: &[Block], seed: u64) -> (Vec<u8>, Summary) {
             packer.log(log, previous.replace(log));
         }
     }
-    (packer.out, Summary::of(packer.dictionary.keys()))
+    (packer.out, Summary::of(packer.dictionary.iter()))
 }
 
 pub fn unpack(bytes: &[u8]) -> Option<Vec<Block>> {
@@ -94,7 +93,7 @@ pub fn unpack_within(bytes: &[u8], room: usize) -> Option<Vec<Block>> {
 
 struct Packer {
     out: Vec<u8>,
-    dictionary: HashMap<B256, u32, FixedState>,
+    dictionary: IndexSet<B256, FixedState>,
 }
 
 impl Packer {
@@ -113,7 +112,7 @@ impl Packer {
         self.number(log.log_index);
         if flags & SAME_TRANSACTION == 0 {
             self.number(log.transaction_index);
-            self.out.extend_from_slice(&log.transaction_hash.0);
+            self.whole(&log.transaction_hash);
             if let Some(transaction) = &log.transaction {
                 self.transaction(transaction);
             }
@@ -138,14 +137,9 @@ impl Packer {
     }
 
     fn shared_word(&mut self, word: B256) {
-        let next = self.dictionary.len() as u32 + 1;
-        match self.dictionary.entry(word) {
-            Entry::Occupied(known) => {
-                let reference = *known.get();
-                self.number(reference.into());
-            }
-            Entry::Vacant(new) => {
-                new.insert(next);
+        match self.dictionary.insert_full(word) {
+            (known, false) => self.number(known as u64 + 1),
+            (_, true) => {
                 self.out.push(0);
                 self.word(&word.0);
             }
@@ -156,21 +150,32 @@ impl Packer {
     fn data(&mut self, data: &[u8]) {
         self.number(data.len() as u64);
         let (odd, words) = data.as_rchunks::<32>();
-        self.out.extend_from_slice(odd);
+        self.out.extend(odd.iter().copied());
         for word in words {
             self.word(word);
         }
     }
 
     fn word(&mut self, word: &[u8; 32]) {
-        let value = U256::from_be_bytes(*word);
-        let (tag, kept) = match word[0] {
-            0 => (LEADING_ZEROS, &word[value.leading_zeros() / 8..]),
-            0xff => (LEADING_ONES, &word[value.leading_ones() / 8..]),
-            _ => (TRAILING_ZEROS, &word[..32 - value.trailing_zeros() / 8]),
+        let [high, low] = [0, 16].map(|at| u128::from_be_bytes(*word[at..].first_chunk().expect("half a word")));
+        let run = |near: u32, far: u32| (if near < 128 { near } else { 128 + far }) as usize / 8;
+        let (tag, dropped) = match word[0] {
+            0 => (LEADING_ZEROS, run(high.leading_zeros(), low.leading_zeros())),
+            0xff => (LEADING_ONES, run(high.leading_ones(), low.leading_ones())),
+            _ => (TRAILING_ZEROS, run(low.trailing_zeros(), high.trailing_zeros())),
         };
-        self.out.push(tag + kept.len() as u8);
-        self.out.extend_from_slice(kept);
+        // In wasm, a copy of a fixed length is two instructions, and any other a call out of the module.
+        let mut padded = [0; 64];
+        padded[..32].copy_from_slice(word);
+        let kept = padded[if tag == TRAILING_ZEROS { 0 } else { dropped }..].first_chunk().expect("padded");
+        self.out.push(tag + (32 - dropped) as u8);
+        self.whole(kept);
+        self.out.truncate(self.out.len() - dropped);
+    }
+
+    #[inline(always)]
+    fn whole(&mut self, word: &[u8; 32]) {
+        self.out.extend(*word);
     }
 
     fn number(&mut self, mut value: u64) {
@@ -216,7 +221,7 @@ impl<'a> Unpacker<'a> {
     fn transaction(&mut self) -> Option<Transaction> {
         let from = self.address()?;
         let to = if self.byte()? == 1 { Some(self.address()?) } else { None };
-        Some(Transaction { from, to, value: U256::from_be_bytes(self.word()?), input: self.data()? })
+        Some(Transaction { from, to, value: U256::from_be_bytes(self.word()?), input: self.data()?.into_vec() })
     }
 
     fn address(&mut self) -> Option<Address> {
@@ -232,13 +237,14 @@ impl<'a> Unpacker<'a> {
         Some(word)
     }
 
-    fn data(&mut self) -> Option<Vec<u8>> {
+    fn data(&mut self) -> Option<Data> {
         let len = usize::try_from(self.number()?).ok().filter(|len| len / 32 <= self.rest.len())?;
         self.reserve(len, 1)?;
-        let mut data = Vec::with_capacity(len);
-        data.extend_from_slice(self.take(len % 32)?);
-        for _ in 0..len / 32 {
-            data.extend_from_slice(&self.word()?);
+        let mut data = zeroed(len);
+        let (odd, words) = data.as_rchunks_mut();
+        odd.iter_mut().zip(self.take(len % 32)?).for_each(|(to, from)| *to = *from);
+        for word in words {
+            *word = self.word()?;
         }
         Some(data)
     }
@@ -246,18 +252,23 @@ impl<'a> Unpacker<'a> {
     fn word(&mut self) -> Option<[u8; 32]> {
         let tag = self.byte()?;
         let len = usize::from(tag % TRAILING_ZEROS);
-        let (mut word, at) = match tag - len as u8 {
-            LEADING_ZEROS => ([0; 32], 32 - len),
-            TRAILING_ZEROS => ([0; 32], 0),
-            LEADING_ONES => ([0xff; 32], 32 - len),
-            _ => return None,
-        };
-        word[at..at + len].copy_from_slice(self.take(len)?);
-        Some(word)
+        // As in packing, copies of a fixed length: it takes what follows too, and then leaves that out.
+        let mut padded = [if tag - len as u8 == LEADING_ONES { 0xff } else { 0 }; 96];
+        match self.rest.first_chunk::<32>() {
+            Some(bytes) => padded[32..64].copy_from_slice(bytes),
+            None => padded[32..32 + self.rest.len()].copy_from_slice(self.rest),
+        }
+        self.take(len)?;
+        *padded[32 + len..].first_chunk_mut()? = [0; 32];
+        match tag - len as u8 {
+            LEADING_ZEROS | LEADING_ONES => padded[len..].first_chunk().copied(),
+            TRAILING_ZEROS => padded[32..].first_chunk().copied(),
+            _ => None,
+        }
     }
 
     fn hash(&mut self) -> Option<B256> {
-        self.take(32).map(B256::from_slice)
+        self.take(32)?.first_chunk().map(B256::from)
     }
 
     fn reserve(&mut self, count: usize, size: usize) -> Option<()> {

@@ -11,7 +11,7 @@ use crate::host::{self, Platform};
 use crate::protocol::HostKind;
 use crate::runtime::Runtime;
 use crate::store::{MemoryStorage, Storage};
-use js_sys::Function;
+use js_sys::{Function, Object, Reflect};
 use std::cell::RefCell;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
@@ -57,6 +57,16 @@ impl Host {
     pub fn close(&self, session: u32) {
         self.0.close(session);
     }
+}
+
+fn property(of: &JsValue, name: &str) -> JsValue {
+    Reflect::get(of, &name.into()).unwrap_or_default()
+}
+
+fn object(name: &str, value: JsValue) -> JsValue {
+    let object = Object::new();
+    Reflect::set(&object, &name.into(), &value).unwrap_throw();
+    object.into()
 }
 
 thread_local! {

@@ -147,6 +147,7 @@ impl Fetcher {
                 end if end < goal && segment::count_logs(&gathered.blocks) >= GATHERED_LOGS => Proof::Headers(head),
                 _ => continue,
             };
+            self.stream.give_way().await;
             let next = Parcel::empty(gathered.end, revision);
             if !self.deliver(std::mem::replace(&mut gathered, next), proof, self.tip(head)).await? {
                 return Ok(None);

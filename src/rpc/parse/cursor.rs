@@ -1,5 +1,6 @@
 //! JSON tokens. The forms that nodes send take a short path, and serde_json reads all the rest.
 
+use crate::chain::{Data, zeroed};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use std::borrow::Cow;
@@ -32,7 +33,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    /// Takes `text` if it is next. Compares by words, because wasm's `memcmp` goes byte by byte.
+    /// Takes `text` if it is next. Compares by words in place, which for a key is faster than any call.
     #[inline(always)]
     pub fn eat_text(&mut self, text: &[u8]) -> bool {
         let Some((head, rest)) = self.rest.split_at_checked(text.len()) else { return false };
@@ -108,17 +109,18 @@ impl<'a> Cursor<'a> {
         Ok(text.is_some_and(|text| const_hex::decode_to_slice(&*text, out).is_ok()))
     }
 
-    /// Hex of any length. `None` for any other value.
+    /// Hex of any length. False for any other value.
     #[inline]
-    pub fn bytes(&mut self) -> Parsed<Option<Vec<u8>>> {
+    pub fn bytes(&mut self, out: &mut Data) -> Parsed<bool> {
         let start = self.rest;
-        let text = self.string()?.filter(|text| text.starts_with(b"0x"));
-        let bytes = text.and_then(|text| const_hex::decode(&*text).ok());
-        if bytes.is_none() {
-            self.rest = start;
-            self.skip()?;
+        if let Some(text @ [b'0', b'x', digits @ ..]) = self.string()?.as_deref() {
+            *out = zeroed(digits.len() / 2);
+            if const_hex::decode_to_slice(text, out).is_ok() {
+                return Ok(true);
+            }
         }
-        Ok(bytes)
+        self.rest = start;
+        self.skip().map(|()| false)
     }
 
     /// `None` for a value that is no quantity.

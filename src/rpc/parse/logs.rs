@@ -1,7 +1,7 @@
 //! Logs, from JSON straight into blocks. This is the hottest code of a sync.
 
 use super::cursor::{Cursor, Parsed};
-use crate::chain::{Address, B256, Block, Log, MAX_BLOCK, Topics};
+use crate::chain::{Address, B256, Block, Data, Log, MAX_BLOCK, Topics};
 use serde_json::Value;
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -72,7 +72,7 @@ impl LogReader {
         let mut log = Log {
             address: Address::ZERO,
             topics: Topics::new(),
-            data: Vec::new(),
+            data: Data::new(),
             transaction_hash: B256::ZERO,
             transaction_index: 0,
             log_index: 0,
@@ -90,7 +90,7 @@ impl LogReader {
                 valid[previous] = match field {
                     Field::Address => cursor.fixed(log.address.as_mut_slice())?,
                     Field::Topics => topics(cursor, &mut log.topics)?,
-                    Field::Data => set(&mut log.data, cursor.bytes()?),
+                    Field::Data => cursor.bytes(&mut log.data)?,
                     Field::BlockNumber => set(&mut block.number, cursor.quantity()?.filter(|n| *n <= MAX_BLOCK)),
                     Field::BlockHash => self.block_hash(cursor, &mut block.hash)?,
                     Field::BlockTimestamp => {

@@ -1,11 +1,11 @@
+use super::body::Body;
 use super::unreachable;
-use crate::rpc::{Chunks, Response, Transport, TransportError};
+use crate::rpc::{Response, Transport, TransportError};
 use crate::runtime::Pending;
-use futures::future::LocalBoxFuture;
-use js_sys::{Date, Promise, Uint8Array};
+use js_sys::{Date, Promise};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{AbortController, Headers, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestInit, Url};
+use web_sys::{AbortController, Headers, RequestInit, Url};
 
 #[wasm_bindgen]
 extern "C" {
@@ -67,41 +67,8 @@ impl Transport for Http {
 async fn start(url: &str, init: &RequestInit) -> Result<(web_sys::Response, Body), JsValue> {
     let controller = AbortController::new()?;
     init.set_signal(Some(&controller.signal()));
-    let mut body = Body { unfinished: Some(controller), reader: None };
+    let mut body = Body::new(controller);
     let response: web_sys::Response = JsFuture::from(fetch(url, init)).await?.unchecked_into();
-    body.reader = response.body().map(|stream| stream.get_reader().unchecked_into());
+    body.read_from(&response);
     Ok((response, body))
-}
-
-/// Aborts its request if it is dropped before the end.
-struct Body {
-    unfinished: Option<AbortController>,
-    reader: Option<ReadableStreamDefaultReader>,
-}
-
-impl Chunks for Body {
-    fn read<'a>(&'a mut self, buffer: &'a mut Vec<u8>) -> LocalBoxFuture<'a, Result<bool, TransportError>> {
-        Box::pin(async move {
-            let Some(reader) = &self.reader else { return Ok(false) };
-            let read = JsFuture::from(reader.read()).await.map_err(unreachable)?;
-            let chunk = read.unchecked_into::<ReadableStreamReadResult>().get_value();
-            if chunk.is_undefined() {
-                self.unfinished = None;
-                return Ok(false);
-            }
-            let chunk: Uint8Array = chunk.unchecked_into();
-            let (start, length) = (buffer.len(), chunk.length() as usize);
-            buffer.resize(start + length, 0);
-            chunk.copy_to(&mut buffer[start..]);
-            Ok(true)
-        })
-    }
-}
-
-impl Drop for Body {
-    fn drop(&mut self) {
-        if let Some(controller) = &self.unfinished {
-            controller.abort();
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! `fetch` and `WebSocket`, from `globalThis` alone: this also runs in Node.
 
+mod body;
 mod http;
 mod socket;
 

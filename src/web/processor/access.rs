@@ -10,7 +10,7 @@ use crate::runtime::Pending;
 use crate::state::{Query, Writes};
 use crate::value::Sink;
 use futures::channel::mpsc::UnboundedSender;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
@@ -23,6 +23,8 @@ pub struct Shared {
     pub dictionary: RefCell<Dictionary>,
     /// For answers, which JavaScript reads at once.
     scratch: RefCell<Tape>,
+    /// That of the last job, for its memory.
+    pub spare_tape: Cell<Tape>,
     abis: RefCell<Vec<Abi>>,
     /// What JavaScript has sent of the block under way, or of the history that is held back.
     pub open: RefCell<Writes>,
@@ -34,6 +36,7 @@ impl Shared {
             definition,
             dictionary: RefCell::default(),
             scratch: RefCell::default(),
+            spare_tape: Cell::default(),
             abis: RefCell::default(),
             open: RefCell::default(),
         }

@@ -70,12 +70,14 @@ impl Handlers for JsHandlers {
 /// Keeps the tape in place for as long as JavaScript may read it.
 struct Started {
     run: bindings::Run,
-    _tape: Tape,
+    tape: Tape,
+    shared: Rc<Shared>,
 }
 
 impl Drop for Started {
     fn drop(&mut self) {
         self.run.abandon();
+        self.shared.spare_tape.set(std::mem::take(&mut self.tape));
     }
 }
 
@@ -86,13 +88,13 @@ async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> 
         // Cached rows would keep the old addresses alive.
         handlers.forget();
     }
-    let mut tape = Tape::default();
+    let mut tape = shared.spare_tape.take();
     let handle = tape.write(&mut shared.dictionary.borrow_mut(), &mut |sink| emit(&shared.definition, &job, sink));
     let (deliveries, holds) = (job.deliveries.len(), job.is_history);
     let (reads, asked) = unbounded();
     let running = Rc::new(Running::new(shared.clone(), job, reads));
-    let started =
-        Started { run: handlers.start(JobAccess::new(running.clone()), handle, deliveries, holds), _tape: tape };
+    let run = handlers.start(JobAccess::new(running.clone()), handle, deliveries, holds);
+    let started = Started { run, tape, shared: shared.clone() };
 
     let outcome = match started.run.outcome().dyn_into::<Promise>() {
         Ok(promise) => answer_reads(&started.run, &shared, asked, promise).await,

@@ -9,6 +9,7 @@
 use crate::chain::{Address, B256};
 use crate::value::{Integer, Names, Sink};
 use foldhash::HashMap;
+use std::hash::{Hash, Hasher};
 
 const HEADER_CELLS: usize = 11;
 const TAG_BITS: u32 = 4;
@@ -38,11 +39,36 @@ enum Tag {
     HashAgain,
 }
 
+/// An address as integers, which are hashed and compared with no call.
+#[derive(Clone, Copy, Eq)]
+struct Packed([u32; 5]);
+
+impl Packed {
+    fn of(address: &Address) -> Self {
+        Self([0, 1, 2, 3, 4].map(|at| u32::from_ne_bytes(address.as_chunks().0[at])))
+    }
+}
+
+impl PartialEq for Packed {
+    #[inline(always)]
+    fn eq(&self, Self(b): &Self) -> bool {
+        let a = &self.0;
+        (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]) == 0
+    }
+}
+
+impl Hash for Packed {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let [a, b, c, d, e] = self.0;
+        (a, b, c, d, e).hash(hasher);
+    }
+}
+
 /// The addresses and record shapes that JavaScript has been given, by their numbers there.
 #[derive(Default)]
 pub struct Dictionary {
-    /// As integers, because wasm compares bytes one at a time.
-    addresses: HashMap<(u64, u64, u32), u32>,
+    addresses: HashMap<Packed, u32>,
     /// By the address of the constants or else the names, which are kept so that nothing else can have it.
     shapes: HashMap<usize, (u32, Names)>,
 }
@@ -59,6 +85,8 @@ pub struct Tape {
     words: Vec<u64>,
     text: Vec<u8>,
     hex: Vec<u8>,
+    /// The cells that are yet to be given their numbers.
+    addresses: Vec<(usize, Packed)>,
     new_addresses: Vec<u8>,
     /// On each line, a JSON array of the names and the constants.
     new_shapes: Vec<u8>,
@@ -77,6 +105,7 @@ impl Tape {
         self.new_addresses.clear();
         self.new_shapes.clear();
         emit(&mut Writer { tape: self, dictionary, hashes: [None; 2] });
+        self.number_addresses(dictionary);
         let header: [usize; HEADER_CELLS] = [
             self.words.as_ptr() as usize / size_of::<u64>(),
             self.text.as_ptr() as usize,
@@ -92,6 +121,20 @@ impl Tape {
         ];
         self.cells[..HEADER_CELLS].copy_from_slice(&header.map(|cell| cell as u32));
         (self.cells.as_ptr() as usize / size_of::<u32>()) as u32
+    }
+
+    /// Nearly every lookup misses the processor's cache. In a loop of their own, they wait for memory together.
+    #[inline(never)]
+    fn number_addresses(&mut self, dictionary: &mut Dictionary) {
+        for (cell, address) in self.addresses.drain(..) {
+            let number = dictionary.addresses.get(&address).copied().unwrap_or_else(|| {
+                push_hex(&mut self.new_addresses, address.0.map(u32::to_ne_bytes).as_flattened());
+                let next = dictionary.addresses.len() as u32;
+                dictionary.addresses.insert(address, next);
+                next
+            });
+            self.cells[cell] |= number << TAG_BITS;
+        }
     }
 }
 
@@ -182,14 +225,8 @@ impl Sink for Writer<'_> {
     }
 
     fn address(&mut self, value: &Address) {
-        let next = self.dictionary.addresses.len() as u32;
-        let word = |at: usize| u64::from_le_bytes(value[at..at + 8].try_into().expect("eight bytes"));
-        let key = (word(0), word(8), (word(12) >> 32) as u32);
-        let id = *self.dictionary.addresses.entry(key).or_insert_with(|| {
-            push_hex(&mut self.tape.new_addresses, value.as_slice());
-            next
-        });
-        self.cell(Tag::Address, id as usize);
+        self.tape.addresses.push((self.tape.cells.len(), Packed::of(value)));
+        self.cell(Tag::Address, 0);
     }
 
     fn text(&mut self, value: &str) {

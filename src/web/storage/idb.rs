@@ -6,7 +6,8 @@
 
 use crate::runtime::Signal;
 use crate::store::StoreError;
-use js_sys::{Array, Function, Object, Promise, Reflect};
+use crate::web::{object, property};
+use js_sys::{Array, Function, Promise};
 use std::cell::Cell;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -41,16 +42,6 @@ thread_local! {
 pub async fn safe_to_hang() {
     let safe = || (COMMITS_ALONE.with(bool::clone) || OPEN_TRANSACTIONS.get() == 0).then_some(());
     ON_END.with(Signal::clone).until(safe).await
-}
-
-pub fn property(of: &JsValue, name: &str) -> JsValue {
-    Reflect::get(of, &name.into()).unwrap_or_default()
-}
-
-pub fn object(name: &str, value: JsValue) -> JsValue {
-    let object = Object::new();
-    Reflect::set(&object, &name.into(), &value).unwrap_throw();
-    object.into()
 }
 
 /// An exception, by its name and message.

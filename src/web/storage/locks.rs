@@ -1,6 +1,6 @@
 //! Web Locks.
 
-use super::idb::{object, property};
+use crate::web::{object, property};
 use js_sys::{Array, Function, Promise};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
