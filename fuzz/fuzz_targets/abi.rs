@@ -28,7 +28,7 @@ fuzz_target!(|input: &[u8]| {
         let log = Log {
             address: Address::ZERO,
             topics: [B256::ZERO].into_iter().collect(),
-            data,
+            data: data.into(),
             transaction_hash: B256::ZERO,
             transaction_index: 0,
             log_index: 0,

@@ -10,6 +10,8 @@ use std::cell::RefCell;
 const FIRST_WIDTH: f64 = 10_000.0;
 /// The share of the result cap to aim for: a refusal costs a whole call, a little slack only part of one.
 const FILL: f64 = 0.9;
+/// The answers for one range are held together, so with many filters they share the room of this many.
+const MOST_FULL_ANSWERS: u64 = 16;
 /// Fewer logs than this say little about density.
 const SAMPLE: f64 = 200.0;
 
@@ -102,9 +104,11 @@ impl Planner {
         Plan { width, expected_logs: (density * width as f64).min(1e6) as usize, window }
     }
 
+    #[inline(never)]
     pub(super) fn served(&self, from: u64, to: u64, found: &Found, allowance: &Allowance) {
         let known = &mut *self.0.borrow_mut();
-        let (mut logs, mut blocks) = (found.most as f64, (to - from + 1) as f64);
+        let fullest = found.most.max(count_logs(&found.blocks) as u64 / MOST_FULL_ANSWERS);
+        let (mut logs, mut blocks) = (fullest as f64, (to - from + 1) as f64);
         let is_full = found.most > allowance.results * 2 / 3;
         known.steady = if is_full { known.steady + 1 } else { 0 };
         known.refusals = 0;

@@ -150,6 +150,7 @@ impl Scan {
         Some(Box::pin(async move { Answered { from, tag, allowance, fetched: pool.logs(&filters, from, to).await } }))
     }
 
+    #[inline(never)]
     fn note(&self, Answered { from, tag, allowance, fetched }: Answered) {
         let mut spans = self.spans.borrow_mut();
         let Some(at) = spans.iter().position(|span| span.from == from) else { return };

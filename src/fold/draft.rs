@@ -9,10 +9,13 @@ use crate::source::Routed;
 use crate::state::Writes;
 use crate::stream::{Position, Run};
 use std::cell::Cell;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 /// Milliseconds after which a draft of history is applied, so that tabs see progress.
-const DRAFT_TIME: f64 = 350.0;
+const DRAFT_TIME: RangeInclusive<f64> = 350.0..=1_000.0;
+/// Within that, a draft lasts this many times as long as the rows of the last took to move.
+const TIME_A_RELEASE: f64 = 30.0;
 /// A draft keeps some 50 bytes for each log.
 const MOST_DRAFT_LOGS: usize = 250_000;
 
@@ -56,7 +59,9 @@ impl Fold {
     /// Starts at `seen`, and moves it to the end of all that it reads. Fails with the block at which a handler failed.
     pub(super) async fn draft(&self, seen: &Cell<Position>, undoable_from: u64) -> Result<Draft, (u64, Error)> {
         let (runtime, from, handlers) = (&self.vault.runtime, seen.get().next, self.handlers.borrow().clone());
-        let (is_history, deadline) = (from < undoable_from, runtime.now() + DRAFT_TIME);
+        let is_history = from < undoable_from;
+        let time = (self.release_time.get() * TIME_A_RELEASE).clamp(*DRAFT_TIME.start(), *DRAFT_TIME.end());
+        let deadline = runtime.now() + time;
         let halt = self.halt.borrow().as_ref().map_or(u64::MAX, |(block, _)| *block);
         let limit = if is_history { halt.min(undoable_from) } else { halt };
         let (mut draft, mut logs) = (Draft { from, end: from, trail: Trail::default(), writes: Vec::new() }, 0);
@@ -80,9 +85,12 @@ impl Fold {
         }
         let last = draft.trail.blocks.last().map(|block| block.number);
         if let (Some(handlers), Some(last), true) = (handlers, last, is_history) {
+            self.release_time.set(0.0);
             let writes = loop {
+                let started = runtime.now();
                 let released =
                     handlers.release().map_err(|error| (from, error.at(&format!("Blocks {from} to {last}"))))?;
+                self.release_time.update(|time| time + runtime.now() - started);
                 runtime.pause().await;
                 if let Some(writes) = released {
                     break writes;
@@ -134,6 +142,7 @@ impl Fold {
         Ok(outcome.held)
     }
 
+    #[inline(never)]
     fn route(&self, run: Run, trail: &mut Trail) -> Chunk {
         let mut chunk = Chunk { run, deliveries: Vec::new(), logs: 0 };
         let (definition, mut routes) = (&self.definition, Vec::new());

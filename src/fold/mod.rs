@@ -75,6 +75,8 @@ pub struct Fold {
     /// How many logs the handlers take, and how many rows can be applied, in one task.
     logs_a_task: draft::Stride,
     rows_a_task: draft::Stride,
+    /// Milliseconds that the rows of the last draft of history took to leave the handlers.
+    release_time: Cell<f64>,
     was_level: Cell<bool>,
     saving: saving::Saving,
     strikes: strikes::Strikes,
@@ -106,6 +108,7 @@ impl Fold {
             halt: RefCell::default(),
             logs_a_task: draft::Stride::new(512, 4.0),
             rows_a_task: draft::Stride::new(16_384, 8.0),
+            release_time: Cell::new(0.0),
             was_level: Cell::new(false),
             id,
             definition,

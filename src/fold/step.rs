@@ -111,6 +111,7 @@ impl Fold {
         self.vault.changed.raise();
     }
 
+    #[inline(never)]
     fn apply(&self, draft: Draft, undoable_from: u64, seen: Position) {
         let Draft { from, mut end, mut trail, writes } = draft;
         let (started, mut commits) = (self.vault.runtime.now(), Vec::new());

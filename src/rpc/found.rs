@@ -22,6 +22,7 @@ pub struct Found {
 
 impl Found {
     /// Keeps only what was asked for.
+    #[inline(never)]
     pub(super) fn new(mut blocks: Vec<Block>, ask: Ask, most: u64) -> Self {
         blocks.retain_mut(|block| {
             block.logs.retain(|log| ask.filter.matches(log));

@@ -17,16 +17,15 @@ const ESCAPE: u8 = 1;
 const ZERO: u8 = 0x80;
 const SIGN: u64 = 1 << 63;
 
-/// `magnitude` is big-endian, with no leading zero.
+/// `magnitude` is little-endian, and its last byte is not zero.
 pub fn put_magnitude(out: &mut Vec<u8>, negative: bool, magnitude: &[u8]) {
     let (len, mask) = (magnitude.len() as u8, if negative { 0xff } else { 0 });
     out.push(if negative { ZERO - len } else { ZERO + len });
-    out.extend(magnitude.iter().map(|byte| byte ^ mask));
+    out.extend(magnitude.iter().rev().map(|byte| byte ^ mask));
 }
 
-pub fn put_integer(out: &mut Vec<u8>, value: Integer) {
-    let word = value.magnitude.to_be_bytes::<32>();
-    put_magnitude(out, value.negative, &word[32 - value.magnitude.byte_len()..]);
+pub fn put_integer(out: &mut Vec<u8>, Integer { negative, magnitude }: Integer) {
+    put_magnitude(out, negative, &magnitude.as_le_slice()[..magnitude.byte_len()]);
 }
 
 /// There is one zero, and one NaN, which is above infinity.
@@ -161,7 +160,7 @@ pub fn head(bytes: &[u8], fill: u8) -> u64 {
     }
 }
 
-/// Compares as far as the shorter one goes, a word at a time: `memcmp` goes byte by byte in wasm.
+/// Compares as far as the shorter one goes, a word at a time, and with no call.
 #[inline]
 pub fn compare(mut a: &[u8], mut b: &[u8]) -> Ordering {
     while let (Some((x, a_rest)), Some((y, b_rest))) = (a.split_first_chunk(), b.split_first_chunk()) {

@@ -83,6 +83,7 @@ impl State {
 
     /// If `undoable`, these are the writes of exactly `block`, and the journal keeps them. Else they are the net writes
     /// of a chunk that ends at `block`, and nothing up to it can be undone. On an error, nothing has changed.
+    #[inline(never)]
     pub fn apply(&mut self, block: u64, writes: Writes, undoable: bool) -> Result<Rc<Commit>> {
         let (schema, weight) = (self.schema.clone(), self.weight);
         let mut changes = Vec::with_capacity(writes.layers.iter().map(|(_, layer)| layer.len()).sum());

@@ -2,9 +2,10 @@
 
 use super::field::{self, Field, FieldType, Scalar};
 use super::order::{Column, Order};
-use super::reader::Reader;
+use super::reader::{Reader, malformed};
 use super::row::{Key, Layout, Row};
 use super::{cell, input, limits};
+use crate::chain::Address;
 use crate::error::{Code, Error, Result};
 use crate::value::{Names, Sink, describe, is_undefined};
 use serde_json::{Map, Value};
@@ -150,22 +151,14 @@ impl Entity {
         Ok(Key(key))
     }
 
-    /// Reads a key from a flat array of cells, as [`Writes::read`](super::Writes::read) takes them.
-    pub fn key_of_cells(&self, json: &[u8]) -> Result<Key> {
-        let mut key = Vec::with_capacity(64);
-        let read = Reader::open(json).and_then(|mut reader| self.read_key(&mut reader, &mut key).map(|_| reader));
-        if read.is_some_and(|reader| reader.is_done()) { Ok(Key(key)) } else { Err(self.unreadable()) }
+    /// Reads a key as the handler runtime sends it.
+    pub fn key_of_sent(&self, sent: &[u8], addresses: &[Address]) -> Result<Key> {
+        let (mut key, mut reader) = (Vec::with_capacity(64), Reader::new(sent, addresses));
+        self.read_key(&mut reader, &mut key).filter(|()| reader.is_done()).map(|()| Key(key)).ok_or_else(malformed)
     }
 
     pub(super) fn read_key(&self, reader: &mut Reader, out: &mut Vec<u8>) -> Option<()> {
         self.key_fields().try_for_each(|field| reader.cell(field.ty, out))
-    }
-
-    pub(super) fn unreadable(&self) -> Error {
-        Code::HandlerFailed.error(format!(
-            "A handler gave {} a value that its field cannot hold, such as text with half of a surrogate pair.",
-            self.name
-        ))
     }
 }
 

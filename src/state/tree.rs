@@ -101,6 +101,17 @@ impl Tree {
         Position { leaf, index }
     }
 
+    /// The first entry whose head is above this one.
+    fn partition_by_head(&self, head: u64) -> Position {
+        // Rows often come in order.
+        if self.leaves.last().is_none_or(|leaf| leaf.last_head <= head) {
+            return self.end();
+        }
+        let leaf = self.leaves.partition_point(|leaf| leaf.last_head <= head);
+        // Unlike a search, a count has all of the leaf fetched from memory at once.
+        Position { leaf, index: self.leaves[leaf].entries.iter().filter(|entry| entry.head <= head).count() }
+    }
+
     /// The first row that has these cells or ranks above them; with `past`, the first that ranks above.
     pub fn seek(&self, order: &Order, cells: &[u8], past: bool) -> Position {
         let bound = if past { Ordering::Greater } else { Ordering::Equal };
@@ -110,23 +121,21 @@ impl Tree {
     /// Where the row with these cells in every column is, or else would be.
     pub fn find(&self, order: &Order, cells: &[u8]) -> Result<Position, Position> {
         let head = cell::head(cells, 0);
-        let rank = |at: Position| match self.leaves.get(at.leaf).map(|leaf| &leaf.entries[at.index]) {
-            Some(entry) if entry.head == head => order.probe(&entry.row, cells),
-            _ => Ordering::Greater,
+        let rank = |at: Position| {
+            let entry = &self.leaves[at.leaf].entries[at.index];
+            entry.head.cmp(&head).then_with(|| order.probe(&entry.row, cells))
         };
-        // Heads alone nearly always decide, and a search among them has no branch to mispredict.
-        let mut at = self.partition(head, |_| false);
-        let mut found = rank(at);
-        if found.is_lt() {
-            // In an index, rows with one value mostly come in the order of their keys, so a new one goes last.
-            let end = self.partition(head, |_| true);
-            if rank(self.previous(end)).is_lt() {
-                return Err(end);
+        let end = self.partition_by_head(head);
+        // In an index, rows with one value mostly come in the order of their keys, so a new one goes last.
+        let Some(last) = (end > Position::default()).then(|| self.previous(end)) else { return Err(end) };
+        match rank(last) {
+            Ordering::Less => Err(end),
+            Ordering::Equal => Ok(last),
+            Ordering::Greater => {
+                let at = self.seek(order, cells, false);
+                if rank(at).is_eq() { Ok(at) } else { Err(at) }
             }
-            at = self.seek(order, cells, false);
-            found = rank(at);
         }
-        if found.is_eq() { Ok(at) } else { Err(at) }
     }
 
     pub fn get(&self, order: &Order, cells: &[u8]) -> Option<&Row> {

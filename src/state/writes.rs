@@ -1,11 +1,12 @@
 //! Writes that lie over a state without being part of it.
 
-use super::reader::Reader;
+use super::reader::{Reader, malformed};
 use super::row::Row;
 use super::schema::{Entity, Schema};
 use super::table::Table;
 use super::tree::Tree;
-use crate::error::{Code, Result};
+use crate::chain::Address;
+use crate::error::Result;
 use std::rc::Rc;
 
 /// What handlers wrote: the last write for each key.
@@ -66,14 +67,11 @@ impl Writes {
         &mut self.layers[at].1
     }
 
-    /// Adds the writes in one flat JSON array with no white space. A put is the entity's index, then a cell for each
-    /// field. A delete is `-1 - index`, then a cell for each key field.
-    ///
-    /// An integer wider than 48 bits is hex text with no `0x`; a float that JSON lacks is its name; json is its text in
-    /// a string; an absent value is null. The handler runtime has already checked ranges, where it can name the event.
-    pub fn read(&mut self, schema: &Schema, json: &[u8]) -> Result<()> {
-        let malformed = || Code::HandlerFailed.error("The handler runtime sent malformed writes.");
-        let mut reader = Reader::open(json).ok_or_else(malformed)?;
+    /// Adds writes as the handler runtime sends them. A put is the entity's index in four bytes, then a value for each
+    /// field. A delete is `-1 - index`, then a value for each key field. `reader.rs` describes values. The runtime has
+    /// already checked their ranges, where it can name the event.
+    pub fn read(&mut self, schema: &Schema, writes: &[u8], addresses: &[Address]) -> Result<()> {
+        let mut reader = Reader::new(writes, addresses);
         let (mut bytes, mut scratch, mut ends) = (Vec::new(), Vec::new(), Vec::new());
         self.version = Rc::default();
         while !reader.is_done() {
@@ -85,7 +83,7 @@ impl Writes {
                 ..0 => entity.read_key(&mut reader, &mut bytes),
                 _ => read_row(entity, &mut reader, &mut bytes, &mut scratch, &mut ends),
             };
-            read.ok_or_else(|| entity.unreadable())?;
+            read.ok_or_else(malformed)?;
             let row = (tag >= 0).then(|| Row::new(&bytes));
             self.layer_mut(id).set(entity, entity.layout.key(&bytes), row, &mut scratch);
         }

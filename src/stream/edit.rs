@@ -74,7 +74,7 @@ impl Edit {
     }
 
     /// Puts `blocks` in the place of these segments.
-    pub fn replace(&mut self, segments: Range<usize>, mut blocks: Vec<Block>) {
+    pub fn replace(&mut self, segments: Range<usize>, blocks: Vec<Block>) {
         let mut after = self.claim.segments.split_off(segments.end);
         let removed = self.claim.segments.split_off(segments.start);
         if let (Some(first), Some(last)) = (removed.first(), removed.last()) {
@@ -85,9 +85,10 @@ impl Edit {
             }
         }
         self.removed.extend(removed);
-        while !blocks.is_empty() {
-            let rest = blocks.split_off(segment::capacity(&blocks));
-            self.write_segment(std::mem::replace(&mut blocks, rest));
+        let mut blocks = blocks.into_iter();
+        while blocks.len() > 0 {
+            let count = segment::capacity(blocks.as_slice());
+            self.write_segment(blocks.by_ref().take(count).collect());
         }
         self.claim.segments.append(&mut after);
     }

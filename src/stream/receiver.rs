@@ -170,6 +170,7 @@ impl Stream {
 
     /// Drops all that the source does not want, so that what is stored does not depend on the node.
     /// Says what the rest still lacks.
+    #[inline(never)]
     pub(super) fn keep_wanted(&self, blocks: &mut Vec<Block>, born: &[Child]) -> Option<Lack> {
         let (mut timestamps, mut transactions) = (Vec::new(), Vec::new());
         let known = self.children().list().len();

@@ -21,6 +21,7 @@ const TRAILING_ZEROS: u8 = 33;
 const LEADING_ONES: u8 = 66;
 
 /// How many of `blocks` go into the first segment.
+#[inline(never)]
 pub fn capacity(blocks: &[Block]) -> usize {
     let (mut logs, mut bytes) = (0, 0);
     let last = blocks.iter().position(|block| {
@@ -33,6 +34,7 @@ pub fn capacity(blocks: &[Block]) -> usize {
     last.map_or(blocks.len(), |last| last + 1)
 }
 
+#[inline(never)]
 pub fn count_logs(blocks: &[Block]) -> usize {
     blocks.iter().map(|block| block.logs.len()).sum()
 }

@@ -3,6 +3,8 @@
 
 mod abi_support;
 mod rig;
+#[path = "../support/sent.rs"]
+mod sent;
 mod state_support;
 
 mod abi {

@@ -4,6 +4,8 @@
 mod harness;
 #[path = "../simulation/node.rs"]
 mod node;
+#[path = "../support/sent.rs"]
+mod sent;
 
 mod endurance;
 mod fetching;

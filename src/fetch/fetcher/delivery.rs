@@ -13,6 +13,8 @@ use std::rc::Rc;
 
 /// No node makes a request split for so few.
 const FEW_ADDRESSES: usize = 10;
+/// Pieces are gathered up to this size where each batch costs a request of its own.
+const GATHERED_LOGS: usize = 8_192;
 
 /// Pieces in a row, on their way to being a batch.
 pub struct Parcel {
@@ -40,6 +42,10 @@ impl Parcel {
         Self { from, end: from, blocks: Vec::new(), revision, known_children: Asked::ALL, tops: Vec::new() }
     }
 
+    pub fn is_full(&self) -> bool {
+        segment::count_logs(&self.blocks) >= GATHERED_LOGS
+    }
+
     pub fn add(&mut self, piece: Piece) -> Result<()> {
         self.end = piece.to + 1;
         self.known_children = self.known_children.min(piece.tag);
@@ -50,7 +56,7 @@ impl Parcel {
 }
 
 impl Fetcher {
-    /// False if the receiver wants something else.
+    /// False if the receiver wants something else. Under a witness it may take only the start of the parcel.
     pub(super) async fn deliver(&self, parcel: Parcel, proof: Proof<'_>, tip: Tip) -> Result<bool> {
         let Parcel { from, end, blocks, revision, known_children: known, mut tops } = parcel;
         let origin = Origin::Fetched { provisional_from: self.pace.provisional_from(tip) };
@@ -71,7 +77,7 @@ impl Fetcher {
                     batch.hashes.extend(self.headers(&numbers).await?.iter().map(Anchor::from));
                 }
                 Verdict::Lacks(Lack::Children(children)) => {
-                    tops.extend(self.add_children(&mut batch, children).await?);
+                    tops.extend(self.add_children(&mut batch, children, proof).await?);
                     self.prove(&mut batch, proof, &tops).await?;
                 }
                 Verdict::Lacks(Lack::Details { timestamps, transactions }) => {
@@ -81,7 +87,7 @@ impl Fetcher {
         }
         if known == Asked::ALL && !matches!(proof, Proof::OnRequest) {
             let kept = self.stream.logs().saturating_sub(stored) as usize;
-            self.children.note_noise(fetched.saturating_sub(kept), end.saturating_sub(from));
+            self.children.note_noise(fetched.saturating_sub(kept), batch.end.saturating_sub(from));
         }
         Ok(true)
     }
@@ -117,8 +123,9 @@ impl Fetcher {
         !self.stream.source().has_factories() && matches!(&filters[..], [only] if only.addresses.len() <= FEW_ADDRESSES)
     }
 
-    /// Returns the tops of the new answers.
-    async fn add_children(&self, batch: &mut Batch, children: Vec<Child>) -> Result<Vec<u64>> {
+    /// Returns the tops of the new answers. A range that was wide because it had few logs can have any number of theirs,
+    /// so in history the batch ends where it has enough.
+    async fn add_children(&self, batch: &mut Batch, children: Vec<Child>, proof: Proof<'_>) -> Result<Vec<u64>> {
         let from = children.iter().map(|child| child.block).min().unwrap_or(0).max(batch.from);
         batch.asked.extra.extend(&children);
         let mut more = Parcel::empty(from, batch.revision);
@@ -129,6 +136,11 @@ impl Fetcher {
                 scan(self.around.pool.clone(), self.children.planner.clone(), from, batch.end - 1, None, selector);
             while let Some(piece) = pieces.next().await {
                 more.add(piece?)?;
+                if matches!(proof, Proof::Witness) && more.is_full() {
+                    batch.end = more.end;
+                    batch.blocks.retain(|block| block.number < more.end);
+                    break;
+                }
             }
         }
         batch.blocks = merge_blocks(std::mem::take(&mut batch.blocks), more.blocks).map_err(mixed)?;

@@ -5,13 +5,10 @@ use super::delivery::{Parcel, Proof};
 use crate::chain::{B256, Header};
 use crate::error::{Error, Result};
 use crate::fetch::scan;
-use crate::stream::{Anchor, Tip, segment};
+use crate::stream::{Anchor, Tip};
 use futures::StreamExt;
 use futures::future::{join, try_join};
 use std::cell::Cell;
-
-/// Near the head, pieces are gathered up to this size, since each batch there costs a request for headers.
-const GATHERED_LOGS: usize = 8_192;
 
 #[derive(Default)]
 pub struct Memory {
@@ -144,13 +141,17 @@ impl Fetcher {
             gathered.add(piece?)?;
             let proof = match gathered.end {
                 end if end <= history_end => Proof::Witness,
-                end if end < goal && segment::count_logs(&gathered.blocks) >= GATHERED_LOGS => Proof::Headers(head),
+                end if end < goal && gathered.is_full() => Proof::Headers(head),
                 _ => continue,
             };
             self.stream.give_way().await;
             let next = Parcel::empty(gathered.end, revision);
             if !self.deliver(std::mem::replace(&mut gathered, next), proof, self.tip(head)).await? {
                 return Ok(None);
+            }
+            if self.stream.next() < gathered.end && self.stream.revision() == revision {
+                gathered = Parcel::empty(self.stream.next(), revision);
+                pieces = self.scan(gathered.end, goal, split);
             }
         }
         Ok(Some(gathered))
@@ -170,7 +171,7 @@ impl Fetcher {
             let mut pieces = self.scan(from, end, None);
             while let Some(piece) = pieces.next().await {
                 gathered.add(piece?)?;
-                if hole.is_none() && segment::count_logs(&gathered.blocks) >= GATHERED_LOGS {
+                if hole.is_none() && gathered.is_full() {
                     break;
                 }
             }

@@ -21,11 +21,13 @@ export interface Layout {
 
 /** The core's side of one job. Its methods throw an `ErrorData` as JSON text; a tape lasts until the next call. */
 export interface Job {
-  /** The row as it was before the job, or null. `key` is a JSON array of cells. */
-  get(entity: number, key: string): TapeHandle
+  /** The row as it was before the job, or null. */
+  get(entity: number, key: Uint8Array): TapeHandle
   /** Sees all that was given to `write`. */
   list(entity: number, query: string): TapeHandle
-  write(cells: Uint8Array): void
+  write(writes: Uint8Array): void
+  /** The number of an address in the dictionary, which is the next one if it is new. */
+  address(address: string): number
   /** What was written since the last call is the work of the deliveries before `delivered`. */
   seal(delivered: number): void
   /** Keeps an ABI, and gives a number for it that lasts until `forgetAbis`. */

@@ -1,8 +1,9 @@
 import type { Addresses } from './addresses.js'
 import { type EntityLayout, fault } from './core.js'
 import { describe } from './describe.js'
-import { type Cell, cellOf, Field, isSame, leastBytes, type Stored } from './field.js'
+import { Field, isSame, leastBytes, type Stored } from './field.js'
 import { mix, SEED } from './hash.js'
+import { outbox } from './outbox.js'
 import { intern, type Members, put } from './shape.js'
 
 /** A row: a value for each field, or `undefined` where it is absent. */
@@ -99,7 +100,7 @@ export class Entity {
       const stored = values[start + index]
       if (stored === undefined) continue
       const name = names[index]!
-      const value = fields[index]!.isUnbounded ? fields[index]!.load(stored) : stored
+      const value = fields[index]!.load(stored)
       // A store for each of the first fields, as in `Tape.record`.
       if (!this.isPlain) put(row, name, value)
       else if (index === 0) row[name] = value
@@ -137,8 +138,14 @@ export class Entity {
     return hash
   }
 
-  cellsOfKey(key: Key): Cell[] {
-    return this.key.length === 1 ? [cellOf(key as Stored)] : this.key.map((index) => cellOf((key as Values)[index]))
+  putKey(key: Key): void {
+    const isWhole = this.key.length === 1
+    for (const index of this.key) outbox.put(this.fields[index]!, isWhole ? (key as Stored) : (key as Values)[index])
+  }
+
+  putRow(values: Values, start: number): void {
+    const { fields } = this
+    for (let index = 0; index < fields.length; index++) outbox.put(fields[index]!, values[start + index])
   }
 
   refusal(problem: string): Error {

@@ -1,5 +1,6 @@
 // Stands in for src/web/processor, so that the runtime can be tested without wasm.
 
+import { inspect } from 'node:util'
 import { Handlers } from './handlers.js'
 
 const NUMBER_BITS = 48
@@ -54,16 +55,33 @@ export function writeTape(memory, start, values, known = { addresses: new Map(),
   return handle
 }
 
-function valueOfCell(type, cell) {
-  if (cell === null) return undefined
-  if (Array.isArray(cell)) return cell.map((item) => valueOfCell(type, item))
-  if (type.startsWith('json')) return JSON.parse(cell)
-  if (type.startsWith('float')) return Number(cell)
-  if (Number(type.match(/int(\d+)/)?.[1]) > NUMBER_BITS) {
-    return cell.startsWith('-') ? -BigInt(`0x${cell.slice(1)}`) : BigInt(`0x${cell}`)
+/** Reads what the outbox holds. */
+function sentReader(bytes, addresses) {
+  const buffer = Buffer.from(bytes)
+  let at = 0
+  const take = (length) => {
+    at += length
+    return buffer.subarray(at - length, at)
   }
-  return cell
+  const integer = () => take(4).readInt32LE()
+  const scalar = (type) => {
+    if (type.startsWith('bool')) return take(1)[0] === 1
+    if (type.startsWith('address')) return [...addresses.keys()][integer()]
+    const bits = Number(type.match(/int(\d+)/)?.[1])
+    if (type.startsWith('float') || bits <= NUMBER_BITS) return take(8).readDoubleLE()
+    if (!bits) return (type.startsWith('json') ? JSON.parse : String)(take(integer()).toString())
+    const [head] = take(1)
+    const digits = Buffer.from(take(8 * (head >> 1))).reverse()
+    return BigInt(`0x0${digits.toString('hex')}`) * (head & 1 ? -1n : 1n)
+  }
+  const value = (type) => {
+    if (type.endsWith('?') && take(1)[0] === 0) return undefined
+    return type.includes('[]') ? Array.from({ length: integer() }, () => scalar(type)) : scalar(type)
+  }
+  return { integer, value, isDone: () => at === buffer.length }
 }
+
+const idOf = (values) => inspect(values)
 
 /** One entity, `row`. Each step of a job is a handler with a block of its own. */
 export function fakeCore(fields, key = ['id']) {
@@ -72,7 +90,7 @@ export function fakeCore(fields, key = ['id']) {
   const entity = { name: 'row', fields: Object.entries(fields), key: key.map((name) => names.indexOf(name)) }
   const known = { addresses: new Map(), shapes: new Map() }
   const answer = (value) => writeTape(memory, 0, [value], known)
-  const rowOf = (cells) => Object.fromEntries(names.map((name, at) => [name, valueOfCell(fields[name], cells[at])]))
+  const rowOf = (values) => Object.fromEntries(names.map((name, at) => [name, values[at]]))
   const core = { stored: new Map(), gets: 0, writes: [], seals: [], reads: [], abis: [] }
   let steps
   let pending
@@ -82,22 +100,27 @@ export function fakeCore(fields, key = ['id']) {
   core.handlers = new Handlers(memory, on, { specifier: 'blob:none', url: 'none' }, layout)
 
   const job = {
-    get(_, key) {
+    get(_, sent) {
       core.gets++
-      return answer(core.stored.has(key) ? rowOf(core.stored.get(key)) : null)
+      const { value } = sentReader(sent, known.addresses)
+      const row = core.stored.get(idOf(key.map((name) => value(fields[name]))))
+      return answer(row ? rowOf(row) : null)
     },
     list: () => answer([...pending.values()].map(rowOf)),
-    write(json) {
-      const cells = JSON.parse(new TextDecoder().decode(json))
-      core.writes.push([...cells])
-      while (cells.length > 0) {
-        if (cells.shift() < 0) {
-          pending.delete(JSON.stringify(cells.splice(0, key.length)))
-        } else {
-          const row = cells.splice(0, names.length)
-          pending.set(JSON.stringify(entity.key.map((at) => row[at])), row)
-        }
+    write(sent) {
+      const { integer, value, isDone } = sentReader(sent, known.addresses)
+      core.writes.push([])
+      while (!isDone()) {
+        const tag = integer()
+        const values = (tag < 0 ? key : names).map((name) => value(fields[name]))
+        core.writes.at(-1).push(tag, ...values)
+        if (tag < 0) pending.delete(idOf(values))
+        else pending.set(idOf(entity.key.map((at) => values[at])), values)
       }
+    },
+    address(address) {
+      if (!known.addresses.has(address)) known.addresses.set(address, known.addresses.size)
+      return known.addresses.get(address)
     },
     seal: (delivered) => core.seals.push(delivered),
     addAbi: (abi) => core.abis.push(abi),

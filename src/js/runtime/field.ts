@@ -3,11 +3,8 @@
 import type { Addresses } from './addresses.js'
 import { hashOfBigint, hashOfNumber, hashOfText, mix, SEED } from './hash.js'
 
-/** A value in the one form that it also has after a restart. JSON is kept as text, so nothing in it is shared. */
+/** A value in one form, whatever form it came in. An address is its number, and JSON is text, so that it shares nothing. */
 export type Stored = string | number | bigint | boolean | Stored[]
-
-/** A value as the core's `Writes::read` takes it. */
-export type Cell = string | number | boolean | null | Cell[]
 
 type Kind = 'address' | 'hex' | 'bool' | 'string' | 'float64' | 'json' | 'number' | 'bigint'
 
@@ -81,10 +78,12 @@ export class Field {
       case 'number': {
         const integer = (typeof value === 'bigint' ? Number(value) : value) as number
         // Adding zero turns -0 into 0.
-        return Number.isInteger(integer) && integer >= this.minNumber && integer <= this.maxNumber ? integer + 0 : undefined
+        return Number.isInteger(integer) && integer >= this.minNumber && integer <= this.maxNumber
+          ? integer + 0
+          : undefined
       }
       case 'address':
-        return typeof value === 'string' && this.addresses.recognise(value) >= 0 ? value : this.storeHex(value)
+        return typeof value === 'string' ? (this.addresses.recognise(value) ?? this.storeAddress(value)) : undefined
       case 'hex':
         return this.storeHex(value)
       case 'bool':
@@ -98,6 +97,11 @@ export class Field {
     }
   }
 
+  private storeAddress(value: string): number | undefined {
+    const address = this.storeHex(value)
+    return address === undefined ? undefined : this.addresses.numberOf(address)
+  }
+
   private storeHex(value: unknown): string | undefined {
     if (typeof value !== 'string' || (this.length ? value.length !== this.length : value.length % 2)) return
     return LOWER_HEX.test(value) ? value : ANY_HEX.test(value) ? value.toLowerCase() : undefined
@@ -105,14 +109,21 @@ export class Field {
 
   /** Equal for values that `isSame` takes as equal. */
   hashOf(stored: Stored): number {
-    if (typeof stored === 'string') return this.kind === 'address' ? this.addresses.hashOf(stored) : hashOfText(stored)
+    if (typeof stored === 'number') return hashOfNumber(stored)
+    if (typeof stored === 'string') return hashOfText(stored)
     if (typeof stored === 'bigint') return hashOfBigint(stored)
-    if (typeof stored !== 'object') return hashOfNumber(+stored)
+    if (typeof stored !== 'object') return +stored
     return stored.reduce<number>((hash, item) => mix(hash, this.hashOf(item)), SEED)
   }
 
   /** A value for a handler, sharing nothing with `stored`. */
   load(stored: Stored): unknown {
+    if (this.kind === 'address') {
+      const { addresses } = this
+      return this.isList
+        ? (stored as number[]).map((number) => addresses.give(number))
+        : addresses.give(stored as number)
+    }
     if (this.kind === 'json') return JSON.parse(this.isList ? `[${stored}]` : (stored as string))
     return this.isList ? (stored as Stored[]).slice() : stored
   }
@@ -148,21 +159,14 @@ function jsonText(value: unknown): string | undefined {
 }
 
 export function isSame(left: Stored | undefined, right: Stored | undefined): boolean {
-  if (Object.is(left, right)) return true
-  if (typeof left !== 'object' || typeof right !== 'object') return false
+  if (left === right) return true
+  if (typeof left !== 'object' || typeof right !== 'object') return Object.is(left, right)
   return left.length === right.length && left.every((item, index) => isSame(item, right[index]))
-}
-
-export function cellOf(stored: Stored | undefined): Cell {
-  if (typeof stored === 'bigint') return stored.toString(16)
-  if (typeof stored === 'number') return Number.isFinite(stored) ? stored : `${stored}`
-  if (typeof stored === 'object') return stored.map(cellOf)
-  return stored ?? null
 }
 
 /** Never more than the bytes that the core needs for it. */
 export function leastBytes(field: Field, stored: Stored | undefined): number {
-  if (typeof stored === 'string') return field.kind === 'hex' || field.kind === 'address' ? stored.length / 2 - 1 : stored.length
+  if (typeof stored === 'string') return field.kind === 'hex' ? stored.length / 2 - 1 : stored.length
   if (typeof stored !== 'object') return 1
   return stored.reduce<number>((sum, item) => sum + leastBytes(field, item), 0)
 }

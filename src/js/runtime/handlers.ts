@@ -3,9 +3,9 @@ import { type Context, type Loan, loanMaker } from './context.js'
 import type { Job, Layout, TapeHandle } from './core.js'
 import type { Origin } from './describe.js'
 import { Entity } from './entity.js'
-import type { Cell } from './field.js'
+import { outbox } from './outbox.js'
 import { Run } from './run.js'
-import { encodeCells, Table } from './table.js'
+import { Table } from './table.js'
 import { Dictionary } from './tape.js'
 
 /** What the row cache of one generation may keep alive between jobs. */
@@ -37,7 +37,9 @@ export class Handlers {
   ) {
     this.functions = handlers.map((key) => on[key!]!)
     this.dictionary = new Dictionary(memory)
-    this.tables = entities.map((layout, index) => new Table(index, new Entity(layout, maxRowBytes, this.dictionary.addresses), this.dictionary))
+    this.tables = entities.map(
+      (layout, index) => new Table(index, new Entity(layout, maxRowBytes, this.dictionary.addresses), this.dictionary),
+    )
     this.newLoan = loanMaker(this.tables)
     this.shared = this.newLoan()
     this.mayWait = this.functions.map((handler) => handler?.constructor !== Function)
@@ -57,6 +59,7 @@ export class Handlers {
   start(job: Job, handle: TapeHandle, deliveries: number, holds = false): Run {
     this.run?.abandon()
     const tape = this.dictionary.open(handle)
+    this.dictionary.addresses.job = job
     for (const table of this.tables) {
       const storedRows = tape.next() as number
       if (!this.holds) table.begin(storedRows)
@@ -73,11 +76,10 @@ export class Handlers {
 
   /** Some of the rows that are held, as `Job.write` takes them. */
   release(): Uint8Array {
-    const cells: Cell[] = []
     let room = RELEASED_ROWS
-    for (const table of this.tables) room -= table.drain(cells, room)
+    for (const table of this.tables) room -= table.drain(room)
     if (this.held === 0) this.settle(true)
-    return encodeCells(cells)
+    return outbox.take()
   }
 
   ended(succeeded: boolean): void {

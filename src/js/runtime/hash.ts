@@ -19,6 +19,7 @@ export function hashOfText(text: string): number {
 }
 
 export function hashOfNumber(value: number): number {
+  if ((value | 0) === value) return value
   // A NaN has many bit patterns.
   floats[0] = value || 0
   return mix(mix(SEED, halves[0]!), halves[1]!)

@@ -6,6 +6,9 @@ const UPPER = `0x${'AB'.repeat(20)}`
 
 test.each([
   ['address', UPPER, LOWER],
+  ['address[]', [UPPER, LOWER], [LOWER, LOWER]],
+  ['uint256[]?', [0, 2n ** 64n, 2n ** 256n - 1n], [0n, 2n ** 64n, 2n ** 256n - 1n]],
+  ['string', '投票🚀'.repeat(200), '投票🚀'.repeat(200)],
   ['bytes', '0XFF', '0xff'],
   ['uint48', 5n, 5],
   ['int8', -0, 0],
@@ -85,6 +88,37 @@ test('a key is taken in any case, as a number or a bigint, but never as undefine
   })
 })
 
+test.each([
+  ['uint256', (n) => BigInt(n) << 192n],
+  ['int256', (n) => BigInt(n - 500)],
+  ['int48', (n) => (n - 500) * 2 ** 32],
+  ['float64', (n) => (n === 0 ? Number.NaN : n / 7)],
+  ['address', (n) => `0x${n.toString(16).padStart(40, 'a')}`.replace(/a(?=[^a])/, 'f')],
+  ['string', (n) => `key ${n}`],
+  ['uint16[]', (n) => [n >> 4, n & 15]],
+])('a thousand keys of a %s each keep their own row, alone and beside another field', (type, keyOf) => {
+  const keys = [...new Set(Array.from({ length: 1000 }, (_, n) => keyOf(n)))]
+  for (const key of [['id'], ['side', 'id']]) {
+    const core = fakeCore({ n: 'uint16', id: type, side: 'bool' }, key)
+    core.handle((table) => {
+      for (const [n, id] of keys.entries()) table.set({ n, id, side: true })
+    })
+    const found = () => core.handle((table) => keys.map((id) => table.get(key.length > 1 ? [true, id] : id).n))
+    expect(found()).toEqual([...keys.keys()])
+    core.handlers.forget()
+    expect(found()).toEqual([...keys.keys()])
+  }
+})
+
+test('an address is one key, whether an event brought it or the handler made it up', () => {
+  const core = fakeCore({ id: 'address', n: 'uint8' })
+  const count = (table, id) => table.set({ id, n: (table.get(id)?.n ?? 0) + 1 })
+  core.handle((table) => count(table, UPPER))
+  core.handle((table) => count(table, table.list()[0].id))
+  core.handle((table) => count(table, LOWER))
+  expect([...core.stored.values()]).toEqual([[LOWER, 3]])
+})
+
 test('update changes only the fields given, of a row that exists, and never its key', () => {
   fakeCore({ id: 'address', json: 'json', note: 'string?' }).handle(({ get, set, update }) => {
     expect(() => update(LOWER, {})).toThrow('there is no row with the key')
@@ -103,7 +137,7 @@ test('only the last write of each row goes to the core, in one call', () => {
     ({ db }) => db.row.set({ id: -31n, n: 2 }),
     ({ db }) => db.row.delete(2),
   )
-  expect(core.writes).toEqual([[0, '-1f', 2, -1, '2']])
+  expect(core.writes).toEqual([[0, -31n, 2, -1, 2n]])
 })
 
 test('list sees the writes of its own job', () => {

@@ -2,7 +2,7 @@ import { stringify } from '../tagged.js'
 import { fault, faultOf, type Job, type TapeHandle } from './core.js'
 import { describe } from './describe.js'
 import type { Entity, Key, Values } from './entity.js'
-import { type Cell, cellOf } from './field.js'
+import { outbox } from './outbox.js'
 import { Rows } from './rows.js'
 import type { Members } from './shape.js'
 import type { Dictionary } from './tape.js'
@@ -13,8 +13,6 @@ const MAX_UNSENT_BYTES = 512 << 20
 // The marks of a slot.
 const EXISTS = 1
 const CHANGED = 2
-
-const encoder = new TextEncoder()
 
 /**
  * The cached rows of one entity. Nothing is dropped during a job or while rows are held, so a row that is not here has
@@ -98,7 +96,8 @@ export class Table {
 
   private fetch(job: Job, key: Key): number {
     const { entity } = this
-    const row = this.ask(() => job.get(this.index, JSON.stringify(entity.cellsOfKey(key))))
+    entity.putKey(key)
+    const row = this.ask(() => job.get(this.index, outbox.take()))
     const slot = this.rows.add(key, entity.hashOf(key))
     if (row) {
       const values = entity.store(entity.gather(row))
@@ -137,27 +136,25 @@ export class Table {
     return this.changed.length - this.drained
   }
 
-  /** Appends the last write of each changed row, up to `most` rows. Gives their number. */
-  drain(cells: Cell[], most = this.unsent): number {
+  /** Puts the last write of each changed row in the outbox, up to `most` rows. Gives their number. */
+  drain(most = this.unsent): number {
     const count = Math.min(most, this.unsent)
     if (count === 0) return 0
-    const { entity, index, width, changed } = this
-    const { marks, values } = this.rows
-    for (const end = this.drained + count; this.drained < end; this.drained++) {
-      const slot = changed[this.drained]!
-      marks[slot]! &= ~CHANGED
-      if (marks[slot]) {
-        cells.push(index)
-        for (let field = 0; field < width; field++) cells.push(cellOf(values[slot * width + field]))
-      } else {
-        cells.push(-1 - index, ...entity.key.map((field) => cellOf(values[slot * width + field])))
-      }
-      this.heldBytes += entity.measure(values, slot * width)
-    }
-    if (this.unsent === 0) changed.length = this.drained = 0
+    for (let left = count; left > 0; left--) this.drainSlot(this.changed[this.drained++]!)
+    if (this.unsent === 0) this.changed.length = this.drained = 0
     this.unsentBytes = 0
     this.hasGrown = true
     return count
+  }
+
+  private drainSlot(slot: number): void {
+    const { entity, index, width } = this
+    const { marks, values } = this.rows
+    marks[slot]! &= ~CHANGED
+    outbox.putInteger(marks[slot] ? index : -1 - index)
+    if (marks[slot]) entity.putRow(values, slot * width)
+    else entity.putKey(entity.keyOfRow(values.slice(slot * width, (slot + 1) * width)))
+    this.heldBytes += entity.measure(values, slot * width)
   }
 
   /** Between jobs the core has every cached row, so their number tells whether the cache has all of the core's. */
@@ -183,12 +180,8 @@ export class Table {
   }
 }
 
-/** As `Job.write` takes them. The engine's encoder is many times as fast as that of the bindings. */
-export const encodeCells = (cells: Cell[]) => encoder.encode(JSON.stringify(cells))
-
 /** Gives the core what changed in `tables`, in one call. */
 export function send(job: Job, tables: Table[]): void {
-  const cells: Cell[] = []
-  for (const table of tables) table.drain(cells)
-  if (cells.length > 0) job.write(encodeCells(cells))
+  for (const table of tables) table.drain()
+  if (outbox.length > 0) job.write(outbox.take())
 }

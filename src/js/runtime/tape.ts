@@ -110,7 +110,7 @@ export class Tape {
       case JSON_TEXT:
         return JSON.parse(this.slice(payload))
       case ADDRESS:
-        return dictionary.addresses.take(payload)
+        return dictionary.addresses.give(payload)
       case HEX:
         this.digit += payload
         return this.hex.slice(this.digit - payload, this.digit)

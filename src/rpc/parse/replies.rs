@@ -50,6 +50,7 @@ impl ReplyReader {
 
     /// Reads on until it has used `budget` bytes or can go no further, and says how many it used. The next call starts
     /// with the unused ones. Bad syntax looks like a lack of bytes until `finish`.
+    #[inline(never)]
     pub fn feed(&mut self, bytes: &[u8], budget: usize) -> usize {
         let mut cursor = Cursor { rest: bytes };
         let mut used = 0;

@@ -98,6 +98,7 @@ impl RowLog {
         }
     }
 
+    #[inline(never)]
     pub fn save(&mut self, schema: &Schema, tables: &[Table], row_bytes: usize, prefix: &str, writes: &mut Vec<Write>) {
         let unsaved = self.unsaved.replace(Vec::new());
         self.unsaved_bytes = 0;
@@ -135,6 +136,7 @@ impl RowLog {
     }
 
     /// Makes the rows of an empty state from the items of each record.
+    #[inline(never)]
     pub fn restore(state: &mut State, records: &[&[u8]]) -> Option<()> {
         let (schema, mut scratch) = (state.schema.clone(), Vec::new());
         for items in records {

@@ -1,9 +1,10 @@
 //! What the handler runtime may ask of the core during a job. src/js/runtime/core.ts describes each call.
 
+use super::dictionary::Dictionary;
 use super::parse;
 use super::read::{Abi, Answer, Read};
-use super::tape::{Dictionary, Tape};
-use crate::chain::Block;
+use super::tape::Tape;
+use crate::chain::{Address, Block};
 use crate::error::{Code, Error};
 use crate::fold::{Definition, Job};
 use crate::runtime::Pending;
@@ -40,6 +41,10 @@ impl Shared {
             abis: RefCell::default(),
             open: RefCell::default(),
         }
+    }
+
+    pub fn write(&self, writes: &[u8]) -> Result<(), Error> {
+        self.open.borrow_mut().read(&self.definition.schema, writes, self.dictionary.borrow().addresses())
     }
 
     pub fn answer(&self, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
@@ -90,10 +95,11 @@ impl JobAccess {
 
 #[wasm_bindgen]
 impl JobAccess {
-    pub fn get(&self, entity: usize, key: &str) -> Result<u32, Refusal> {
+    pub fn get(&self, entity: usize, key: &[u8]) -> Result<u32, Refusal> {
         let Running { shared, job, .. } = &*self.0;
         let layout = &shared.definition.schema.entities()[entity];
-        let row = job.state.borrow().view().get(entity, &layout.key_of_cells(key.as_bytes())?);
+        let key = layout.key_of_sent(key, shared.dictionary.borrow().addresses())?;
+        let row = job.state.borrow().view().get(entity, &key);
         Ok(shared.answer(&mut |sink| match &row {
             Some(row) => layout.emit(row, sink),
             None => sink.null(),
@@ -119,8 +125,13 @@ impl JobAccess {
         }))
     }
 
-    pub fn write(&self, cells: &[u8]) -> Result<(), Refusal> {
-        Ok(self.0.shared.open.borrow_mut().read(&self.0.shared.definition.schema, cells)?)
+    pub fn write(&self, writes: &[u8]) -> Result<(), Refusal> {
+        Ok(self.0.shared.write(writes)?)
+    }
+
+    pub fn address(&self, address: &str) -> u32 {
+        let address = const_hex::decode_to_array(address).expect("the runtime has checked it");
+        self.0.shared.dictionary.borrow_mut().number(Address::new(address))
     }
 
     pub fn seal(&self, delivered: usize) {

@@ -56,9 +56,8 @@ impl Handlers for JsHandlers {
     }
 
     fn release(&self) -> Result<Option<Writes>> {
-        let (cells, Shared { open, definition, .. }) = (self.handlers.release(), &*self.shared);
-        open.borrow_mut().read(&definition.schema, &cells)?;
-        Ok((self.handlers.held() == 0).then(|| open.take()))
+        self.shared.write(&self.handlers.release())?;
+        Ok((self.handlers.held() == 0).then(|| self.shared.open.take()))
     }
 
     fn forget(&self) {

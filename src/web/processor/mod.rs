@@ -2,6 +2,7 @@
 
 mod access;
 mod bindings;
+mod dictionary;
 mod handlers;
 mod read;
 mod tape;

@@ -6,17 +6,13 @@
 //! and length of the text, the hex, the new addresses and the new shapes; and how many addresses and shapes the
 //! dictionary had before.
 
+use super::dictionary::Dictionary;
 use crate::chain::{Address, B256};
 use crate::value::{Integer, Names, Sink};
-use foldhash::HashMap;
-use std::hash::{Hash, Hasher};
 
 const HEADER_CELLS: usize = 11;
 const TAG_BITS: u32 = 4;
 const MAX_PAYLOAD: u32 = u32::MAX >> TAG_BITS;
-
-const MAX_ADDRESSES: usize = 200_000;
-const MAX_SHAPES: usize = 10_000;
 
 enum Tag {
     Absent,
@@ -39,46 +35,6 @@ enum Tag {
     HashAgain,
 }
 
-/// An address as integers, which are hashed and compared with no call.
-#[derive(Clone, Copy, Eq)]
-struct Packed([u32; 5]);
-
-impl Packed {
-    fn of(address: &Address) -> Self {
-        Self([0, 1, 2, 3, 4].map(|at| u32::from_ne_bytes(address.as_chunks().0[at])))
-    }
-}
-
-impl PartialEq for Packed {
-    #[inline(always)]
-    fn eq(&self, Self(b): &Self) -> bool {
-        let a = &self.0;
-        (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]) == 0
-    }
-}
-
-impl Hash for Packed {
-    #[inline(always)]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let [a, b, c, d, e] = self.0;
-        (a, b, c, d, e).hash(hasher);
-    }
-}
-
-/// The addresses and record shapes that JavaScript has been given, by their numbers there.
-#[derive(Default)]
-pub struct Dictionary {
-    addresses: HashMap<Packed, u32>,
-    /// By the address of the constants or else the names, which are kept so that nothing else can have it.
-    shapes: HashMap<usize, (u32, Names)>,
-}
-
-impl Dictionary {
-    pub fn is_full(&self) -> bool {
-        self.addresses.len() > MAX_ADDRESSES || self.shapes.len() > MAX_SHAPES
-    }
-}
-
 #[derive(Default)]
 pub struct Tape {
     cells: Vec<u32>,
@@ -86,7 +42,7 @@ pub struct Tape {
     text: Vec<u8>,
     hex: Vec<u8>,
     /// The cells that are yet to be given their numbers.
-    addresses: Vec<(usize, Packed)>,
+    addresses: Vec<(usize, Address)>,
     new_addresses: Vec<u8>,
     /// On each line, a JSON array of the names and the constants.
     new_shapes: Vec<u8>,
@@ -95,8 +51,9 @@ pub struct Tape {
 impl Tape {
     /// Replaces what the tape holds, and gives its handle. JavaScript must open it before the next tape is written,
     /// and can read it for as long as it is left alone.
+    #[inline(never)]
     pub fn write(&mut self, dictionary: &mut Dictionary, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
-        let known = [dictionary.addresses.len(), dictionary.shapes.len()];
+        let known = [dictionary.addresses().len(), dictionary.shapes.len()];
         self.cells.clear();
         self.cells.resize(HEADER_CELLS, 0);
         self.words.clear();
@@ -126,15 +83,11 @@ impl Tape {
     /// Nearly every lookup misses the processor's cache. In a loop of their own, they wait for memory together.
     #[inline(never)]
     fn number_addresses(&mut self, dictionary: &mut Dictionary) {
+        let known = dictionary.addresses().len();
         for (cell, address) in self.addresses.drain(..) {
-            let number = dictionary.addresses.get(&address).copied().unwrap_or_else(|| {
-                push_hex(&mut self.new_addresses, address.0.map(u32::to_ne_bytes).as_flattened());
-                let next = dictionary.addresses.len() as u32;
-                dictionary.addresses.insert(address, next);
-                next
-            });
-            self.cells[cell] |= number << TAG_BITS;
+            self.cells[cell] |= dictionary.number(address) << TAG_BITS;
         }
+        dictionary.addresses()[known..].iter().for_each(|new| push_hex(&mut self.new_addresses, new.as_slice()));
     }
 }
 
@@ -225,7 +178,7 @@ impl Sink for Writer<'_> {
     }
 
     fn address(&mut self, value: &Address) {
-        self.tape.addresses.push((self.tape.cells.len(), Packed::of(value)));
+        self.tape.addresses.push((self.tape.cells.len(), *value));
         self.cell(Tag::Address, 0);
     }
 

@@ -41,7 +41,15 @@ pub fn event(abi: impl Into<Value>) -> Event {
 
 pub fn raw_log(address: Address, topics: impl IntoIterator<Item = B256>, data: Vec<u8>) -> Log {
     let topics = topics.into_iter().collect();
-    Log { address, topics, data, transaction_hash: B256::ZERO, transaction_index: 0, log_index: 0, transaction: None }
+    Log {
+        address,
+        topics,
+        data: data.into(),
+        transaction_hash: B256::ZERO,
+        transaction_index: 0,
+        log_index: 0,
+        transaction: None,
+    }
 }
 
 /// A log of the event `signature`, with its selector before `topics` if it has one.

@@ -22,7 +22,7 @@ fn model(logs: &Value) -> Option<Vec<Block>> {
         let log = Log {
             address: Address::try_from(&*bytes(&json["address"])?).ok()?,
             topics: json["topics"].as_array().filter(|all| all.len() <= 4)?.iter().map(hash).collect::<Option<_>>()?,
-            data: bytes(&json["data"])?,
+            data: bytes(&json["data"])?.into(),
             transaction_hash: hash(&json["transactionHash"])?,
             transaction_index: number(&json["transactionIndex"])?,
             log_index: number(&json["logIndex"])?,

@@ -149,15 +149,15 @@ fn a_cursor_is_refused_for_another_entity_or_order() {
 }
 
 #[test]
-fn writes_that_are_cut_short_or_of_the_wrong_kind_are_an_error() {
+fn writes_that_are_cut_short_or_name_what_is_not_there_are_an_error() {
     let state = accounts();
-    let read = |json: &str| Writes::default().read(state.schema(), json.as_bytes());
-    let whole = json!([0, OWNER, 1, 2.5, "{\"a\":1}", ["x", "\\"], -2, OWNER, 1]).to_string();
-    assert_eq!(read(&whole), Ok(()));
-    (0..whole.len()).for_each(|end| assert!(read(&whole[..end]).is_err(), "{}", &whole[..end]));
-    for (good, bad) in [("[0,", "[2,"), ("0xab", "0xzz"), ("2.5", "true"), ("\"x\"", "7"), ("\"x\"", "\"\\ud800\"")] {
-        assert!(read(&whole.replacen(good, bad, 1)).is_err(), "{bad}");
-    }
+    let row = json!([0, OWNER, 1, 2.5, "{\"a\":1}", ["x", "\\"]]);
+    let crate::sent::Sent { bytes, addresses } = crate::sent::Sent::writes(state.schema(), row.as_array().unwrap());
+    let read = |bytes: &[u8], addresses| Writes::default().read(state.schema(), bytes, addresses);
+    assert_eq!(read(&bytes, &addresses), Ok(()));
+    (1..bytes.len()).for_each(|end| assert!(read(&bytes[..end], &addresses).is_err(), "{end}"));
+    assert!(read(&bytes, &[]).is_err());
+    assert!(read(&[&[2], &bytes[1..]].concat(), &addresses).is_err());
 }
 
 #[test]

@@ -30,8 +30,11 @@ fn check_reads(world: &mut World, view: View, model: &Model) {
 
     let record = world.record(id);
     let key = entity.key_of(&world.key(id, &world.tagged(id, std::slice::from_ref(&record))[0])).unwrap();
-    let cells: Value = entity.key.iter().map(|field| record[*field].cell(entity.fields[*field].ty)).collect();
-    assert_eq!(entity.key_of_cells(cells.to_string().as_bytes()).unwrap(), key);
+    let mut sent = crate::sent::Sent::default();
+    for field in &entity.key {
+        sent.put(entity.fields[*field].ty, &record[*field].cell(entity.fields[*field].ty));
+    }
+    assert_eq!(entity.key_of_sent(&sent.bytes, &sent.addresses).unwrap(), key);
     let stored = model[id].get(&entity.key.iter().map(|field| record[*field].clone()).collect::<Vec<_>>()).cloned();
     assert_eq!(emitted(&schema, id, view.get(id, &key).as_slice()), world.tagged(id, stored.as_slice()));
 

@@ -83,7 +83,7 @@ impl World {
                 model[id].insert(key, record);
             }
         }
-        writes.read(&self.schema, &serde_json::to_vec(&cells).unwrap()).unwrap();
+        crate::sent::write(writes, &self.schema, &cells);
     }
 
     pub fn apply(&mut self, count: usize, undoable: bool) -> Rc<Commit> {
@@ -166,7 +166,7 @@ pub fn puts(state: &State, rows: impl IntoIterator<Item = (u64, i64)>) -> Writes
 
 pub fn writes(state: &State, cells: Value) -> Writes {
     let mut writes = Writes::default();
-    writes.read(state.schema(), cells.to_string().as_bytes()).unwrap();
+    crate::sent::write(&mut writes, state.schema(), cells.as_array().unwrap());
     writes
 }
 

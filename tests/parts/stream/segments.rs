@@ -37,7 +37,7 @@ fn log(rng: &mut Rng) -> Log {
     Log {
         address: Address::from_word(word(rng)),
         topics: (0..rng.u8(..=4)).map(|_| word(rng)).collect(),
-        data: data(rng),
+        data: data(rng).into(),
         transaction_hash: word(own),
         transaction_index: number(own),
         log_index: number(rng),

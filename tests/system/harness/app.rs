@@ -297,12 +297,7 @@ impl Running {
                     name => row.map(|(amount, trail)| json!(if name == "amount" { amount } else { trail })),
                 }));
                 let held = &mut *self.held.borrow_mut();
-                outcome
-                    .writes
-                    .last_mut()
-                    .map_or(held, |(_, writes)| writes)
-                    .read(schema, json!(cells).to_string().as_bytes())
-                    .unwrap();
+                crate::sent::write(outcome.writes.last_mut().map_or(held, |(_, writes)| writes), schema, &cells);
                 self.cache.borrow_mut().insert(owner, row);
             }
             self.meter.handled.update(|handled| handled + 1);

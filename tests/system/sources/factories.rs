@@ -122,6 +122,27 @@ fn ranges_in_flight_before_a_child_was_known_do_not_cover_it() {
 }
 
 #[test]
+fn a_busy_child_of_a_quiet_factory_is_stored_as_it_comes_and_not_held_whole() {
+    let (stage, app) = (Stage::new(1), App::on(Source::Factory));
+    stage.server.profile.borrow_mut().max_results = 2_000;
+    stage.node.mine(vec![created(0)]);
+    for block in 0..400 {
+        stage.node.mine((0..100).map(|_| emit(0, block)).collect());
+    }
+    stage.node.mine_empty(5_000);
+    let (disk, unstored) = (stage.disk.clone(), Rc::new(std::cell::Cell::new(0)));
+    let furthest = unstored.clone();
+    stage.server.before(move |method, params| {
+        if method == "eth_getLogs" && params[0]["address"] == json!([child(0)]) && disk.keys("/logs/").is_empty() {
+            furthest.update(|block| block_of(&params[0]["fromBlock"]).max(block));
+        }
+        Script::Serve
+    });
+    stage.assert_exact(&stage.connect(&app, json!({})), &app);
+    assert!((1..200).contains(&unstored.get()), "{} blocks were asked for before any was stored", unstored.get());
+}
+
+#[test]
 fn a_creation_log_that_arrives_late_rewinds_coverage() {
     for restarts in [false, true] {
         let stage = Stage::new(1);

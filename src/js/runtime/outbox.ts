@@ -1,0 +1,85 @@
+// Writes values for src/state/reader.rs, which describes the layout.
+
+import type { Field, Stored } from './field.js'
+
+const USUAL_BYTES = 1 << 16
+/** A larger buffer is let go after use. */
+const MOST_KEPT_BYTES = 4 << 20
+/** The most that a value takes, apart from its text. */
+const VALUE_BYTES = 40
+
+const encoder = new TextEncoder()
+
+class Outbox {
+  private bytes = new Uint8Array(USUAL_BYTES)
+  private view = new DataView(this.bytes.buffer)
+  length = 0
+
+  /** What was put since the last call. It lasts until the next put. */
+  take(): Uint8Array {
+    const taken = this.bytes.subarray(0, this.length)
+    this.length = 0
+    if (this.bytes.length > MOST_KEPT_BYTES) this.resize(USUAL_BYTES)
+    return taken
+  }
+
+  putInteger(value: number): void {
+    this.reserve(4)
+    this.view.setInt32(this.length, value, true)
+    this.length += 4
+  }
+
+  put(field: Field, stored: Stored | undefined): void {
+    if (field.isOptional) {
+      this.reserve(1)
+      this.bytes[this.length++] = stored === undefined ? 0 : 1
+    }
+    if (typeof stored === 'object') {
+      this.putInteger(stored.length)
+      for (const item of stored) this.putScalar(field, item)
+    } else if (stored !== undefined) this.putScalar(field, stored)
+  }
+
+  private putScalar(field: Field, stored: Stored): void {
+    this.reserve(VALUE_BYTES)
+    if (field.kind === 'address') this.putInteger(stored as number)
+    else if (typeof stored === 'bigint') this.putBigint(stored)
+    else if (typeof stored === 'string') this.putText(stored)
+    else if (typeof stored === 'boolean') this.bytes[this.length++] = +stored
+    else {
+      this.view.setFloat64(this.length, stored as number, true)
+      this.length += 8
+    }
+  }
+
+  private putBigint(value: bigint): void {
+    const head = this.length++
+    this.bytes[head] = value < 0n ? 1 : 0
+    for (let rest = value < 0n ? -value : value; rest > 0n; rest >>= 64n) {
+      this.view.setBigUint64(this.length, rest, true)
+      this.length += 8
+      this.bytes[head] += 2
+    }
+  }
+
+  private putText(text: string): void {
+    this.reserve(4 + 3 * text.length)
+    const { written } = encoder.encodeInto(text, this.bytes.subarray(this.length + 4))
+    this.putInteger(written)
+    this.length += written
+  }
+
+  private reserve(more: number): void {
+    if (this.length + more > this.bytes.length) this.resize(2 * (this.length + more))
+  }
+
+  private resize(size: number): void {
+    const kept = this.bytes.subarray(0, this.length)
+    this.bytes = new Uint8Array(size)
+    this.bytes.set(kept)
+    this.view = new DataView(this.bytes.buffer)
+  }
+}
+
+/** One serves all processors: no handler runs between a put and its take. */
+export const outbox = new Outbox()
