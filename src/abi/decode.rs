@@ -33,11 +33,13 @@ pub fn emit_word(kind: &Kind, word: &[u8; WORD], sink: &mut dyn Sink) {
         Kind::Bool => sink.bool(word[WORD - 1] != 0),
         Kind::FixedBytes(len) => sink.bytes(&word[..len]),
         Kind::Integer { signed, bits } => {
-            let spare = WORD - bits / 8;
-            let negative = signed && word[spare] >= 0x80;
-            let mut clean = *word;
-            clean[..spare].fill(if negative { 0xff } else { 0 });
-            let value = U256::from_be_bytes(clean);
+            let negative = signed && word[WORD - bits / 8] >= 0x80;
+            let mut limbs = [0; 4];
+            for (nth, (limb, bytes)) in limbs.iter_mut().zip(word.as_chunks().0.iter().rev()).enumerate() {
+                let spare = u64::MAX.unbounded_shl(bits.saturating_sub(64 * nth) as u32);
+                *limb = if negative { u64::from_be_bytes(*bytes) | spare } else { u64::from_be_bytes(*bytes) & !spare };
+            }
+            let value = U256::from_limbs(limbs);
             sink.integer(Integer { negative, magnitude: if negative { value.wrapping_neg() } else { value } }, bits);
         }
         // Only a topic holds one of these in a word: its hash.

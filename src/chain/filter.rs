@@ -9,9 +9,9 @@ pub struct Filter {
 
 impl Filter {
     pub fn matches(&self, log: &Log) -> bool {
-        (self.addresses.is_empty() || self.addresses.binary_search(&log.address).is_ok())
+        (self.addresses.is_empty() || has(&self.addresses, &log.address))
             && self.topics.iter().enumerate().all(|(position, any_of)| {
-                any_of.is_empty() || log.topics.get(position).is_some_and(|topic| any_of.binary_search(topic).is_ok())
+                any_of.is_empty() || log.topics.get(position).is_some_and(|topic| has(any_of, topic))
             })
     }
 
@@ -35,4 +35,9 @@ impl Filter {
         }
         json
     }
+}
+
+#[inline(always)]
+fn has<T: Ord>(sorted: &[T], item: &T) -> bool {
+    if sorted.len() <= 4 { sorted.contains(item) } else { sorted.binary_search(item).is_ok() }
 }

@@ -13,10 +13,10 @@ use crate::protocol::{HostKind, Request};
 use crate::rpc::Network;
 use crate::runtime::{Lock, Runtime};
 use crate::store::Storage;
+use foldhash::HashMap;
 use identity::Identity;
 use serde_json::Value;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 pub struct Platform {
@@ -29,7 +29,7 @@ pub struct Platform {
 
 pub struct Host {
     platform: Platform,
-    connections: RefCell<BTreeMap<u32, Rc<Connection>>>,
+    connections: RefCell<HashMap<u32, Rc<Connection>>>,
     connections_made: Cell<u32>,
     indexers: RefCell<Vec<Rc<Indexer>>>,
     /// Those that attached tabs hold, with their params, so that a further tab runs no module.
@@ -76,9 +76,9 @@ impl Host {
         id
     }
 
-    pub fn receive(self: &Rc<Self>, session: u32, text: &str) {
+    pub fn receive(self: &Rc<Self>, session: u32, request: Vec<u8>) {
         let Some(connection) = self.connections.borrow().get(&session).cloned() else { return };
-        match Request::parse(text) {
+        match Request::parse(request) {
             (id, Ok(request)) => self.dispatch(&connection, id, request),
             (id, Err(error)) => connection.port.reply(id, Err(error)),
         }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 pub struct Wallets {
     port: Rc<Port>,
-    calls: RefCell<Vec<(u32, oneshot::Sender<String>)>>,
+    calls: RefCell<Vec<(u32, oneshot::Sender<Vec<u8>>)>>,
     calls_made: Cell<u32>,
 }
 
@@ -28,7 +28,7 @@ impl Wallets {
         Rc::new(Lent { wallets: self.clone(), wallet })
     }
 
-    pub fn answer(&self, call: u32, response: String) {
+    pub fn answer(&self, call: u32, response: Vec<u8>) {
         let waiting = self.calls.borrow_mut().extract_if(.., |(number, _)| *number == call).next();
         let _given_up = waiting.map(|(_, caller)| caller.send(response));
     }

@@ -8,6 +8,7 @@ use crate::error::{Code, Error, Result};
 use crate::fold::{Effect, Fold};
 use crate::protocol::StateMoved;
 use crate::runtime::Task;
+use foldhash::HashMap;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -74,7 +75,7 @@ pub struct Hub {
     subscriptions: BTreeMap<(u32, u32), (Rc<Outlet>, Feed)>,
     live: LiveQueries,
     /// Rendered once for all tabs, until the result changes.
-    pages: BTreeMap<LiveId, Rc<str>>,
+    pages: HashMap<LiveId, Rc<str>>,
     /// Makes tokens differ between workers.
     salt: u64,
     tokens: u64,
@@ -82,7 +83,13 @@ pub struct Hub {
 
 impl Hub {
     pub fn new(salt: u64) -> Self {
-        Self { subscriptions: BTreeMap::new(), live: LiveQueries::default(), pages: BTreeMap::new(), salt, tokens: 0 }
+        Self {
+            subscriptions: BTreeMap::new(),
+            live: LiveQueries::default(),
+            pages: HashMap::default(),
+            salt,
+            tokens: 0,
+        }
     }
 
     pub fn coherence(&self) -> String {

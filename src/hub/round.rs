@@ -6,8 +6,8 @@ use crate::error::{Code, Error, Result};
 use crate::fold::Fold;
 use crate::state::Query;
 use crate::value::Options;
+use foldhash::HashMap;
 use serde_json::Value;
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 const ROW_KEYS: [&str; 3] = ["where", "seed", "confirmations"];
@@ -17,7 +17,7 @@ pub struct Round<'a> {
     pub canonical: Option<(Rc<Fold>, AsOf)>,
     pub halt: Option<Error>,
     pub live: &'a mut LiveQueries,
-    pub pages: &'a mut BTreeMap<LiveId, Rc<str>>,
+    pub pages: &'a mut HashMap<LiveId, Rc<str>>,
 }
 
 pub struct OpenRows {

@@ -34,7 +34,7 @@ impl Indexer {
         streams
     }
 
-    pub(super) async fn push(&self, batch: &Value, logs: &str) -> Result<PushResult> {
+    pub(super) async fn push(&self, batch: &Value, logs: &[u8]) -> Result<PushResult> {
         let _in_order = self.pushing.acquire().await;
         let keys = ["stream", "fromBlock", "toBlock", "head", "finalized", "parentHash", "toHash"];
         let options = Options::of(Some(batch), Code::InvalidBatch).only("A batch", &keys)?;
@@ -61,7 +61,7 @@ impl Indexer {
         })
     }
 
-    fn parse_batch(&self, options: Options, logs: &str) -> Result<Batch> {
+    fn parse_batch(&self, options: Options, logs: &[u8]) -> Result<Batch> {
         const NUMBER: &str = "a block number";
         const HASH: &str = "a block hash";
         // Hex too, since the numbers often come straight from a node.
@@ -83,12 +83,12 @@ impl Indexer {
         if let Some(parent) = from.checked_sub(1) {
             hashes.push(Anchor::bare(parent, required(options, "parentHash", HASH, hash)?));
         }
-        if logs.len() > MAX_RESPONSE_BYTES {
+        if logs.trim_ascii_start().len() > MAX_RESPONSE_BYTES {
             let most = MAX_RESPONSE_BYTES >> 20;
             return Err(Code::LimitExceeded
                 .error(format!("The logs of a batch are at most {most} MiB as JSON. Push smaller ranges.")));
         }
-        let blocks = parse_logs(logs.as_bytes()).map_err(|error| invalid(error.message))?;
+        let blocks = parse_logs(logs).map_err(|error| invalid(error.message))?;
         if let Some(stray) = blocks.iter().find(|block| !(from..=to).contains(&block.number)) {
             return Err(invalid(format!("A log is of block {}, outside the batch's {from} to {to}.", stray.number)));
         }

@@ -9,16 +9,19 @@ struct Members(Value);
 
 impl Request {
     /// The request's id is zero if it cannot be read.
-    pub fn parse(text: &str) -> (u32, Result<Self>) {
-        let mut members = match serde_json::from_str(text) {
+    pub fn parse(mut bulk: Vec<u8>) -> (u32, Result<Self>) {
+        let end = memchr::memchr(b'\n', &bulk).unwrap_or(bulk.len());
+        let mut members = match serde_json::from_slice(&bulk[..end]) {
             Ok(value) => Members(value),
             Err(cause) => return (0, Err(unreadable(&cause.to_string()))),
         };
-        (members.number("id").unwrap_or(0), request(&mut members))
+        // JSON may start with white space, so the bulk need not move.
+        bulk[..end].fill(b' ');
+        (members.number("id").unwrap_or(0), request(&mut members, bulk))
     }
 }
 
-fn request(given: &mut Members) -> Result<Request> {
+fn request(given: &mut Members, bulk: Vec<u8>) -> Result<Request> {
     Ok(match &*given.text("op")? {
         "read" => Request::Read { read: read(given.take("read"))? },
         "credit" => Request::Credit { subscription: given.number("subscription")?, items: given.number("items")? },
@@ -26,7 +29,7 @@ fn request(given: &mut Members) -> Result<Request> {
         "listIndexers" => Request::ListIndexers,
         "deleteIndexer" => Request::DeleteIndexer { indexer: given.text("indexer")? },
         "presence" => Request::Presence { visible: given.flag("visible")?, online: given.flag("online")? },
-        "walletReply" => Request::WalletReply { call: given.number("call")?, response: given.text("response")? },
+        "walletReply" => Request::WalletReply { call: given.number("call")?, response: bulk },
         "synced" => Request::Synced { block: given.optional("block") },
         "readAll" => Request::ReadAll { reads: given.list("reads", read)?, query: given.optional("query") },
         "events" => Request::Events { query: given.optional("query") },
@@ -42,7 +45,7 @@ fn request(given: &mut Members) -> Result<Request> {
         "promote" => Request::Promote { generation: given.text("generation")? },
         "reclaim" => Request::Reclaim,
         "streams" => Request::Streams,
-        "push" => Request::Push { batch: given.take("batch"), logs: given.text("logs")? },
+        "push" => Request::Push { batch: given.take("batch"), logs: bulk },
         "export" => Request::Export { from_block: given.count("fromBlock")?, patience: given.count("patience")? },
         "subscribe" => Request::Subscribe { topic: topic(given.take("topic"))? },
         "cancel" => Request::Cancel { subscription: given.number("subscription")? },

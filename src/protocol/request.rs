@@ -15,8 +15,8 @@ shared! { Eq;
         /// Needs no `connect`.
         DeleteIndexer { indexer: String },
         Presence { visible: bool, online: bool },
-        /// `response` is the wallet's answer as a JSON-RPC response: `{"result": …}` or `{"error": …}`.
-        WalletReply { call: u32, response: String },
+        /// Its bulk is the wallet's answer as a JSON-RPC response: `{"result": …}` or `{"error": …}`.
+        WalletReply { call: u32, #[cfg_attr(not(target_arch = "wasm32"), ts(skip))] response: Vec<u8> },
 
         Synced { block: Option<Value> },
         /// Replies with what the public call returns; a missing row, minimum or maximum is null.
@@ -36,8 +36,8 @@ shared! { Eq;
         Promote { generation: String },
         Reclaim,
         Streams,
-        /// `logs` is the JSON text of an `eth_getLogs` result; `batch` is the rest of the public argument.
-        Push { batch: Value, logs: String },
+        /// Its bulk is the JSON text of an `eth_getLogs` result; `batch` is the rest of the public argument.
+        Push { batch: Value, #[cfg_attr(not(target_arch = "wasm32"), ts(skip))] logs: Vec<u8> },
         /// In Node only. Replies with `SeedPiece`, after at most `patience` milliseconds of waiting for logs.
         Export { from_block: u64, patience: u64 },
 

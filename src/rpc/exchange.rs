@@ -8,8 +8,10 @@ use futures::future::join;
 use serde_json::Value;
 use std::ops::Range;
 
-/// Parsed between pauses: a few milliseconds. Chromium copies a body aside once it has waited for 50.
-const SLICE_BYTES: usize = 4 << 20;
+/// Parsed between looks at the clock.
+const SLICE_BYTES: usize = 256 << 10;
+/// The most milliseconds, and the most slices, between pauses.
+const TURN: (f64, usize) = (3.0, 16);
 /// Kept of a body, in case it is not JSON-RPC.
 const OPENING_BYTES: usize = 600;
 
@@ -114,7 +116,8 @@ impl Link {
         let Response { body: mut buffer, mut rest, .. } = response;
         let mut reader = ReplyReader::new(method == Method::Logs);
         let mut opening = Vec::new();
-        let (mut dropped, mut since_pause, mut wanted) = (0, 0, OPENING_BYTES);
+        let (mut dropped, mut sliced, mut wanted) = (0, 0, OPENING_BYTES);
+        let mut turn = (self.runtime.now(), 0);
         loop {
             while let Some(chunks) = &mut rest
                 && buffer.len() < wanted
@@ -132,14 +135,17 @@ impl Link {
             }
             let mut used = 0;
             loop {
-                let step = reader.feed(&buffer[used..], SLICE_BYTES - since_pause);
+                let step = reader.feed(&buffer[used..], SLICE_BYTES - sliced);
                 used += step;
-                since_pause += step;
-                if since_pause < SLICE_BYTES {
+                sliced += step;
+                if sliced < SLICE_BYTES {
                     break;
                 }
-                since_pause = 0;
-                self.runtime.pause().await;
+                (sliced, turn.1) = (0, turn.1 + 1);
+                if self.runtime.now() - turn.0 >= TURN.0 || turn.1 >= TURN.1 {
+                    self.runtime.pause().await;
+                    turn = (self.runtime.now(), 0);
+                }
             }
             if rest.is_none() {
                 return Ok((reader.finish(&buffer[used..]), opening));

@@ -1,12 +1,12 @@
 use super::{Pending, Runtime, Task};
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// Tasks that end together, if they have not ended by themselves.
 pub struct Tasks {
     runtime: Rc<dyn Runtime>,
-    running: Rc<RefCell<BTreeMap<u64, Task>>>,
+    /// By their numbers, ascending.
+    running: Rc<RefCell<Vec<(u64, Task)>>>,
     started: Cell<u64>,
     stopped: Cell<bool>,
 }
@@ -23,9 +23,12 @@ impl Tasks {
         let (number, running) = (self.started.replace(self.started.get() + 1), Rc::downgrade(&self.running));
         let task = self.runtime.start(Box::pin(async move {
             work.await;
-            running.upgrade().map(|running| running.borrow_mut().remove(&number));
+            running.upgrade().map(|running| {
+                let mut running = running.borrow_mut();
+                running.binary_search_by_key(&number, |(own, _)| *own).map(|at| running.remove(at))
+            });
         }));
-        self.running.borrow_mut().insert(number, task);
+        self.running.borrow_mut().push((number, task));
     }
 
     /// For good: later work is dropped unstarted.

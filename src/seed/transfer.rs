@@ -40,6 +40,7 @@ pub async fn transfer(network: &dyn Network, stream: &Rc<Stream>, manifest: &Man
             (Asked { known: Asked::ALL, extra: Vec::new() }, Origin::Fetched { provisional_from: tip.unsettled });
         let mut batch = Batch { from, end, blocks, hashes, revision, asked, tip, origin };
         from = end;
+        stream.give_way().await;
         match stream.offer(&mut batch).await? {
             Verdict::Accepted => Ok(true),
             Verdict::Elsewhere => Ok(false),

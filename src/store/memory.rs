@@ -11,7 +11,7 @@ type Records = BTreeMap<String, Vec<u8>>;
 
 #[derive(Default)]
 pub struct MemoryStorage {
-    writers: RefCell<BTreeMap<String, MemoryStore>>,
+    writers: RefCell<Vec<(String, MemoryStore)>>,
 }
 
 #[derive(Clone, Default)]
@@ -86,27 +86,31 @@ impl Store for MemoryStore {
 impl MemoryStorage {
     /// The current writer of a database.
     pub fn store(&self, id: &str) -> Option<MemoryStore> {
-        self.writers.borrow().get(id).cloned()
+        self.writers.borrow().iter().find(|(own, _)| own == id).map(|(_, store)| store.clone())
+    }
+
+    fn remove(&self, id: &str) -> Option<MemoryStore> {
+        self.writers.borrow_mut().extract_if(.., |(own, _)| own == id).next().map(|(_, store)| store)
     }
 }
 
 impl Storage for MemoryStorage {
     fn open(&self, id: &str) -> Stored<Rc<dyn Store>> {
         let mut store = MemoryStore::default();
-        if let Some(earlier) = self.store(id) {
+        if let Some(earlier) = self.remove(id) {
             earlier.lose(Loss::Replaced);
             store.records = earlier.records;
         }
-        self.writers.borrow_mut().insert(id.to_string(), store.clone());
+        self.writers.borrow_mut().push((id.to_string(), store.clone()));
         Box::pin(ready(Ok(Rc::new(store) as Rc<dyn Store>)))
     }
 
     fn list(&self) -> Stored<Vec<String>> {
-        Box::pin(ready(Ok(self.writers.borrow().keys().cloned().collect())))
+        Box::pin(ready(Ok(self.writers.borrow().iter().map(|(id, _)| id.clone()).collect())))
     }
 
     fn delete(&self, id: &str) -> Stored<()> {
-        if let Some(writer) = self.writers.borrow_mut().remove(id) {
+        if let Some(writer) = self.remove(id) {
             writer.lose(Loss::Cleared);
         }
         Box::pin(ready(Ok(())))

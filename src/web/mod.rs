@@ -50,7 +50,8 @@ impl Host {
         self.0.open(Box::new(move |frame| drop(post.call1(&JsValue::NULL, &frame.into()))))
     }
 
-    pub fn receive(&self, session: u32, request: &str) {
+    /// `request` is UTF-8: the bindings would encode text a character at a time.
+    pub fn receive(&self, session: u32, request: Vec<u8>) {
         self.0.receive(session, request);
     }
 

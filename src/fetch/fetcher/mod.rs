@@ -18,6 +18,9 @@ use std::rc::Rc;
 
 pub use pace::Conditions;
 
+/// Milliseconds in which a page that has just loaded gets its stored rows, before the network takes its share of the thread.
+const FIRST_READS: f64 = 10.0;
+
 /// What all fetchers of an indexer share.
 pub struct Surroundings {
     pub runtime: Rc<dyn Runtime>,
@@ -88,6 +91,9 @@ impl Fetcher {
 
     pub async fn run(self: Rc<Self>) {
         let (runtime, mut failures) = (self.around.runtime.clone(), 0);
+        if self.stream.tip().is_some() {
+            unless(self.around.wake.next(), runtime.sleep(FIRST_READS)).await;
+        }
         loop {
             let (woken, announced) = (self.around.wake.next(), self.around.new_head.next());
             self.rounds_begun.update(|rounds| rounds + 1);

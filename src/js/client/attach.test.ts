@@ -22,7 +22,8 @@ async function scripted(options = {}, readModule = async (url) => `code of ${url
     return {
       close() {},
       send(text) {
-        const request = JSON.parse(text)
+        const [json, bulk] = text.split('\n')
+        const request = { ...JSON.parse(json), ...(bulk && { bulk }) }
         link.sent.push(request)
         const value = { id: 'id', status, coherence: `token ${links.length}` }
         if (request.op === 'connect') queueMicrotask(() => link.post({ type: 'reply', id: request.id, value }))
@@ -192,7 +193,7 @@ test("a lent wallet only reads, and its errors are the node's own", async () => 
     post({ type: 'wallet', call, wallet, request: JSON.stringify({ id: 1, method, params: [] }) })
     await tick()
   }
-  const responses = sent('walletReply').map(({ response }) => JSON.parse(response))
+  const responses = sent('walletReply').map(({ bulk }) => JSON.parse(bulk))
   expect(responses).toMatchObject([{ result: '0x1' }, { error: node }, { error: { code: 4200 } }])
   expect(request).toHaveBeenCalledTimes(2)
 })

@@ -1,4 +1,4 @@
-import type { Connect, Connected, Processor, StateMoved, Status } from '../protocol.js'
+import type { Connect, Connected, Processor, Request, StateMoved, Status } from '../protocol.js'
 import type { ConnectOptions, Detach, Indexer } from '../types/index.js'
 import { failure, notify, report, type TabfoldError } from './error.js'
 import { encode, fingerprint } from './json.js'
@@ -140,7 +140,9 @@ export async function attach<P>(
       streams: () => session.call({ op: 'streams' }),
       async push(pushed) {
         const { logs, ...batch } = pushed ?? {}
-        return session.call({ op: 'push', batch, logs: logsText(logs) }, 'INVALID_BATCH')
+        return session.ask(
+          () => `${encode({ op: 'push', batch } satisfies Request, 'INVALID_BATCH')}\n${logsText(logs)}`,
+        )
       },
     },
     async synced(block) {
@@ -176,15 +178,19 @@ export async function attach<P>(
   }
 }
 
-/** As a node would send them, also where viem has turned quantities into bigints and numbers. */
+/** As a node would send them, also where viem has turned quantities into bigints and added `args`. */
 function logsText(logs: unknown): string {
-  try {
-    if (Array.isArray(logs)) {
-      return JSON.stringify(logs, function (name, value) {
-        const raw = this[name]
-        return typeof raw === 'bigint' || typeof raw === 'number' ? `0x${raw.toString(16)}` : value
-      })
+  // A replacer function would be several times as slow.
+  const plain = (log: Record<string, unknown>) => {
+    const copy = { ...log }
+    for (const name in copy) {
+      if (typeof copy[name] === 'bigint') copy[name] = Number(copy[name])
+      else if (typeof copy[name] === 'object' && name !== 'topics') copy[name] = undefined
     }
+    return copy
+  }
+  try {
+    if (Array.isArray(logs)) return JSON.stringify(logs.map(plain))
   } catch {}
   throw failure('INVALID_BATCH', 'logs must be an array of logs, as eth_getLogs gives them.')
 }

@@ -28,7 +28,7 @@ export type Dial = (events: LinkEvents, indexer: string | undefined) => Link
 /** The wasm core's `Host`. */
 export interface CoreHost {
   open(post: (frame: string) => void): number
-  receive(session: number, request: string): void
+  receive(session: number, request: Uint8Array): void
   close(session: number): void
 }
 
@@ -41,7 +41,7 @@ export const dialHost =
     const session = host.open((frame) => later(() => events.frame(frame)))
     later(events.open)
     return {
-      send: (request) => host.receive(session, request),
+      send: (request) => host.receive(session, new TextEncoder().encode(request)),
       close() {
         if (open) host.close(session)
         open = false

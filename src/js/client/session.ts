@@ -85,8 +85,8 @@ export class Session {
   }
 
   /** A request with no answer. It concerns the present link alone. */
-  tell(request: Request): void {
-    this.#send(++this.#lastId, JSON.stringify(request))
+  tell(request: Request, bulk = ''): void {
+    this.#send(++this.#lastId, `${JSON.stringify(request)}\n${bulk}`)
   }
 
   /** `code` is for a request that is not plain data. One that is not `repeatable` is never sent twice. */
@@ -144,7 +144,7 @@ export class Session {
     if (message.type === 'wallet') {
       const link = this.#link
       this.#attachment?.wallet(message.wallet, message.request).then((response) => {
-        if (this.#link === link) this.tell({ op: 'walletReply', call: message.call, response })
+        if (this.#link === link) this.tell({ op: 'walletReply', call: message.call }, response)
       })
     } else if (message.type === 'closed') {
       this.#lose('detached', new TabfoldError(message.error))

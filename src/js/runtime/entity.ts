@@ -4,6 +4,7 @@ import { describe } from './describe.js'
 import { Field, isSame, leastBytes, type Stored } from './field.js'
 import { mix, SEED } from './hash.js'
 import { outbox } from './outbox.js'
+import { Rows } from './rows.js'
 import { intern, type Members, put } from './shape.js'
 
 /** A row: a value for each field, or `undefined` where it is absent. */
@@ -16,7 +17,7 @@ export type Key = Stored | Values
 export class Entity {
   readonly name: string
   readonly fields: Field[]
-  readonly key: number[]
+  private readonly key: number[]
   readonly holdsText: boolean
   private readonly names: string[]
   private readonly unbounded: number[]
@@ -34,6 +35,11 @@ export class Entity {
     this.unbounded = this.fields.flatMap((field, index) => (field.isUnbounded ? [index] : []))
     this.holdsText = this.fields.some((field) => field.holdsText)
     this.isPlain = !this.names.includes('__proto__')
+  }
+
+  newRows(): Rows {
+    const { fields, key } = this
+    return new Rows(fields.length, key, key.length === 1 && fields[key[0]!]!.type === 'address')
   }
 
   /** The members of `row` in field order, unchecked, over those of `base`. */

@@ -19,13 +19,18 @@ const isNode = typeof globalThis.process?.versions?.node === 'string' && !('Work
 let imports = 0
 let allowsCode: Promise<boolean> | undefined
 
-/** Runs a fresh instance of exactly this module. */
-export async function importModule(module: Module): Promise<Imported> {
+/** Whether code may run from its text. Asking early saves the first import the wait. */
+export function canImportCode(): Promise<boolean> {
   allowsCode ??= importCode({ code: '', hash: '', url: '' }).then(
     () => true,
     () => false,
   )
-  return (await allowsCode) ? importCode(module) : importUrl(module)
+  return allowsCode
+}
+
+/** Runs a fresh instance of exactly this module. */
+export async function importModule(module: Module): Promise<Imported> {
+  return (await canImportCode()) ? importCode(module) : importUrl(module)
 }
 
 async function importCode({ code, url }: Module): Promise<Imported> {

@@ -15,18 +15,23 @@ export class Rows {
   size = 0
   /** Pairs of a hash and its slot plus one, at most half of them in use. */
   private buckets = new Int32Array(4 * FIRST_CAPACITY)
+  /** In place of buckets, where the key is an address: by its number, the slot plus one. */
+  private numbered: Int32Array | undefined
   private readonly firstKey: number
 
   constructor(
     private readonly width: number,
     private readonly keyFields: number[],
+    isByAddress: boolean,
   ) {
+    this.numbered = isByAddress ? new Int32Array(0) : undefined
     this.firstKey = keyFields[0]!
   }
 
   /** The key's slot, or -1. */
   find(key: Key, hash: number): number {
-    const { buckets } = this
+    const { buckets, numbered } = this
+    if (numbered) return (key as number) < numbered.length ? numbered[key as number]! - 1 : -1
     const mask = buckets.length - 2
     for (let at = hash & mask; buckets[at + 1] !== 0; at = (at + 2) & mask) {
       if (buckets[at] === hash && this.has(buckets[at + 1]! - 1, key)) return buckets[at + 1]! - 1
@@ -42,8 +47,18 @@ export class Rows {
     for (let field = 0; field < width; field++) values.push(undefined)
     if (keyFields.length === 1) values[start + this.firstKey] = key as Values[number]
     else for (const field of keyFields) values[start + field] = (key as Values)[field]
-    this.place(hash, ++this.size)
+    if (this.numbered) this.number(key as number, ++this.size)
+    else this.place(hash, ++this.size)
     return this.size - 1
+  }
+
+  private number(key: number, entry: number): void {
+    const earlier = this.numbered!
+    if (key >= earlier.length) {
+      this.numbered = new Int32Array(2 * key + FIRST_CAPACITY)
+      this.numbered.set(earlier)
+    }
+    this.numbered![key] = entry
   }
 
   private has(slot: number, key: Key): boolean {
@@ -67,6 +82,7 @@ export class Rows {
     const { buckets, marks } = this
     this.marks = new Uint8Array(2 * marks.length)
     this.marks.set(marks)
+    if (this.numbered) return
     this.buckets = new Int32Array(2 * buckets.length)
     for (let at = 0; at < buckets.length; at += 2) if (buckets[at + 1] !== 0) this.place(buckets[at]!, buckets[at + 1]!)
   }

@@ -3,7 +3,7 @@ import { fault, faultOf, type Job, type TapeHandle } from './core.js'
 import { describe } from './describe.js'
 import type { Entity, Key, Values } from './entity.js'
 import { outbox } from './outbox.js'
-import { Rows } from './rows.js'
+import type { Rows } from './rows.js'
 import type { Members } from './shape.js'
 import type { Dictionary } from './tape.js'
 
@@ -41,7 +41,7 @@ export class Table {
   ) {
     this.width = entity.fields.length
     this.rowBytes = 128 + 32 * this.width
-    this.rows = new Rows(this.width, entity.key)
+    this.rows = entity.newRows()
   }
 
   get(job: Job, key: unknown): Members | undefined {
@@ -175,7 +175,7 @@ export class Table {
   }
 
   clear(): void {
-    if (this.rows.size > 0) this.rows = new Rows(this.width, this.entity.key)
+    if (this.rows.size > 0) this.rows = this.entity.newRows()
     this.changed.length = this.drained = this.existing = this.unsentBytes = this.heldBytes = 0
   }
 }

@@ -2,6 +2,7 @@
 
 import init, { Host, onPanic } from '#core'
 import { PROTOCOL_VERSION } from '../protocol.js'
+import { canImportCode } from '../runtime/import.js'
 import { createRuntime } from '../runtime/index.js'
 import { Server } from './server.js'
 import { type Port, uniqueId, workerPrefix } from './wire.js'
@@ -10,6 +11,7 @@ const loading = init({ module_or_path: fetch(new URL('./tabfold.wasm', import.me
 
 // Starts the browser's storage while the core compiles. Whatever is wrong with it shows when a database is opened.
 ;(async () => indexedDB.databases())().catch(() => {})
+canImportCode()
 
 const shared = 'onconnect' in self
 const id = workerPrefix(PROTOCOL_VERSION) + uniqueId()

@@ -5,6 +5,8 @@ import { onRelease, type Port, type ToPage, type ToWorker } from './wire.js'
 /** A port that has said nothing by then was one knock too many. */
 const UNUSED_MS = 60_000
 
+const encoder = new TextEncoder()
+
 /** Joins ports to the core's sessions. It answers pings while the core is still loading. */
 export class Server {
   #id: string
@@ -64,7 +66,7 @@ export class Server {
       if (typeof data === 'string') {
         this.#withHost((host) => {
           session ??= host.open(post)
-          host.receive(session, data)
+          host.receive(session, encoder.encode(data))
         })
       } else if (!data) port.postMessage(null)
       else if (data.bye) leave()

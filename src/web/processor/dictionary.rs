@@ -25,6 +25,14 @@ impl Dictionary {
         &self.addresses
     }
 
+    /// Between two chunks the table drops out of the processor's cache, and each lookup would wait for memory twice.
+    /// Reading it through first costs far less, unless the lookups are few.
+    pub fn prepare_for(&self, lookups: usize) {
+        if self.numbers.len() < lookups * 16 {
+            std::hint::black_box(self.numbers.values().fold(0, |all, number| all ^ number));
+        }
+    }
+
     #[inline(always)]
     pub fn number(&mut self, address: Address) -> u32 {
         let part = |at: usize| u32::from_ne_bytes(address.as_chunks().0[at]);

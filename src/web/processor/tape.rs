@@ -80,10 +80,10 @@ impl Tape {
         (self.cells.as_ptr() as usize / size_of::<u32>()) as u32
     }
 
-    /// Nearly every lookup misses the processor's cache. In a loop of their own, they wait for memory together.
     #[inline(never)]
     fn number_addresses(&mut self, dictionary: &mut Dictionary) {
         let known = dictionary.addresses().len();
+        dictionary.prepare_for(self.addresses.len());
         for (cell, address) in self.addresses.drain(..) {
             self.cells[cell] |= dictionary.number(address) << TAG_BITS;
         }

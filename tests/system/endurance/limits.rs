@@ -68,7 +68,7 @@ fn a_pushed_batch_is_at_most_32_mib_and_a_larger_one_writes_nothing() {
     let (stream, hash) = (tab.op("streams")[0]["stream"].clone(), stage.node.header(0).unwrap().hash);
     let push = |bytes: usize| -> Value {
         let batch = json!({ "stream": stream, "fromBlock": 0, "toBlock": 0, "head": 0, "toHash": hash });
-        json!({ "op": "push", "batch": batch, "logs": format!("[{}]", " ".repeat(bytes - 2)) })
+        json!({ "op": "push", "batch": batch, "bulk": format!("[{}]", " ".repeat(bytes - 2)) })
     };
     assert_refused(&stage, &tab, tab.send(push((32 << 20) + 1)), "32 MiB");
     assert_eq!(tab.call(push(2)).unwrap(), json!({ "accepted": true, "expectedFromBlock": 1 }));

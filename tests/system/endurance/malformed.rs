@@ -27,7 +27,7 @@ fn questions() -> Vec<Value> {
         json!({ "op": "credit", "subscription": 7, "items": 4 }),
         json!({ "op": "cancel", "subscription": 7 }),
         json!({ "op": "presence", "visible": true, "online": true }),
-        json!({ "op": "walletReply", "call": 1, "response": "{\"result\":1}" }),
+        json!({ "op": "walletReply", "call": 1, "bulk": "{\"result\":1}" }),
         json!({ "op": "inspect" }),
     ];
     let reads = reads.map(|read| json!({ "op": "read", "read": read }));
@@ -55,7 +55,7 @@ fn commands(stream: &Value) -> Vec<Value> {
     vec![
         json!({ "op": "connect", "options": options }),
         json!({ "op": "addGeneration", "processor": processor, "own": false }),
-        json!({ "op": "push", "batch": batch, "logs": "[]" }),
+        json!({ "op": "push", "batch": batch, "bulk": "[]" }),
         json!({ "op": "resync", "fromBlock": 2 }),
         json!({ "op": "promote", "generation": "00" }),
         json!({ "op": "deleteIndexer", "indexer": "[\"absent\",1,null]" }),
@@ -98,7 +98,7 @@ fn send_spoiled(tab: &Tab, requests: &[Value], rng: &mut Rng) {
     if let Some(members) = request.as_object_mut() {
         members.insert("id".into(), if rng.u8(..20) == 0 { oddity(rng) } else { rng.u32(1..12).into() });
     }
-    let text = request.to_string();
+    let text = crate::harness::text_of(request);
     let kept = if rng.u8(..20) == 0 { rng.usize(..text.len()) } else { text.len() };
     tab.send_text(&String::from_utf8_lossy(&text.as_bytes()[..kept]));
 }

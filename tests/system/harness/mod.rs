@@ -7,7 +7,7 @@ mod tab;
 
 pub use app::{App, FACTORY, Rows, Source, TOKENS, child, created, holder, rows_of, transfer};
 pub use disk::Disk;
-pub use tab::Tab;
+pub use tab::{Tab, text_of};
 
 use crate::node::{Node, Profile, Server};
 use serde_json::{Value, json};

@@ -55,12 +55,12 @@ impl Tab {
     pub fn send(&self, mut request: Value) -> u32 {
         self.sent.update(|sent| sent + 1);
         request["id"] = self.sent.get().into();
-        self.send_text(&request.to_string());
+        self.send_text(&text_of(request));
         self.sent.get()
     }
 
     pub fn send_text(&self, text: &str) {
-        self.host.receive(self.session, text);
+        self.host.receive(self.session, text.into());
     }
 
     /// The answer so far. For a subscription, an `Err` is its failure.
@@ -180,4 +180,10 @@ impl Drop for Tab {
             self.host.close(self.session);
         }
     }
+}
+
+/// A member named `bulk` follows the rest, as it is.
+pub fn text_of(mut request: Value) -> String {
+    let bulk = request.as_object_mut().and_then(|members| members.remove("bulk"));
+    format!("{request}\n{}", bulk.as_ref().and_then(Value::as_str).unwrap_or_default())
 }

@@ -47,7 +47,7 @@ fn batch(stage: &Stage, stream: &Value, from: u64, to: u64) -> Value {
 
 fn request(mut batch: Value) -> Value {
     let logs = batch.as_object_mut().unwrap().remove("logs").unwrap();
-    json!({ "op": "push", "batch": batch, "logs": logs.to_string() })
+    json!({ "op": "push", "batch": batch, "bulk": logs.to_string() })
 }
 
 #[track_caller]
