@@ -9,6 +9,10 @@ const bindings = 'target/bindings'
 const bound = `${bindings}/tabfold_bg.wasm`
 const shipped = 'dist/tabfold.wasm'
 
+// Browsers compile a function whole when it is first called, and again when any loop in it is hot, so large ones are
+// kept apart. In the order of their names, functions that are alike lie together, and compress better.
+const shrinking = ['-Os', '--one-caller-inline-max-function-size=30', '--reorder-functions-by-name']
+
 function compile(quick) {
   // Panic messages name source files; a published module should not name the builder's home folder.
   const crates = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'registry', 'src')
@@ -26,8 +30,8 @@ export async function buildWasm({ quick }) {
     // The default path would send an app's bundler looking for a file that is not shipped.
     run('wasm-bindgen', ['--target=web', '--omit-default-module-path', `--out-dir=${bindings}`, compiled]),
   )
-  await step('wasm', { inputs: [bound], outputs: [shipped], settings: { quick } }, () => {
+  await step('wasm', { inputs: [bound], outputs: [shipped], settings: { quick, shrinking } }, () => {
     if (quick) copyFileSync(join(root, bound), join(root, shipped))
-    else run(packageBin('wasm-opt'), ['-O3', '--strip-debug', '--strip-producers', bound, '-o', shipped])
+    else run(packageBin('wasm-opt'), [...shrinking, '--strip-debug', '--strip-producers', bound, '-o', shipped])
   })
 }

@@ -106,7 +106,7 @@ impl Fold {
             handlers: RefCell::default(),
             frozen: RefCell::default(),
             halt: RefCell::default(),
-            logs_a_task: draft::Stride::new(512, 4.0),
+            logs_a_task: draft::Stride::new(128, 4.0),
             rows_a_task: draft::Stride::new(16_384, 8.0),
             release_time: Cell::new(0.0),
             was_level: Cell::new(false),

@@ -11,10 +11,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 /// Enough that a fold just behind the fetcher reads nothing from storage.
-const CACHED_BYTES: u32 = 3 << 20;
+const CACHED_BYTES: u32 = 4 << 20;
 const CACHED_SEGMENTS: usize = 32;
-/// How many logs may be stored and not yet read before a fetcher gives way.
-const LEAD_LOGS: u32 = 8_000;
+/// How much may be stored and not yet read before a fetcher gives way: less than a usual answer.
+const LEAD_BYTES: u64 = 600 << 10;
 /// Milliseconds after its last read at which a reader no longer counts as working.
 const READER_PATIENCE: f64 = 30.0;
 
@@ -134,10 +134,14 @@ impl Stream {
                 let claim = self.claim.borrow();
                 let unread = &claim.segments[claim.segment_from(reached + 1)..];
                 let is_cached = |first| reader.cache.borrow().iter().any(|(known, _)| known == first);
-                unread.first().filter(|first| is_cached(*first)).map_or(0, |_| unread.iter().map(|s| s.logs).sum())
+                unread
+                    .first()
+                    .filter(|first| is_cached(*first))
+                    .map_or(0, |_| unread.iter().map(|segment| u64::from(segment.bytes)).sum())
             };
             let patience = (when + READER_PATIENCE - runtime.now()).min(READER_PATIENCE);
-            if lead <= LEAD_LOGS || patience <= 0.0 || runtime.within(patience, reader.on_read.next()).await.is_none() {
+            if lead <= LEAD_BYTES || patience <= 0.0 || runtime.within(patience, reader.on_read.next()).await.is_none()
+            {
                 return;
             }
         }

@@ -6,6 +6,7 @@ pub mod network;
 pub mod processor;
 pub mod runtime;
 pub mod storage;
+mod turns;
 
 use crate::host::{self, Platform};
 use crate::protocol::HostKind;

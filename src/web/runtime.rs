@@ -1,15 +1,12 @@
 //! Time, randomness and tasks, from the JavaScript global of a worker or of Node.
 
+use super::turns::Turns;
 use crate::runtime::{Pending, Runtime};
-use futures::channel::oneshot;
 use gloo_timers::future::TimeoutFuture;
 use js_sys::{Date, Math, Promise};
 use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
-use web_sys::{MessageChannel, MessagePort};
 
 #[wasm_bindgen]
 extern "C" {
@@ -27,7 +24,7 @@ pub struct WebRuntime {
 }
 
 enum Waits {
-    Worker(Echo),
+    Worker(Turns),
     Node(NodeTimers),
 }
 
@@ -36,39 +33,10 @@ fn ended(promise: Promise) -> Pending<()> {
     Box::pin(async move { drop(ending.await) })
 }
 
-/// A message to oneself is a new task, with none of a timer's minimum delay.
-struct Echo {
-    sender: MessagePort,
-    receiver: MessagePort,
-    paused: Rc<RefCell<VecDeque<oneshot::Sender<()>>>>,
-    _on_message: Closure<dyn FnMut()>,
-}
-
-impl Echo {
-    fn new() -> Self {
-        let channel = MessageChannel::new().unwrap_throw();
-        let paused = Rc::<RefCell<VecDeque<oneshot::Sender<()>>>>::default();
-        let waiting = paused.clone();
-        let on_message = Closure::<dyn FnMut()>::new(move || {
-            if let Some(first) = waiting.borrow_mut().pop_front() {
-                let _cancelled = first.send(());
-            }
-        });
-        channel.port2().set_onmessage(Some(on_message.as_ref().unchecked_ref()));
-        Self { sender: channel.port1(), receiver: channel.port2(), paused, _on_message: on_message }
-    }
-}
-
-impl Drop for Echo {
-    fn drop(&mut self) {
-        self.receiver.set_onmessage(None);
-    }
-}
-
 impl WebRuntime {
     pub fn new(node: Option<NodeTimers>) -> Self {
         let half = || (Math::random() * f64::from(u32::MAX)) as u64;
-        let waits = node.map_or_else(|| Waits::Worker(Echo::new()), Waits::Node);
+        let waits = node.map_or_else(|| Waits::Worker(Turns::new()), Waits::Node);
         Self { random: fastrand::Rng::with_seed(half() << 32 | half()).into(), waits }
     }
 }
@@ -89,14 +57,10 @@ impl Runtime for WebRuntime {
     }
 
     fn pause(&self) -> Pending<()> {
-        let echo = match &self.waits {
-            Waits::Worker(echo) => echo,
-            Waits::Node(timers) => return ended(timers.pause()),
-        };
-        let (resume, resumed) = oneshot::channel();
-        echo.paused.borrow_mut().push_back(resume);
-        echo.sender.post_message(&JsValue::NULL).unwrap_throw();
-        Box::pin(async move { resumed.await.unwrap_or_default() })
+        match &self.waits {
+            Waits::Worker(turns) => turns.next(),
+            Waits::Node(timers) => ended(timers.pause()),
+        }
     }
 
     fn random(&self) -> u64 {
