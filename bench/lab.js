@@ -85,7 +85,9 @@ export class Lab {
     const origin = await this.origin(workload, processor)
     const options = { ...origin.options, ...settings }
     const tab = await origin.open()
-    const [started, synced] = await tab.run(async (given) => {
+    const [started, synced] = await tab.run(async ({ throughWallet, ...given }) => {
+      const call = bench.rpcAt(given.rpc)
+      if (throughWallet) given.rpc = { request: ({ method, params }) => call(method, ...params) }
       const start = bench.now()
       globalThis.indexer = await tabfold.connect(given)
       await indexer.synced()

@@ -19,8 +19,14 @@ export class Digest {
 function table({ key }) {
   const rows = new Map()
   const keyOf = key.length === 1 ? (row) => row[key[0]] : (row) => key.map((field) => row[field]).join()
-  const get = key.length === 1 ? (wanted) => rows.get(wanted) : (wanted) => rows.get(wanted.join())
-  return { rows, get, set: (row) => rows.set(keyOf(row), row) }
+  const idOf = key.length === 1 ? (wanted) => wanted : (wanted) => wanted.join()
+  return {
+    rows,
+    get: (wanted) => rows.get(idOf(wanted)),
+    set: (row) => rows.set(keyOf(row), row),
+    update: (wanted, changes) => Object.assign(rows.get(idOf(wanted)), changes),
+    delete: (wanted) => rows.delete(idOf(wanted)),
+  }
 }
 
 /** A processor's handlers over plain maps. A log of an address that no contract lists is of a factory's child. */

@@ -6,7 +6,7 @@ import { History } from './history.js'
 
 const { shape, size, pace } = JSON.parse(process.argv[2])
 const usual = { latency: 0, blockCap: Infinity, resultCap: 10_000, addressCap: 1000 }
-const node = await startNode(usual)
+const node = await startNode({ ...usual, call: () => `0x${'12'.padStart(64, '0')}` })
 const history = new History(node.chain, { ...shapes[shape](), ...(pace && { pace }) }, size)
 const { head } = node.chain
 
@@ -30,6 +30,7 @@ const controls = {
     const taken = {
       http: node.httpRequests - controlRequests,
       getLogs: node.calls('eth_getLogs').length,
+      calls: node.calls('eth_call').length,
       polls,
       ranges: node.ranges(),
     }

@@ -11,6 +11,7 @@ async function measure({ digest, size, head }) {
   const [richest] = all
   const key = richest.owner
   const { canonical } = await indexer.generations.slots()
+  const [newest] = (await indexer.events.list({ order: 'desc', limit: 1 })).events
   const first = (start) =>
     new Promise((resolve) => {
       const stop = start((value) =>
@@ -42,6 +43,7 @@ async function measure({ digest, size, head }) {
     'count where': [() => balance.count({ where: { amount: { gt: all[99].amount } } }), 99],
     sum: [() => balance.sum('amount'), 0n],
     max: [() => balance.max('amount'), richest.amount],
+    min: [async () => (await balance.min('amount')) < 0n, true],
     'readAll of 100 gets': [
       async () => (await indexer.readAll(all.map(({ owner }) => ({ entity: 'balance', get: owner })))).results,
       all,
@@ -64,6 +66,18 @@ async function measure({ digest, size, head }) {
       [richest],
     ],
     'onHead, first answer': [async () => (await first((told) => indexer.onHead(told))).number, head],
+    'events.watch, first answer': [
+      async () => (await first((told) => indexer.events.watch({ order: 'desc', limit: 20 }, told))).events.length,
+      20,
+    ],
+    'onStatus, first answer': [async () => (await first((told) => indexer.onStatus(told))).indexed, head],
+    'onChainParams, first answer': [async () => typeof (await first((told) => indexer.onChainParams(told))), 'object'],
+    'onTransaction, first answer': [
+      async () => (await first((told) => indexer.onTransaction(newest.transactionHash, told))).indexed,
+      true,
+    ],
+    inspect: [async () => (await indexer.inspect()).streams[0].logs, size],
+    'generations.slots': [async () => (await indexer.generations.slots()).canonical, canonical],
     synced: [() => indexer.synced().then(() => indexer.status.indexed), head],
     coherence: [() => indexer.coherence(), await indexer.coherence()],
     'generations.list': [async () => (await indexer.generations.list())[0].id, canonical],

@@ -1,4 +1,3 @@
-// No code was tuned on these two: they show whether gains on the other shapes carry over.
 import { parseAbi } from 'viem'
 import { token } from '../../tests/support/token.js'
 

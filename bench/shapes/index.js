@@ -2,6 +2,7 @@ import { approvals, nfts } from './holdings.js'
 import { strings } from './strings.js'
 import { bigBlocks, factory, hotRow, inserts, manyContracts, reference } from './transfers.js'
 import { uniswap } from './uniswap.js'
+import { orders, votes } from './untuned.js'
 
 /** Each makes `{ processor, events, pace? }`. `events(random)` gives a function from an index to `{ address, event, args }`. */
 export const shapes = {
@@ -15,6 +16,8 @@ export const shapes = {
   factory,
   nfts,
   approvals,
+  orders,
+  votes,
 }
 
 /** Each gives how far on the next block with logs is, and how many it has. */

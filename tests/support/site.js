@@ -42,7 +42,7 @@ export async function startSite({ dist = join(root, 'dist'), folder, headers = {
     const common = { 'cache-control': 'no-store', ...site.headers }
     if (body === null || body === undefined) return response.writeHead(404, common).end('Not found')
     response.writeHead(200, { 'content-type': types[extname(path)] ?? 'application/octet-stream', ...common })
-    response.end(/\/worker(-[\w-]+)?\.js$/.test(path) ? workerPrelude + body : body)
+    response.end(/\/worker(-[\w-]+)?\.js$/.test(path) ? site.workerPrelude + body : body)
   }
 
   const { url, close } = await listen(serve)
@@ -53,6 +53,8 @@ export async function startSite({ dist = join(root, 'dist'), folder, headers = {
     /** Text or bytes by path, ahead of the folders. Null makes a path a 404. */
     files: new Map(folder ? [] : Object.entries(blankPage)),
     folders: folder ? { '/': folder } : { '/dist/': dist },
+    /** Runs in every worker, ahead of its own code. */
+    workerPrelude,
     requests: [],
     /** `{ place, level, text }` for the console output and uncaught errors of tabs and workers. */
     console: [],
