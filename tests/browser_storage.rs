@@ -240,3 +240,16 @@ async fn pausing_lets_timers_run_and_an_endless_sleep_does_not_end() {
     assert_eq!(runtime.within(20.0, spinning).await, None::<()>);
     assert_eq!(runtime.within(20.0, runtime.sleep(f64::INFINITY)).await, None);
 }
+
+#[wasm_bindgen_test]
+fn bytes_compare_in_order_wherever_they_first_differ() {
+    for (len, at) in (1..40).flat_map(|len| (0..len).map(move |at| (len, at))) {
+        let (mut low, mut high) = (vec![0x80u8; len], vec![0x80u8; len]);
+        // What follows points the other way.
+        low[at..].fill(0xff);
+        high[at..].fill(0);
+        (low[at], high[at]) = (0x7f, 0x81);
+        let orders = [low.cmp(&high), high.cmp(&low), low.cmp(&low.clone())];
+        assert_eq!(orders.map(|order| order as i8), [-1, 1, 0], "{at} of {len}");
+    }
+}

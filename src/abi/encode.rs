@@ -1,16 +1,11 @@
 //! ABI-encodes what users pass in.
 
 use super::types::{Kind, Type, WORD};
-use crate::chain::{Address, B256, U256};
+use crate::chain::{B256, U256};
 use crate::error::{Code, Error, Result};
-use crate::value::{Integer, bytes_of, describe, escaped};
+use crate::value::{Integer, address_of, bytes_of, describe, escaped};
 use alloy_primitives::keccak256;
 use serde_json::Value;
-
-/// Forty hex digits, in any letter case.
-pub fn address_of(value: &Value) -> Option<Address> {
-    Address::try_from(hex(value)?.as_slice()).ok()
-}
 
 fn hex(value: &Value) -> Option<Vec<u8>> {
     bytes_of(value.as_str()?)

@@ -10,7 +10,6 @@ mod types;
 
 use crate::error::{Code, Error};
 
-pub use encode::address_of;
 pub use event::{Event, EventParam};
 pub use function::{Function, Overloads, revert_reason};
 

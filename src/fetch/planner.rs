@@ -176,6 +176,13 @@ impl Planner {
         }
     }
 
+    /// The logs that `other` has met are among this one's from now on.
+    pub(super) fn take_density_of(&self, other: &Planner) {
+        let (known, other) = (&mut *self.0.borrow_mut(), other.0.borrow());
+        (known.logs, known.blocks) = (other.logs, other.blocks);
+        (known.silence, known.last_silence) = (0.0, 0.0);
+    }
+
     /// A new scan may have other filters, for which the same ranges are not crowded.
     pub(super) fn begin(&self) {
         self.0.borrow_mut().crowds.clear();

@@ -7,7 +7,7 @@ use crate::error::{Code, Result};
 use crate::source::Route;
 use crate::state::{Cells, Condition, Field, FieldType, limits};
 use crate::stream::{Run, Stream, Summary};
-use crate::value::{JsonSink, Options, bytes_of, escaped};
+use crate::value::{JsonSink, Options, address_of, escaped, hash_of};
 use serde_json::Value;
 use std::ops::Range;
 use std::rc::Rc;
@@ -57,9 +57,8 @@ impl EventQuery {
         for route in Self::routes(definition, options)? {
             tests[route] = Some(Test::new(&routes[route], options.raw("where"))?);
         }
-        let address = |value: &Value| Address::try_from(&*bytes_of(value.as_str()?)?).ok();
         let addresses = options.raw("address").map(|value| {
-            let addresses: Option<Vec<_>> = one_or_many(value).iter().map(address).collect();
+            let addresses: Option<Vec<_>> = one_or_many(value).iter().map(address_of).collect();
             addresses.ok_or_else(|| options.wrong("address", "an address or a list of addresses"))
         });
         Ok(Self { definition: definition.clone(), tests, addresses: addresses.transpose()? })
@@ -201,7 +200,7 @@ impl Test {
             let (index, param) = (params[used], &event.params()[params[used]]);
             test.inputs.push((used, index, fields[used].ty));
             let topic = |value: &Value| match param.hashed {
-                true => B256::try_from(&*bytes_of(value.as_str()?)?).ok(),
+                true => hash_of(value),
                 false => event.topic_of(index, value).ok(),
             };
             let required = condition.required(used).filter(|_| param.topic.is_some() && is_summarised(param));

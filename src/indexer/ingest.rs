@@ -1,13 +1,12 @@
 //! The fetcher's own door, opened to apps that have their own source of logs.
 
 use super::Indexer;
-use crate::chain::B256;
 use crate::error::{Code, Error, Result};
 use crate::protocol::{IngestStream, PushResult};
 use crate::rpc::{MAX_RESPONSE_BYTES, parse_logs};
 use crate::source::ChildQuery;
 use crate::stream::{Anchor, Asked, Batch, Origin, Stream, Verdict};
-use crate::value::{Integer, Options, bytes_of};
+use crate::value::{Integer, Options, hash_of};
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -71,7 +70,6 @@ impl Indexer {
             }
             None => Integer::count_of(value),
         };
-        let hash = |value: &Value| B256::try_from(&*bytes_of(value.as_str()?)?).ok();
         let from = required(options, "fromBlock", NUMBER, number)?;
         let (to, head) = (required(options, "toBlock", NUMBER, number)?, required(options, "head", NUMBER, number)?);
         if from > to || to > head {
@@ -79,9 +77,9 @@ impl Indexer {
                 "A batch needs fromBlock <= toBlock <= head, but they are {from}, {to} and {head}."
             )));
         }
-        let mut hashes = vec![Anchor::bare(to, required(options, "toHash", HASH, hash)?)];
+        let mut hashes = vec![Anchor::bare(to, required(options, "toHash", HASH, hash_of)?)];
         if let Some(parent) = from.checked_sub(1) {
-            hashes.push(Anchor::bare(parent, required(options, "parentHash", HASH, hash)?));
+            hashes.push(Anchor::bare(parent, required(options, "parentHash", HASH, hash_of)?));
         }
         if logs.trim_ascii_start().len() > MAX_RESPONSE_BYTES {
             let most = MAX_RESPONSE_BYTES >> 20;

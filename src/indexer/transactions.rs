@@ -8,7 +8,7 @@ use crate::hub::{Fate, Latest, TransactionWatch};
 use crate::rpc::Receipt;
 use crate::source::Routed;
 use crate::stream::LEAST_WINDOW;
-use crate::value::{Options, bytes_of, describe};
+use crate::value::{Options, address_of, describe, hash_of};
 use serde_json::Value;
 use std::cell::Cell;
 use std::ops::Range;
@@ -118,13 +118,12 @@ fn wants(fold: &Fold, block: u64, log: &Log) -> bool {
 }
 
 fn parse(given: &Value) -> Result<(B256, Option<(Address, u64)>)> {
-    let hash = |value: &Value| B256::try_from(&*bytes_of(value.as_str()?)?).ok();
     let not_a_hash =
         |value| Code::InvalidQuery.error(format!("A transaction's hash is 32 bytes of hex, not {}.", describe(value)));
     if given.get("hash").is_none() {
-        return Ok((hash(given).ok_or_else(|| not_a_hash(given))?, None));
+        return Ok((hash_of(given).ok_or_else(|| not_a_hash(given))?, None));
     }
     let options = Options::of(Some(given), Code::InvalidQuery);
-    let from = options.read("from", "an address", |value| Address::try_from(&*bytes_of(value.as_str()?)?).ok())?;
-    Ok((hash(&given["hash"]).ok_or_else(|| not_a_hash(&given["hash"]))?, from.zip(options.count("nonce")?)))
+    let from = options.read("from", "an address", address_of)?;
+    Ok((hash_of(&given["hash"]).ok_or_else(|| not_a_hash(&given["hash"]))?, from.zip(options.count("nonce")?)))
 }

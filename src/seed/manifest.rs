@@ -1,13 +1,13 @@
 //! What a seed says about itself. Nothing in it is believed unchecked.
 
 use super::failed;
-use crate::chain::{B256, Block, MAX_BLOCK};
+use crate::chain::{Block, MAX_BLOCK};
 use crate::error::Result;
 use crate::rpc::Network;
 use crate::runtime::Pending;
 use crate::store::record::FORMAT_VERSION;
 use crate::stream::{Anchor, Stream, segment};
-use crate::value::{Integer, bytes_of};
+use crate::value::{Integer, hash_of};
 use serde_json::Value;
 
 const NAME: &str = "manifest.json";
@@ -68,8 +68,8 @@ impl Manifest {
     }
 
     fn parse(json: &Value, mut from: u64, place: (String, String)) -> Option<Self> {
-        let word = |value: &Value| B256::try_from(&*bytes_of(value.as_str()?)?).ok();
-        let end_of = |value: &Value| Some(Anchor::bare(Integer::count_of(&value["toBlock"])?, word(&value["toHash"])?));
+        let end_of =
+            |value: &Value| Some(Anchor::bare(Integer::count_of(&value["toBlock"])?, hash_of(&value["toHash"])?));
         let (end, mut files) = (end_of(json).filter(|end| end.number >= from)?, Vec::new());
         for file in json["files"].as_array()? {
             let last = end_of(file).filter(|last| last.number >= from && (last.number < end.number || *last == end))?;

@@ -3,10 +3,10 @@
 use super::part::{Argument, Emitters, Include, Part, Rule, Rules, Span, Start};
 use super::selection::{self, Selection, members, one_or_many, unfiltered};
 use super::{digest, invalid, sorted};
-use crate::abi::{Event, address_of, listing};
+use crate::abi::{Event, listing};
 use crate::chain::Filter;
 use crate::error::{Code, Error, Result};
-use crate::value::{Integer, describe, is_undefined};
+use crate::value::{Integer, address_of, describe, is_undefined};
 use serde_json::Value;
 use std::rc::Rc;
 

@@ -16,7 +16,7 @@ const CACHED_SEGMENTS: usize = 32;
 /// How much may be stored and not yet read before a fetcher gives way: less than a usual answer.
 const LEAD_BYTES: u64 = 600 << 10;
 /// Milliseconds after its last read at which a reader no longer counts as working.
-const READER_PATIENCE: f64 = 30.0;
+const READER_PATIENCE: f64 = 60.0;
 
 type Reading = Pending<Option<Vec<u8>>>;
 

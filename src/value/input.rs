@@ -1,6 +1,6 @@
 //! Reads what users pass in.
 
-use crate::chain::U256;
+use crate::chain::{Address, B256, U256};
 use serde_json::Value;
 
 /// Any value of `uint256` or `int256`. Zero is never negative.
@@ -66,6 +66,14 @@ pub fn bytes_of(text: &str) -> Option<Vec<u8>> {
         return None;
     }
     const_hex::decode(digits).ok()
+}
+
+pub fn address_of(value: &Value) -> Option<Address> {
+    Address::try_from(&*bytes_of(value.as_str()?)?).ok()
+}
+
+pub fn hash_of(value: &Value) -> Option<B256> {
+    B256::try_from(&*bytes_of(value.as_str()?)?).ok()
 }
 
 pub fn is_undefined(value: &Value) -> bool {

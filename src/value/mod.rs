@@ -14,7 +14,7 @@ use crate::chain::{Address, B256, U256};
 use std::borrow::Cow;
 use std::rc::Rc;
 
-pub use input::{Integer, bytes_of, describe, is_undefined, reject_undefined};
+pub use input::{Integer, address_of, bytes_of, describe, hash_of, is_undefined, reject_undefined};
 pub use json_sink::JsonSink;
 pub use options::Options;
 pub use token::{read_token, token};

@@ -150,6 +150,8 @@ impl Fetcher {
                 return Ok(None);
             }
             if self.stream.next() < gathered.end && self.stream.revision() == revision {
+                // New children had so many logs that the batch was cut short.
+                self.planner.take_density_of(&self.children.planner);
                 gathered = Parcel::empty(self.stream.next(), revision);
                 pieces = self.scan(gathered.end, goal, split);
             }

@@ -25,7 +25,7 @@ export class Entity {
 
   constructor(
     { name, fields, key }: EntityLayout,
-    private readonly maxRowBytes: number,
+    readonly maxRowBytes: number,
     addresses: Addresses,
   ) {
     this.name = name
@@ -86,13 +86,13 @@ export class Entity {
     throw this.refusal(`the field "${field.name}" (${field.type}) ${problem}; it takes ${field.expects()}`)
   }
 
-  /** Roughly the bytes in the unbounded fields of the row at `start`. Refuses one that is certainly past the limit. */
-  measure(values: Values, start: number): number {
+  /** Roughly the bytes in the unbounded fields of the row at `start`. Refuses one that has more than `most`. */
+  measure(values: Values, start: number, most = Infinity): number {
     let bytes = 0
     for (const index of this.unbounded) {
       bytes += leastBytes(this.fields[index]!, values[start + index])
-      if (bytes <= this.maxRowBytes) continue
-      const problem = `the field "${this.names[index]}" takes the row past the limit of ${this.maxRowBytes} bytes`
+      if (bytes <= most) continue
+      const problem = `the field "${this.names[index]}" takes the row past the limit of ${most} bytes`
       throw fault('LIMIT_EXCEEDED', `db.${this.name}: ${problem}; spread it over several rows`)
     }
     return bytes

@@ -3,9 +3,8 @@ import { type Context, type Loan, loanMaker } from './context.js'
 import type { Job, Layout, TapeHandle } from './core.js'
 import type { Origin } from './describe.js'
 import { Entity } from './entity.js'
-import { outbox } from './outbox.js'
 import { Run } from './run.js'
-import { Table } from './table.js'
+import { packWrites, Table } from './table.js'
 import { Dictionary } from './tape.js'
 
 /** What the row cache of one generation may keep alive between jobs. */
@@ -76,10 +75,9 @@ export class Handlers {
 
   /** Some of the rows that are held, as `Job.write` takes them. */
   release(): Uint8Array {
-    let room = RELEASED_ROWS
-    for (const table of this.tables) room -= table.drain(room)
+    const writes = packWrites(this.tables, RELEASED_ROWS)
     if (this.held === 0) this.settle(true)
-    return outbox.take()
+    return writes
   }
 
   ended(succeeded: boolean): void {

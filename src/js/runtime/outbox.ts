@@ -13,14 +13,16 @@ const encoder = new TextEncoder()
 class Outbox {
   private bytes = new Uint8Array(USUAL_BYTES)
   private view = new DataView(this.bytes.buffer)
-  length = 0
+  private length = 0
 
-  /** What was put since the last call. It lasts until the next put. */
-  take(): Uint8Array {
-    const taken = this.bytes.subarray(0, this.length)
+  /** What `fill` puts. It lasts until the next call. */
+  pack(fill: () => void): Uint8Array {
+    this.length = 0
+    fill()
+    const packed = this.bytes.subarray(0, this.length)
     this.length = 0
     if (this.bytes.length > MOST_KEPT_BYTES) this.resize(USUAL_BYTES)
-    return taken
+    return packed
   }
 
   putInteger(value: number): void {
@@ -81,5 +83,5 @@ class Outbox {
   }
 }
 
-/** One serves all processors: no handler runs between a put and its take. */
+/** One serves all processors: no handler runs while it is filled. */
 export const outbox = new Outbox()

@@ -65,6 +65,15 @@ test('set refuses unknown and missing fields and oversized rows, and a refusal c
   })
 })
 
+test('a key too long for any row is absent, and can be deleted', () => {
+  const core = fakeCore({ id: 'string' })
+  const key = 'x'.repeat(1001)
+  core.handle((table) => table.set({ id: 'kept' }))
+  core.handlers.forget()
+  expect(core.handle((table) => [table.get(key), table.delete(key)])).toEqual([undefined, undefined])
+  expect([...core.stored.values()]).toEqual([['kept']])
+})
+
 test('changing a row without set changes nothing', () => {
   const fresh = () => ({ id: 1, list: [1], json: { a: [1] } })
   fakeCore({ id: 'uint8', list: 'uint8[]', json: 'json' }).handle((table) => {

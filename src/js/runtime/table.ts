@@ -96,21 +96,18 @@ export class Table {
 
   private fetch(job: Job, key: Key): number {
     const { entity } = this
-    entity.putKey(key)
-    const row = this.ask(() => job.get(this.index, outbox.take()))
+    const sent = outbox.pack(() => entity.putKey(key))
+    const row = this.ask(() => job.get(this.index, sent))
     const slot = this.rows.add(key, entity.hashOf(key))
-    if (row) {
-      const values = entity.store(entity.gather(row))
-      this.heldBytes += entity.measure(values, 0)
-      this.fill(slot, values, 0)
-    }
+    if (row) this.fill(slot, entity.store(entity.gather(row)), 0)
+    this.heldBytes += entity.measure(this.rows.values, slot * this.width)
     this.hasGrown = true
     return slot
   }
 
   private write(key: Key, values: Values | undefined): void {
     const { entity, rows } = this
-    const bytes = values ? entity.measure(values, 0) : 0
+    const bytes = values ? entity.measure(values, 0, entity.maxRowBytes) : 0
     const hash = entity.hashOf(key)
     let slot = rows.find(key, hash)
     if (slot < 0 || !(rows.marks[slot]! & CHANGED)) {
@@ -137,7 +134,7 @@ export class Table {
   }
 
   /** Puts the last write of each changed row in the outbox, up to `most` rows. Gives their number. */
-  drain(most = this.unsent): number {
+  drain(most: number): number {
     const count = Math.min(most, this.unsent)
     if (count === 0) return 0
     for (let left = count; left > 0; left--) this.drainSlot(this.changed[this.drained++]!)
@@ -180,8 +177,12 @@ export class Table {
   }
 }
 
+/** The last write of each changed row, up to `most` rows, as `Job.write` takes them. */
+export const packWrites = (tables: Table[], most = Infinity) =>
+  outbox.pack(() => tables.reduce((room, table) => room - table.drain(room), most))
+
 /** Gives the core what changed in `tables`, in one call. */
 export function send(job: Job, tables: Table[]): void {
-  for (const table of tables) table.drain()
-  if (outbox.length > 0) job.write(outbox.take())
+  const writes = packWrites(tables)
+  if (writes.length > 0) job.write(writes)
 }

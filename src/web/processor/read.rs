@@ -2,13 +2,13 @@
 
 use super::access::{Refusal, Shared};
 use super::bindings::Run;
-use crate::abi::{Function, Overloads, address_of, revert_reason};
+use crate::abi::{Function, Overloads, revert_reason};
 use crate::chain::{Address, Block};
 use crate::error::{Code, Result};
 use crate::fold::Calls;
 use crate::rpc::CallOutcome;
 use crate::runtime::Pending;
-use crate::value::{describe, is_undefined};
+use crate::value::{address_of, describe, is_undefined};
 use serde_json::Value;
 use std::rc::Rc;
 

@@ -169,7 +169,9 @@ impl Sink for Writer<'_> {
     fn hash(&mut self, value: &B256) {
         self.hashes.swap(0, 1);
         match &self.hashes[1] {
-            Some((earlier, start)) if earlier == value => self.cell(Tag::HashAgain, *start),
+            Some((earlier, start)) if earlier == value && *start <= MAX_PAYLOAD as usize => {
+                self.cell(Tag::HashAgain, *start)
+            }
             _ => {
                 self.hashes[1] = Some((*value, self.tape.hex.len()));
                 self.bytes(value.as_slice());
