@@ -21,15 +21,24 @@ const ways = {
   }`,
 }
 
+const callInTurn = (url, calls) =>
+  bench.timed(async () => {
+    for (let made = 0; made < calls; made++) await bench.rpcAt(url)('eth_call', { data: '0x313ce567' }, 'latest')
+  })
+
 export async function round(lab) {
   const workload = await lab.workload()
   const figures = [ms('plain', (await lab.sync(workload)).ms)]
   for (const [name, handler] of Object.entries(ways)) {
     const sync = await lab.sync(workload, { processor: tokenProcessor({ on: { 'token.Transfer': handler } }) })
     await lab.check(sync.tab, workload)
-    await sync.tab.close()
     figures.push(ms(name, sync.ms))
-    if (sync.requests.calls > 0) figures.push(number('eth_call requests', sync.requests.calls))
+    const { calls } = sync.requests
+    if (calls > 0) {
+      const bare = await sync.tab.run(callInTurn, workload.url, calls)
+      figures.push(number('eth_call requests', calls), ms('as many in a bare loop', bare.ms))
+    }
+    await sync.tab.close()
   }
   return figures
 }
