@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 
-export const budgets = { tab: 8 * 1024, total: 580 * 1024 }
+export const budgets = { tab: 8 * 1024, total: 545 * 1024 }
 
 const gzipped = (bytes) => gzipSync(bytes, { level: 9 }).length
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0)
