@@ -1,5 +1,6 @@
 import { parseAbi } from 'viem'
 import { token } from '../../tests/support/token.js'
+import { oneContract } from './contract.js'
 
 function oneEvent(signature, entities, handler, argsOf) {
   const abi = parseAbi([signature])
@@ -9,8 +10,7 @@ function oneEvent(signature, entities, handler, argsOf) {
       return () => ({ address: token, event: abi[0], args: args() })
     },
     processor: {
-      chainId: 31337,
-      contracts: { token: { abi, address: token, startBlock: 0 } },
+      ...oneContract('token', abi),
       entities,
       on: { [`token.${abi[0].name}`]: handler },
     },

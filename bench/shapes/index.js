@@ -1,8 +1,9 @@
 import { approvals, nfts } from './holdings.js'
+import { orders, votes } from './markets.js'
 import { strings } from './strings.js'
 import { bigBlocks, factory, hotRow, inserts, manyContracts, reference } from './transfers.js'
 import { uniswap } from './uniswap.js'
-import { orders, votes } from './untuned.js'
+import { batches, candles } from './untuned.js'
 
 /** Each makes `{ processor, events, pace? }`. `events(random)` gives a function from an index to `{ address, event, args }`. */
 export const shapes = {
@@ -18,6 +19,8 @@ export const shapes = {
   approvals,
   orders,
   votes,
+  batches,
+  candles,
 }
 
 /** Each gives how far on the next block with logs is, and how many it has. */

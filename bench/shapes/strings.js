@@ -1,5 +1,6 @@
 import { parseAbi } from 'viem'
 import { token } from '../../tests/support/token.js'
+import { oneContract } from './contract.js'
 
 const abi = parseAbi(['event Posted(address indexed author, string title, string body, uint256[] tags)'])
 const words = ['swap', 'vote', 'the', 'proposal', 'treasury', 'of', 'grant', 'déjà', '"quorum"', '投票', 'ship', '🚀']
@@ -17,8 +18,7 @@ export const strings = () => ({
     })
   },
   processor: {
-    chainId: 31337,
-    contracts: { forum: { abi, address: token, startBlock: 0 } },
+    ...oneContract('forum', abi),
     entities: {
       author: {
         key: ['author'],

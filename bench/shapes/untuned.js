@@ -1,80 +1,58 @@
 // No code was tuned on these two: they show whether gains on the other shapes carry over.
 import { parseAbi } from 'viem'
 import { token } from '../../tests/support/token.js'
+import { oneContract } from './contract.js'
 
-const on = (name, abi) => ({ chainId: 31337, contracts: { [name]: { abi, address: token, startBlock: 0 } } })
-
-/** Hashes as keys, and rows that come and go: about 5,000 orders are open at a time. */
-export function orders() {
+/** Several rows from each log, by a key of an address and a wide integer. */
+export function batches() {
   const abi = parseAbi([
-    'event Placed(bytes32 indexed id, address indexed maker, uint128 price, uint128 size)',
-    'event Filled(bytes32 indexed id, address indexed taker)',
+    'event TransferBatch(address indexed operator, address indexed from, address indexed to, uint256[] ids, uint256[] values)',
   ])
   return {
     events(random) {
-      const [traders, open] = [random.addresses(2_000), []]
+      const players = random.addresses(3_000)
       return () => {
-        if (random.below(10_000) < open.length) {
-          const [id] = open.splice(random.below(open.length), 1)
-          return { address: token, event: abi[1], args: { id, taker: random.skewed(traders) } }
-        }
-        open.push(random.hex(32))
-        const args = { id: open.at(-1), maker: random.skewed(traders), price: random.amount(), size: random.amount() }
-        return { address: token, event: abi[0], args }
+        const [from, to] = [random.skewed(players), random.skewed(players)]
+        const ids = Array.from({ length: 1 + random.below(3) }, () => BigInt(random.below(12)) << 128n)
+        const values = ids.map(() => BigInt(1 + random.below(100)))
+        return { address: token, event: abi[0], args: { operator: from, from, to, ids, values } }
       }
     },
     processor: {
-      ...on('book', abi),
-      entities: {
-        order: {
-          key: ['id'],
-          fields: { id: 'bytes32', maker: 'address', price: 'uint128', size: 'uint128' },
-          indexes: [['price']],
-        },
-        taker: { key: ['taker'], fields: { taker: 'address', volume: 'uint256' } },
-      },
+      ...oneContract('items', abi),
+      entities: { holding: { key: ['owner', 'id'], fields: { owner: 'address', id: 'uint256', count: 'int64' } } },
       on: {
-        'book.Placed': ({ args }, { db }) => void db.order.set(args),
-        'book.Filled'({ args: { id, taker } }, { db }) {
-          const { price, size } = db.order.get(id)
-          db.taker.set({ taker, volume: (db.taker.get(taker)?.volume ?? 0n) + price * size })
-          db.order.delete(id)
+        'items.TransferBatch'({ args: { from, to, ids, values } }, { db }) {
+          const add = (owner, id, more) =>
+            db.holding.set({ owner, id, count: (db.holding.get([owner, id])?.count ?? 0n) + more })
+          ids.forEach((id, index) => {
+            add(from, id, -values[index])
+            add(to, id, values[index])
+          })
         },
       },
     },
   }
 }
 
-/** Updates in place, and a string that is mostly empty. */
-export function votes() {
-  const abi = parseAbi([
-    'event VoteCast(address indexed voter, uint256 proposal, uint8 support, uint256 weight, string reason)',
-  ])
+/** A key that the handler puts together as text, and floats. */
+export function candles() {
+  const abi = parseAbi(['event Traded(uint16 indexed market, uint64 price, uint128 size)'])
+  const fields = { id: 'string', high: 'float64', low: 'float64', close: 'float64', volume: 'uint256' }
   return {
-    events(random) {
-      const voters = random.addresses(50_000)
-      return (index) => ({
-        address: token,
-        event: abi[0],
-        args: {
-          voter: random.skewed(voters),
-          proposal: BigInt(Math.floor(index / 1000) + random.below(3)),
-          support: random.below(2),
-          weight: random.amount(),
-          reason: random.below(10) === 0 ? `I agree with post ${random.below(1000)} on the forum.` : '',
-        },
-      })
-    },
+    events: (random) => () => ({
+      address: token,
+      event: abi[0],
+      args: { market: random.below(8), price: BigInt(1e9 + random.below(1e8)), size: random.amount() },
+    }),
     processor: {
-      ...on('governor', abi),
-      entities: {
-        proposal: { key: ['id'], fields: { id: 'uint256', for: 'uint256', against: 'uint256', reason: 'string' } },
-      },
+      ...oneContract('exchange', abi),
+      entities: { candle: { key: ['id'], fields } },
       on: {
-        'governor.VoteCast'({ args: { proposal: id, support, weight, reason } }, { db }) {
-          if (!db.proposal.get(id)) db.proposal.set({ id, for: 0n, against: 0n, reason: '' })
-          const side = support ? 'for' : 'against'
-          db.proposal.update(id, { [side]: db.proposal.get(id)[side] + weight, ...(reason && { reason }) })
+        'exchange.Traded'({ args: { market, price, size }, blockNumber }, { db }) {
+          const [id, close] = [`${market}-${Math.floor(blockNumber / 300)}`, Number(price) / 1e6]
+          const { high, low, volume } = db.candle.get(id) ?? { high: close, low: close, volume: 0n }
+          db.candle.set({ id, high: Math.max(high, close), low: Math.min(low, close), close, volume: volume + size })
         },
       },
     },

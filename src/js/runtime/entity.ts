@@ -22,6 +22,7 @@ export class Entity {
   private readonly names: string[]
   private readonly unbounded: number[]
   private readonly isPlain: boolean
+  private readonly unchanged: unknown[]
 
   constructor(
     { name, fields, key }: EntityLayout,
@@ -34,6 +35,7 @@ export class Entity {
     this.names = fields.map(([name]) => intern(name))
     this.unbounded = this.fields.flatMap((field, index) => (field.isUnbounded ? [index] : []))
     this.holdsText = this.fields.some((field) => field.holdsText)
+    this.unchanged = fields.map(() => KEPT)
     this.isPlain = !this.names.includes('__proto__')
   }
 
@@ -66,10 +68,11 @@ export class Entity {
 
   /** `values` with `changes` made. */
   change(values: Values, changes: unknown): Values {
-    const kept = values.map(() => KEPT)
-    const changed = this.gather(changes, kept).map((value, index) =>
-      value === KEPT ? values[index] : this.storeField(index, value),
-    )
+    const changed = this.gather(changes, this.unchanged) as Values
+    for (let index = 0; index < values.length; index++) {
+      const given: unknown = changed[index]
+      changed[index] = given === KEPT ? values[index] : this.storeField(index, given)
+    }
     for (const index of this.key) {
       if (isSame(changed[index], values[index])) continue
       throw this.refusal(`update cannot change the key field "${this.names[index]}"; delete the row and set another`)

@@ -1,7 +1,7 @@
 /// <reference lib="es2024.string" />
 
 import type { Addresses } from './addresses.js'
-import { hashOfBigint, hashOfNumber, hashOfText, mix, SEED } from './hash.js'
+import { hashOfBigint, hashOfHex, hashOfNumber, hashOfText, mix, SEED } from './hash.js'
 
 /** A value in one form, whatever form it came in. An address is its number, and JSON is text, so that it shares nothing. */
 export type Stored = string | number | bigint | boolean | Stored[]
@@ -9,8 +9,6 @@ export type Stored = string | number | bigint | boolean | Stored[]
 type Kind = 'address' | 'hex' | 'bool' | 'string' | 'float64' | 'json' | 'number' | 'bigint'
 
 const NUMBER_BITS = 48
-const LOWER_HEX = /^0x[0-9a-f]*$/
-const ANY_HEX = /^0x[0-9a-f]*$/i
 
 /** Checks and converts the values of one field of an entity. */
 export class Field {
@@ -27,6 +25,9 @@ export class Field {
   private readonly max: bigint = 0n
   private readonly minNumber: number = 0
   private readonly maxNumber: number = 0
+  /** The last hex that passed. A key is checked and hashed for a `get`, and again for the `set` after it. */
+  private lastHex: string | undefined
+  private lastHash = 0
 
   /** The core has checked `type`. */
   constructor(
@@ -103,14 +104,23 @@ export class Field {
   }
 
   private storeHex(value: unknown): string | undefined {
-    if (typeof value !== 'string' || (this.length ? value.length !== this.length : value.length % 2)) return
-    return LOWER_HEX.test(value) ? value : ANY_HEX.test(value) ? value.toLowerCase() : undefined
+    if (typeof value !== 'string' || (this.length && value.length !== this.length)) return undefined
+    return this.takeHex(value) ?? this.takeHex(value.toLowerCase())
+  }
+
+  private takeHex(text: string): string | undefined {
+    const hash = text === this.lastHex ? this.lastHash : hashOfHex(text)
+    if (hash === undefined) return undefined
+    this.lastHex = text
+    this.lastHash = hash
+    return text
   }
 
   /** Equal for values that `isSame` takes as equal. */
   hashOf(stored: Stored): number {
     if (typeof stored === 'number') return hashOfNumber(stored)
-    if (typeof stored === 'string') return hashOfText(stored)
+    if (stored === this.lastHex) return this.lastHash
+    if (typeof stored === 'string') return this.kind === 'hex' ? hashOfHex(stored)! : hashOfText(stored)
     if (typeof stored === 'bigint') return hashOfBigint(stored)
     if (typeof stored !== 'object') return +stored
     return stored.reduce<number>((hash, item) => mix(hash, this.hashOf(item)), SEED)

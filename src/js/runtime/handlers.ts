@@ -73,6 +73,11 @@ export class Handlers {
     return this.tables.reduce((sum, table) => sum + table.unsent, 0)
   }
 
+  /** About how many rows the core will have to apply. */
+  get burden(): number {
+    return this.tables.reduce((sum, table) => sum + table.burden, 0)
+  }
+
   /** Some of the rows that are held, as `Job.write` takes them. */
   release(): Uint8Array {
     const writes = packWrites(this.tables, RELEASED_ROWS)

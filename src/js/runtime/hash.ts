@@ -18,6 +18,26 @@ export function hashOfText(text: string): number {
   return hash
 }
 
+const NOT_DIGIT = Uint8Array.from({ length: 128 }, (_, code) => +!/[0-9a-f]/.test(String.fromCharCode(code)))
+
+/**
+ * `undefined` unless it is 0x and whole bytes of hex in lower case. A regular expression would branch on each digit of
+ * a hash, and guess wrong on a third of them.
+ */
+export function hashOfHex(text: string): number | undefined {
+  if (text.length % 2 || !text.startsWith('0x')) return undefined
+  let hash = SEED
+  let wrong = 0
+  for (let index = 2; index < text.length; index += 2) {
+    const high = text.charCodeAt(index)
+    const low = text.charCodeAt(index + 1)
+    wrong |= ((high | low) >> 7) | NOT_DIGIT[high & 127]! | NOT_DIGIT[low & 127]!
+    hash = mix(hash, (high << 8) | low)
+  }
+  // Engines keep no wider integer without a box.
+  return wrong ? undefined : hash >> 1
+}
+
 export function hashOfNumber(value: number): number {
   if ((value | 0) === value) return value
   // A NaN has many bit patterns.

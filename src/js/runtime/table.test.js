@@ -43,6 +43,9 @@ test.each([
   ['address', '0xab', '"0xab"'],
   ['bytes', '0xa', '"0xa"'],
   ['bytes1', '0xzz', '"0xzz"'],
+  ['bytes1', '0x°á', '"0x°á"'],
+  ['bytes', '', '""'],
+  ['bytes', 'abcd', '"abcd"'],
   ['bool', null, 'null'],
   ['string', Promise.resolve(''), 'a promise'],
   ['string[]', ['a', 1], '["a",1]'],
@@ -104,6 +107,7 @@ test.each([
   ['float64', (n) => (n === 0 ? Number.NaN : n / 7)],
   ['address', (n) => `0x${n.toString(16).padStart(40, 'a')}`.replace(/a(?=[^a])/, 'f')],
   ['string', (n) => `key ${n}`],
+  ['bytes32', (n) => `0x${n.toString(16).padStart(64, '0')}`],
   ['uint16[]', (n) => [n >> 4, n & 15]],
 ])('a thousand keys of a %s each keep their own row, alone and beside another field', (type, keyOf) => {
   const keys = [...new Set(Array.from({ length: 1000 }, (_, n) => keyOf(n)))]
@@ -138,15 +142,18 @@ test('update changes only the fields given, of a row that exists, and never its 
   })
 })
 
-test('only the last write of each row goes to the core, in one call', () => {
+test('only the last write of each row goes to the core, in one call, and none of a row that came and went', () => {
   const core = fakeCore({ id: 'int64', n: 'uint8' })
+  core.handle((table) => table.get(2) ?? table.set({ id: 2, n: 0 }))
   core.run(
     ({ db }) => db.row.set({ id: -31n, n: 1 }),
     ({ db }) => db.row.set({ id: 2n, n: 1 }),
     ({ db }) => db.row.set({ id: -31n, n: 2 }),
     ({ db }) => db.row.delete(2),
+    ({ db }) => db.row.set({ id: 3n, n: 1 }),
+    ({ db }) => db.row.delete(3),
   )
-  expect(core.writes).toEqual([[0, -31n, 2, -1, 2n]])
+  expect(core.writes.slice(1)).toEqual([[0, -31n, 2, -1, 2n]])
 })
 
 test('list sees the writes of its own job', () => {
@@ -199,6 +206,8 @@ test('random jobs, failures and restarts leave what a Map would hold', () => {
     })
     expect(outcome).toEqual(fails ? { delivery: 0, message: 'on purpose' } : 1)
     if (!fails) model = next
+    expect(core.handlers.burden).toBe(0)
+    expect(new Map(core.stored.values())).toEqual(model)
     if (random(20) === 0) core.handlers.forget()
   }
 })

@@ -13,6 +13,10 @@ const MAX_UNSENT_BYTES = 512 << 20
 // The marks of a slot.
 const EXISTS = 1
 const CHANGED = 2
+/** The core is known to have no such row, so it need not hear of one that comes and goes. */
+const UNSTORED = 4
+/** The marks of a row that came and went. */
+const FLEETING = CHANGED | UNSTORED
 
 /**
  * The cached rows of one entity. Nothing is dropped during a job or while rows are held, so a row that is not here has
@@ -24,6 +28,7 @@ export class Table {
   /** Slots, of which those before `drained` have gone to the core. */
   private changed: number[] = []
   private drained = 0
+  private fleeting = 0
   /** Every row of the state is here, so a miss means that there is no such row. */
   private isWhole = false
   private isEverRead = false
@@ -100,6 +105,7 @@ export class Table {
     const row = this.ask(() => job.get(this.index, sent))
     const slot = this.rows.add(key, entity.hashOf(key))
     if (row) this.fill(slot, entity.store(entity.gather(row)), 0)
+    else this.rows.marks[slot] = UNSTORED
     this.heldBytes += entity.measure(this.rows.values, slot * this.width)
     this.hasGrown = true
     return slot
@@ -115,7 +121,10 @@ export class Table {
       if (this.unsentBytes > MAX_UNSENT_BYTES) {
         throw fault('LIMIT_EXCEEDED', `db.${entity.name}: more was written at once than a state can hold`)
       }
-      if (slot < 0) slot = rows.add(key, hash)
+      if (slot < 0) {
+        slot = rows.add(key, hash)
+        rows.marks[slot] = this.isWhole ? UNSTORED : 0
+      }
       this.changed.push(slot)
     }
     this.fill(slot, values, CHANGED)
@@ -125,12 +134,19 @@ export class Table {
     const { marks, values: kept } = this.rows
     const exists = values ? EXISTS : 0
     this.existing += exists - (marks[slot]! & EXISTS)
-    marks[slot] = exists | changed
+    if (marks[slot] === FLEETING) this.fleeting--
+    marks[slot] = (marks[slot]! & UNSTORED) | exists | changed
+    if (marks[slot] === FLEETING) this.fleeting++
     if (values) for (let field = 0; field < values.length; field++) kept[slot * values.length + field] = values[field]
   }
 
   get unsent(): number {
     return this.changed.length - this.drained
+  }
+
+  /** As `unsent`, where rows that came and went count for the memory that they take, since they take no time. */
+  get burden(): number {
+    return this.unsent - this.fleeting + (this.fleeting >> 3)
   }
 
   /** Puts the last write of each changed row in the outbox, up to `most` rows. Gives their number. */
@@ -147,10 +163,16 @@ export class Table {
   private drainSlot(slot: number): void {
     const { entity, index, width } = this
     const { marks, values } = this.rows
-    marks[slot]! &= ~CHANGED
-    outbox.putInteger(marks[slot] ? index : -1 - index)
-    if (marks[slot]) entity.putRow(values, slot * width)
-    else entity.putKey(entity.keyOfRow(values.slice(slot * width, (slot + 1) * width)))
+    if (marks[slot]! & EXISTS) {
+      outbox.putInteger(index)
+      entity.putRow(values, slot * width)
+    } else if (marks[slot] === FLEETING) {
+      this.fleeting--
+    } else {
+      outbox.putInteger(-1 - index)
+      entity.putKey(entity.keyOfRow(values.slice(slot * width, (slot + 1) * width)))
+    }
+    marks[slot] = marks[slot]! & EXISTS || UNSTORED
     this.heldBytes += entity.measure(values, slot * width)
   }
 
@@ -173,7 +195,7 @@ export class Table {
 
   clear(): void {
     if (this.rows.size > 0) this.rows = this.entity.newRows()
-    this.changed.length = this.drained = this.existing = this.unsentBytes = this.heldBytes = 0
+    this.changed.length = this.drained = this.fleeting = this.existing = this.unsentBytes = this.heldBytes = 0
   }
 }
 

@@ -29,6 +29,8 @@ extern "C" {
     pub fn start(this: &Handlers, job: JobAccess, tape: u32, deliveries: usize, holds: bool) -> Run;
     #[wasm_bindgen(method, getter)]
     pub fn held(this: &Handlers) -> usize;
+    #[wasm_bindgen(method, getter)]
+    pub fn burden(this: &Handlers) -> usize;
     #[wasm_bindgen(method)]
     pub fn release(this: &Handlers) -> Vec<u8>;
     #[wasm_bindgen(method)]

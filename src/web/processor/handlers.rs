@@ -103,7 +103,7 @@ async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> 
         Some(delivered) => Outcome {
             delivered: delivered as usize,
             writes: running.sealed.take(),
-            held: handlers.held(),
+            held: handlers.burden(),
             failure: None,
         },
         None => {
