@@ -11,7 +11,8 @@ use std::ops::Range;
 /// Parsed between looks at the clock.
 const SLICE_BYTES: usize = 256 << 10;
 /// The most milliseconds, and the most slices, between pauses.
-const TURN: (f64, usize) = (3.0, 16);
+const TURN_TIME: f64 = 3.0;
+const TURN_SLICES: usize = 16;
 /// Kept of a body, in case it is not JSON-RPC.
 const OPENING_BYTES: usize = 600;
 
@@ -117,7 +118,7 @@ impl Link {
         let mut reader = ReplyReader::new(method == Method::Logs);
         let mut opening = Vec::new();
         let (mut dropped, mut sliced, mut wanted) = (0, 0, OPENING_BYTES);
-        let mut turn = (self.runtime.now(), 0);
+        let (mut turn_began, mut slices) = (self.runtime.now(), 0);
         loop {
             while let Some(chunks) = &mut rest
                 && buffer.len() < wanted
@@ -141,10 +142,10 @@ impl Link {
                 if sliced < SLICE_BYTES {
                     break;
                 }
-                (sliced, turn.1) = (0, turn.1 + 1);
-                if self.runtime.now() - turn.0 >= TURN.0 || turn.1 >= TURN.1 {
+                (sliced, slices) = (0, slices + 1);
+                if self.runtime.now() - turn_began >= TURN_TIME || slices >= TURN_SLICES {
                     self.runtime.pause().await;
-                    turn = (self.runtime.now(), 0);
+                    (turn_began, slices) = (self.runtime.now(), 0);
                 }
             }
             if rest.is_none() {

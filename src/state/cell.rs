@@ -160,7 +160,7 @@ pub fn head(bytes: &[u8], fill: u8) -> u64 {
     }
 }
 
-/// Compares as far as the shorter one goes, a word at a time, and with no call.
+/// Compares as far as the shorter one goes, a word at a time. wasm's `memcmp` is this, so it must compare no slices.
 #[inline]
 pub fn compare(mut a: &[u8], mut b: &[u8]) -> Ordering {
     while let (Some((x, a_rest)), Some((y, b_rest))) = (a.split_first_chunk(), b.split_first_chunk()) {

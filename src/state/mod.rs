@@ -17,6 +17,7 @@ mod tree;
 mod view;
 mod writes;
 
+pub use cell::compare as compare_bytes;
 pub use checkpoint::Manifest;
 pub use commit::{Change, Commit};
 pub use field::{Field, FieldType, Scalar};

@@ -22,7 +22,7 @@ const NOT_DIGIT = Uint8Array.from({ length: 128 }, (_, code) => +!/[0-9a-f]/.tes
 
 /**
  * `undefined` unless it is 0x and whole bytes of hex in lower case. A regular expression would branch on each digit of
- * a hash, and guess wrong on a third of them.
+ * a hash, which no processor can predict.
  */
 export function hashOfHex(text: string): number | undefined {
   if (text.length % 2 || !text.startsWith('0x')) return undefined
