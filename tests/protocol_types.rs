@@ -3,7 +3,8 @@
 
 use tabfold::error::{Code, Error};
 use tabfold::protocol::*;
-use tabfold::store::record::FORMAT_VERSION;
+use tabfold::seed::SEED_FORMAT;
+use tabfold::store::DATABASE_PREFIX;
 use ts_rs::{Config, TS};
 
 macro_rules! declarations {
@@ -26,7 +27,8 @@ fn the_typescript_types_are_those_of_the_rust_types() {
         "// Generated from src/protocol by tests/protocol_types.rs. Do not edit.\n\n\
          export const PROTOCOL_VERSION = {PROTOCOL_VERSION}\n\
          export const CREDIT_WINDOW = {CREDIT_WINDOW}\n\
-         export const FORMAT_VERSION = {FORMAT_VERSION}\n\n\
+         export const DATABASE_PREFIX = '{DATABASE_PREFIX}'\n\
+         export const SEED_FORMAT = {SEED_FORMAT}\n\n\
          type JsonValue = unknown\n\n{types}"
     );
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/js/protocol.ts");

@@ -5,10 +5,13 @@ use crate::chain::{Address, B256};
 use crate::error::Error;
 use crate::rpc::{CallOutcome, Pool};
 use crate::runtime::Pending;
-use crate::store::{Vault, Write, record};
+use crate::store::record::Format;
+use crate::store::{Vault, Write};
 use crate::stream;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+
+pub const CALL: Format = Format { kind: "call", migrations: &[] };
 
 /// Answers are stored in groups of this many blocks, and a fold reads its group in one go.
 const GROUP_BLOCKS: u64 = 1024;
@@ -54,7 +57,7 @@ impl CallCache {
         let stored: Vec<_> = self.streams.iter().map(|stream| self.vault.get(key(stream))).collect();
         let mut found = None;
         for (index, stored) in stored.into_iter().enumerate() {
-            found = stored.await.and_then(|stored| record::decode(&stored));
+            found = stored.await.and_then(|stored| CALL.decode(&stored));
             match found {
                 Some(outcome) if index == 0 => return outcome,
                 Some(_) => break,
@@ -67,7 +70,7 @@ impl CallCache {
             None => self.ask(to, data, block, hash).await,
         };
         // Were this write lost, the node would be asked again.
-        drop(self.vault.commit(&[Write::Put(key(&self.streams[0]), record::encode(&outcome))]));
+        drop(self.vault.commit(&[Write::Put(key(&self.streams[0]), CALL.encode(&outcome))]));
         if is_asked {
             self.restore_mark().await;
         }
@@ -76,7 +79,7 @@ impl CallCache {
 
     fn already_read(&self, key: &str) -> Option<CallOutcome> {
         let records = self.read_ahead.borrow();
-        record::decode(&records[records.binary_search_by(|(own, _)| own.as_str().cmp(key)).ok()?].1)
+        CALL.decode(&records[records.binary_search_by(|(own, _)| own.as_str().cmp(key)).ok()?].1)
     }
 
     async fn ask(&self, to: Address, data: &[u8], block: u64, hash: B256) -> CallOutcome {

@@ -19,12 +19,13 @@ use futures::future::{LocalBoxFuture, join, join3};
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
-pub use calls::CallCache;
+pub use calls::{CALL, CallCache};
 pub use definition::Definition;
 pub use events::{EventPage, EventQuery, Paging, Scratch};
 pub use handlers::*;
-pub use saving::{prefix, stored_progress};
+pub use saving::{PROGRESS, prefix, stored_progress};
 pub use step::Step;
+pub use strikes::ATTEMPT;
 pub use trail::Trail;
 
 /// Hears of each change to a fold's state in the same task, once every borrow is released.

@@ -4,12 +4,15 @@ use super::step::Undecodable;
 use super::{Definition, Fold};
 use crate::error::Error;
 use crate::state::{Manifest, State};
-use crate::store::{Vault, Write, record};
+use crate::store::record::Format;
+use crate::store::{Vault, Write};
 use crate::stream::Position;
 use futures::future::join;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+
+pub const PROGRESS: Format = Format { kind: "progress", migrations: &[] };
 
 /// While catching up, a checkpoint is due after this many milliseconds or bytes.
 const INTERVAL: f64 = 1_000.0;
@@ -56,7 +59,7 @@ pub async fn restore(vault: &Rc<Vault>, generation: &str, definition: &Definitio
 }
 
 async fn load_progress(vault: &Rc<Vault>, generation: &str) -> Option<Progress> {
-    record::decode(&vault.get(progress_key(generation)).await?)
+    PROGRESS.decode(&vault.get(progress_key(generation)).await?)
 }
 
 fn progress_key(generation: &str) -> String {
@@ -145,6 +148,6 @@ impl Fold {
         };
         let mut backlog = self.saving.backlog.borrow_mut();
         backlog.extend(writes);
-        backlog.push(Write::Put(progress_key(&self.id), record::encode(&progress)));
+        backlog.push(Write::Put(progress_key(&self.id), PROGRESS.encode(&progress)));
     }
 }

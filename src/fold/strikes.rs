@@ -6,10 +6,13 @@
 use super::{CallCache, Fold, prefix};
 use crate::error::{Code, Error};
 use crate::runtime::{Guard, Lock};
-use crate::store::{Vault, Write, record};
+use crate::store::record::Format;
+use crate::store::{Vault, Write};
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::rc::Rc;
+
+pub const ATTEMPT: Format = Format { kind: "attempt", migrations: &[] };
 
 const MOST_STRIKES: u8 = 3;
 /// Milliseconds that a worker must live before the last try. Whatever else is killing workers then takes no blame.
@@ -40,7 +43,7 @@ fn key(generation: &str) -> String {
 
 impl Strikes {
     pub async fn load(vault: &Rc<Vault>, generation: &str) -> Self {
-        let earlier: Option<Attempt> = vault.get(key(generation)).await.and_then(|stored| record::decode(&stored));
+        let earlier: Option<Attempt> = vault.get(key(generation)).await.and_then(|stored| ATTEMPT.decode(&stored));
         Self { careful: Cell::new(earlier.is_some()), earlier: Cell::new(earlier) }
     }
 
@@ -88,7 +91,7 @@ impl Fold {
         }
         let turn = self.vault.runtime.within(TURN_PATIENCE, TURN.with(Rc::clone).acquire()).await;
         let announced = Announced { fold: self, turn };
-        let mark = Write::Put(key(&self.id), record::encode(&attempt));
+        let mark = Write::Put(key(&self.id), ATTEMPT.encode(&attempt));
         // Storage that fails must not stop the fold.
         let _unmarked = self.vault.commit(std::slice::from_ref(&mark)).await;
         self.calls.mark.replace(Some(mark));

@@ -9,15 +9,15 @@ mod registry;
 use crate::error::{Error, Result};
 use crate::fetch::Surroundings;
 use crate::fold::{self, Fold, Observer};
-use crate::protocol::{Slot, Slots};
+use crate::protocol::Slot;
 use crate::runtime::{Lock, Task};
 use crate::store::{Vault, Write};
 use crate::stream::{self, Stream};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub use processor::{Builder, Processor};
-pub use registry::{Offer, Policy, Promotion, Record, Registry};
+pub use processor::{Builder, CODE, DEFINITION, Processor};
+pub use registry::{Offer, Policy, Promotion, REGISTRY, Record, Registry, Slots};
 
 const REGISTRY_KEY: &str = "registry";
 
@@ -72,7 +72,7 @@ impl Generations {
     /// `at_hand` saves building its generation again.
     pub async fn load(&self, at_hand: Option<&Processor>) {
         let _changing = self.changing.acquire().await;
-        let registry: Registry = self.vault.get_root(REGISTRY_KEY).await.unwrap_or_default();
+        let registry: Registry = self.vault.get_root(REGISTRY_KEY, &REGISTRY).await.unwrap_or_default();
         let opened = self.open_slotted(&registry, at_hand, Vec::new()).await;
         self.install(registry, opened);
     }
@@ -185,7 +185,7 @@ impl Generations {
                 self.close_streams(|stream| stream.digest() == digest);
                 writes.push(Write::delete_prefix(&stream::prefix(digest)));
             }
-            writes.extend(Vault::put_root(REGISTRY_KEY, &next));
+            writes.extend(Vault::put_root(REGISTRY_KEY, &REGISTRY, &next));
             if let Err(error) = self.vault.commit(&writes).await {
                 let reopened = self.open_slotted(&before, None, Vec::new()).await;
                 self.install(before, reopened);

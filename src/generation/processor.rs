@@ -5,9 +5,13 @@ use crate::error::{Code, Error, Result};
 use crate::fold::{Definition, Handlers, Loader, Module, Program};
 use crate::protocol;
 use crate::runtime::Runtime;
-use crate::store::{Vault, Write, record};
+use crate::store::record::Format;
+use crate::store::{Vault, Write};
 use serde_json::Value;
 use std::rc::Rc;
+
+pub const DEFINITION: Format = Format { kind: "definition", migrations: &[] };
+pub const CODE: Format = Format { kind: "code", migrations: &[] };
 
 pub const MOST_MODULE_BYTES: usize = 8 << 20;
 /// Milliseconds, for a module with a top-level `await`.
@@ -75,7 +79,7 @@ impl Builder {
     /// From a generation's stored bytes.
     pub async fn rebuild(&self, vault: &Rc<Vault>, generation: &str) -> Result<Processor> {
         let stored = vault.get(code_key(generation)).await;
-        let (code, url) = stored.and_then(|stored| record::decode(&stored)).ok_or_else(|| damaged(generation))?;
+        let (code, url) = stored.and_then(|stored| CODE.decode(&stored)).ok_or_else(|| damaged(generation))?;
         let processor = self.build(Module::new(code, url)).await?;
         if processor.id != generation {
             return Err(Code::GenerationFrozen.error(format!(
@@ -89,7 +93,7 @@ impl Builder {
     /// Runs code only where the stored definition is damaged.
     pub async fn definition(&self, vault: &Rc<Vault>, generation: &str) -> Result<Rc<Definition>> {
         let stored = vault.get(definition_key(generation)).await;
-        match stored.and_then(|stored| serde_json::from_slice(record::open(&stored)?).ok()) {
+        match stored.and_then(|stored| serde_json::from_slice(&DEFINITION.open(&stored)?).ok()) {
             Some(json) => Definition::parse(&json).map(Rc::new),
             None => self.rebuild(vault, generation).await.map(|processor| processor.definition),
         }
@@ -99,7 +103,7 @@ impl Builder {
 /// Checks the stored code without running it.
 pub async fn damage(vault: &Rc<Vault>, record: &Record) -> Option<Error> {
     let is_whole =
-        !record.has_code || vault.get(code_key(&record.id)).await.is_some_and(|stored| record::open(&stored).is_some());
+        !record.has_code || vault.get(code_key(&record.id)).await.is_some_and(|stored| CODE.open(&stored).is_some());
     (!is_whole).then(|| damaged(&record.id))
 }
 
@@ -139,11 +143,12 @@ impl Processor {
     }
 
     pub(super) fn writes(&self) -> Vec<Write> {
-        let definition = Write::Put(definition_key(&self.id), record::seal(self.definition_json.clone().into_bytes()));
+        let definition =
+            Write::Put(definition_key(&self.id), DEFINITION.seal(self.definition_json.clone().into_bytes()));
         let code = self.module().map(|module| {
             // An address that only holds the code again, or dies with its page, is of no use later.
             let url = if module.url.starts_with("data:") || module.url.starts_with("blob:") { "" } else { &module.url };
-            Write::Put(code_key(&self.id), record::encode(&(&module.code, url)))
+            Write::Put(code_key(&self.id), CODE.encode(&(&module.code, url)))
         });
         [definition].into_iter().chain(code).collect()
     }

@@ -1,8 +1,11 @@
 //! Which generations there are and which slots name them, as a plain value. Every change makes a new one.
 
 use crate::error::{Code, Result};
-use crate::protocol::{Slot, Slots};
+use crate::protocol::Slot;
+use crate::store::record::Format;
 use serde::{Deserialize, Serialize};
+
+pub const REGISTRY: Format = Format { kind: "registry", migrations: &[] };
 
 const MOST_REJECTED: usize = 32;
 
@@ -17,6 +20,14 @@ pub struct Registry {
     successor_is_deploy: bool,
     /// What an explicit revert has turned away from. It is remembered after the generation has gone.
     rejected: Vec<String>,
+}
+
+/// The id of the generation in each slot.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Slots {
+    pub canonical: Option<String>,
+    pub successor: Option<String>,
+    pub predecessor: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

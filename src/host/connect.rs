@@ -1,5 +1,6 @@
 //! From a tab's options to a session of the right indexer.
 
+use super::formats::FORMATS;
 use super::identity::{self, Identity};
 use super::{Connection, Host, Stage};
 use crate::error::{Code, Result};
@@ -9,7 +10,7 @@ use crate::indexer::{Indexer, Opening, Session, Settings};
 use crate::protocol::{self, Connect, Connected, EndpointSpec};
 use crate::rpc::{Endpoint, Pool};
 use crate::runtime::Tasks;
-use crate::store::Vault;
+use crate::store::{Vault, own_part};
 use crate::value::{Integer, describe};
 use std::rc::Rc;
 
@@ -67,7 +68,8 @@ impl Host {
         let indexer = match self.open_indexer(&id) {
             Some(indexer) => indexer,
             None => {
-                let vault = Vault::new(platform.storage.open(&id).await?, platform.runtime.clone());
+                let store = own_part(platform.storage.open(&id).await?, &FORMATS).await?;
+                let vault = Vault::new(store, platform.runtime.clone());
                 let (chain_id, network) = (identity.chain_id, platform.network.clone());
                 let opening = Opening { id, chain_id, builder, network, host: platform.kind, recovering };
                 let indexer = Indexer::open(vault, opening, processor.as_deref()).await?;

@@ -1,6 +1,7 @@
 //! Any number of indexers behind any number of ports. It is the same in every kind of worker, and in Node.
 
 mod connect;
+mod formats;
 mod identity;
 mod wallet;
 

@@ -5,6 +5,7 @@ mod event_feeds;
 mod ingest;
 mod reads;
 mod requests;
+mod resync;
 mod session;
 mod settings;
 mod status;

@@ -3,7 +3,7 @@
 use super::reads::Reads;
 use super::{Indexer, Session};
 use crate::error::{Code, Result};
-use crate::generation::Offer;
+use crate::generation::{Offer, Slots};
 use crate::hub::json;
 use crate::protocol::{self, HostKind, Request};
 use crate::runtime::{Pending, Tasks};
@@ -24,7 +24,10 @@ impl Indexer {
                 return self.serve_reads(session, id, Reads { reads, all: Some(query) });
             }
             Request::Coherence => return session.port.reply(id, Ok(json(&self.hub.borrow().coherence()))),
-            Request::Slots => return session.port.reply(id, Ok(json(&self.generations.slots()))),
+            Request::Slots => {
+                let Slots { canonical, successor, predecessor } = self.generations.slots();
+                return session.port.reply(id, Ok(json(&protocol::Slots { canonical, successor, predecessor })));
+            }
             Request::Presence { visible, online } => {
                 if (session.visible.replace(visible), session.online.replace(online)) != (visible, online) {
                     self.follow_sessions(self.around.conditions.get());
@@ -60,9 +63,12 @@ impl Indexer {
             }
             Request::Streams => (&session.tasks, Box::pin(async move { Ok(json(&indexer.ingest_streams().await)) })),
 
-            Request::Resync { from_block } => {
-                (&self.tasks, Box::pin(async move { indexer.resync(block_number(from_block)?).await }))
-            }
+            Request::Resync { from_block } => (
+                &self.tasks,
+                Box::pin(
+                    async move { indexer.resync(block_number(from_block)?.unwrap_or(0)).await.map(|()| DONE.into()) },
+                ),
+            ),
             Request::AddGeneration { processor, own: is_own } => {
                 (&self.tasks, Box::pin(async move { indexer.add(&own, processor, is_own).await }))
             }
@@ -105,15 +111,6 @@ impl Indexer {
             indexer.publish();
             port.reply(id, answer);
         }));
-    }
-
-    async fn resync(&self, from: Option<u64>) -> Result<String> {
-        for stream in self.generations.live_streams() {
-            stream.rewind(from.unwrap_or(0)).await?;
-        }
-        self.generations.folds().iter().for_each(|fold| fold.take_back());
-        self.around.wake.raise();
-        Ok(DONE.into())
     }
 
     async fn export(&self, from: u64, patience: u64) -> Result<String> {

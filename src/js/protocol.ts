@@ -2,7 +2,8 @@
 
 export const PROTOCOL_VERSION = 1
 export const CREDIT_WINDOW = 32
-export const FORMAT_VERSION = 1
+export const DATABASE_PREFIX = 'tabfold-1:'
+export const SEED_FORMAT = 1
 
 type JsonValue = unknown
 

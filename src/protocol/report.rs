@@ -133,7 +133,6 @@ shared! { serde::Serialize;
     #[serde(rename_all = "camelCase")]
     pub enum Folding { Held, Instantiable, Frozen }
 
-    #[derive(Default, serde::Deserialize)]
     pub struct Slots {
         pub canonical: Option<String>,
         pub successor: Option<String>,

@@ -1,5 +1,6 @@
 //! One endpoint in use: its queue of calls, its pace, and what has been learned about it.
 
+use super::call::CallSupport;
 use super::health::{Health, explain};
 use super::limits::Limits;
 use super::pace::Pace;
@@ -62,7 +63,7 @@ pub struct Learned {
     pub lags: bool,
     pub is_probed: bool,
     pub no_finalized_until: f64,
-    pub calls_by_number: bool,
+    pub calls: CallSupport,
     pub has_served_logs: bool,
 }
 

@@ -3,6 +3,7 @@
 //! A call enters at the [`Pool`], whose `route` picks a `link` and fails over. The link batches and paces calls, `parse`
 //! reads the answer as it arrives, and `refusal` says what a failure means. `health` and `limits` keep what was learned.
 
+mod call;
 mod decode;
 mod endpoint;
 mod exchange;
@@ -22,6 +23,7 @@ pub mod refusal;
 mod route;
 mod transport;
 
+pub use call::CallOutcome;
 pub use decode::Receipt;
 pub use endpoint::Endpoint;
 pub use found::Found;
@@ -30,5 +32,4 @@ pub use limits::{Allowance, FEWEST_OVER_CAP};
 pub use method::Method;
 pub use parse::parse_logs;
 pub use pool::Pool;
-pub use reads::CallOutcome;
 pub use transport::{Chunks, MAX_RESPONSE_BYTES, Network, Response, Transport, TransportError};

@@ -1,4 +1,4 @@
-//! Every read but `eth_getLogs`.
+//! Every read but `eth_getLogs` and `eth_call`.
 
 use super::decode::{self, Receipt};
 use super::exchange::invalid;
@@ -11,7 +11,6 @@ use crate::chain::{Address, B256, Header, Transaction};
 use crate::error::{Code, Result};
 use const_hex::encode_prefixed as hex;
 use futures::future::try_join_all;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -21,12 +20,6 @@ pub const WAVE: usize = 500;
 /// been chance.
 const NO_FINALIZED_MS: f64 = 300_000.0;
 const MISMATCH: &str = "it lacks a field, or is not what was asked for";
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum CallOutcome {
-    Returned(Vec<u8>),
-    Reverted(Vec<u8>),
-}
 
 /// Keeps what it needs of a result, and says whether the result is valid.
 type Accept<'a> = &'a mut dyn FnMut(&Value) -> bool;
@@ -127,22 +120,6 @@ impl Pool {
         })
     }
 
-    /// Runs at the end of exactly the block with this hash.
-    pub async fn call(&self, to: Address, data: &[u8], block: u64, hash: B256) -> Result<CallOutcome> {
-        let call = format!(r#"{{"to":"{}","data":"{}"}}"#, hex(to), hex(data));
-        let mut route = Route::new(self, Method::Call, Some(block));
-        loop {
-            let link = route.next().await?;
-            match link.call_at(&call, block, hash).await {
-                Ok(outcome) => {
-                    route.served(&link);
-                    return Ok(outcome);
-                }
-                Err(refusal) => route.failed(&link, &refusal),
-            };
-        }
-    }
-
     async fn transaction(&self, hash: B256) -> Result<Option<(Transaction, Option<u64>)>> {
         let mut transaction = None;
         let accept = &mut |found: &Value| {
@@ -183,45 +160,17 @@ impl Link {
         Ok(header)
     }
 
-    async fn header(self: &Rc<Self>, tag: &str) -> Result<Option<Header>, Refusal> {
+    pub async fn header(self: &Rc<Self>, tag: &str) -> Result<Option<Header>, Refusal> {
         match self.json(Method::Block, format!(r#"["{tag}",false]"#)).await? {
             Value::Null => Ok(None),
             block => decode::header(&block).map(Some).ok_or_else(|| invalid(MISMATCH)),
         }
     }
 
-    async fn json(self: &Rc<Self>, method: Method, params: String) -> Result<Value, Refusal> {
+    pub async fn json(self: &Rc<Self>, method: Method, params: String) -> Result<Value, Refusal> {
         match self.call(method, params).await? {
             Outcome::Json(value) => Ok(value),
             Outcome::Logs(_) => Err(invalid(MISMATCH)),
-        }
-    }
-
-    async fn call_at(self: &Rc<Self>, call: &str, block: u64, hash: B256) -> Result<CallOutcome, Refusal> {
-        if !self.learned.borrow().calls_by_number {
-            match self.run(format!(r#"[{call},{{"blockHash":"{}"}}]"#, hex(hash))).await {
-                Err(refusal) if is_about_params(&refusal) => {}
-                outcome => return outcome,
-            }
-        }
-        // Without EIP-1898, a number stands for the hash only if it names that block before and after.
-        let number = format!("{block:#x}");
-        let check = async || match self.header(&number).await? {
-            Some(header) if header.hash == hash => Ok(()),
-            _ => Err(Refusal::new(Cause::Behind, "it is on another branch")),
-        };
-        check().await?;
-        let outcome = self.run(format!(r#"[{call},"{number}"]"#)).await?;
-        check().await?;
-        self.learned.borrow_mut().calls_by_number = true;
-        Ok(outcome)
-    }
-
-    async fn run(self: &Rc<Self>, params: String) -> Result<CallOutcome, Refusal> {
-        match self.json(Method::Call, params).await {
-            Ok(data) => decode::bytes(&data).map(CallOutcome::Returned).ok_or_else(|| invalid("the result is not hex")),
-            Err(refusal) if refusal.cause == Cause::Reverted => Ok(CallOutcome::Reverted(refusal.revert_data)),
-            Err(refusal) => Err(refusal),
         }
     }
 }
@@ -234,7 +183,7 @@ fn is_about(echoed: &Value, hash: B256) -> bool {
     echoed.is_null() || decode::hash(echoed) == Some(hash)
 }
 
-fn is_about_params(refusal: &Refusal) -> bool {
+pub fn is_about_params(refusal: &Refusal) -> bool {
     matches!(refusal.cause, Cause::Unknown | Cause::Unsupported)
 }
 

@@ -19,7 +19,8 @@ pub use tasks::Tasks;
 pub type Pending<T> = LocalBoxFuture<'static, T>;
 
 pub trait Runtime {
-    /// Milliseconds since the Unix epoch, with a fraction where the platform has one.
+    /// Milliseconds on a monotonic clock. It starts from the time since the Unix epoch, so stored times mean something
+    /// to the next worker, whose clock may all the same be behind or ahead.
     fn now(&self) -> f64;
     fn sleep(&self, ms: f64) -> Pending<()>;
     /// Lets waiting messages and I/O run, without the minimum delay of a timer.

@@ -5,11 +5,12 @@ use crate::chain::{Block, MAX_BLOCK};
 use crate::error::Result;
 use crate::rpc::Network;
 use crate::runtime::Pending;
-use crate::store::record::FORMAT_VERSION;
 use crate::stream::{Anchor, Stream, segment};
 use crate::value::{Integer, hash_of};
 use serde_json::Value;
 
+/// What `tabfold seed` writes. Every earlier format is read too.
+pub const SEED_FORMAT: u64 = 1;
 const NAME: &str = "manifest.json";
 const MOST_MANIFEST_BYTES: usize = 8 << 20;
 const MOST_FILE_BYTES: u64 = 32 << 20;
@@ -54,7 +55,7 @@ impl Manifest {
         let json: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let cause = match (json["stream"].as_str(), Self::parse(&json, stream.start(), place)) {
             _ if stream.source().needs_origin() => "a source that starts `behindHead` has no fixed history to seed.",
-            (Some(_), _) if json["format"].as_u64() != Some(FORMAT_VERSION.into()) => {
+            (Some(_), _) if !json["format"].as_u64().is_some_and(|format| (1..=SEED_FORMAT).contains(&format)) => {
                 "another release of tabfold wrote it. Write it again with this one."
             }
             (Some(digest), _) if digest != stream.digest() => {

@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 pub use export::export;
-pub use manifest::Manifest;
+pub use manifest::{Manifest, SEED_FORMAT};
 pub use transfer::{transfer, trust};
 
 /// The seeds that an indexer was given, and how far each stream has got with them.

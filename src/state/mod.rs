@@ -18,7 +18,7 @@ mod view;
 mod writes;
 
 pub use cell::compare as compare_bytes;
-pub use checkpoint::Manifest;
+pub use checkpoint::{Manifest, STATE};
 pub use commit::{Change, Commit};
 pub use field::{Field, FieldType, Scalar};
 pub use input::Cells;

@@ -3,12 +3,14 @@
 mod memory;
 pub mod record;
 mod vault;
+mod versions;
 
 use crate::runtime::Pending;
 use std::rc::Rc;
 
 pub use memory::{MemoryStorage, MemoryStore};
 pub use vault::Vault;
+pub use versions::own_part;
 
 /// Keys are ASCII, so that every store orders them alike.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +43,10 @@ pub enum StoreError {
     /// Anything else. The call may work if it is made again.
     Failed(String),
 }
+
+/// An indexer's id follows this in the name of its database, and of its writer's lock, by which pages find the writer.
+/// It never changes: visitors' data is found by it.
+pub const DATABASE_PREFIX: &str = "tabfold-1:";
 
 pub type Stored<T> = Pending<Result<T, StoreError>>;
 

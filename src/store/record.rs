@@ -1,35 +1,57 @@
-//! Every stored value is its payload, then a format version, then a checksum of both.
+//! Every stored value is its payload, then the version of its format, then a checksum of both.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::borrow::Cow;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub const FORMAT_VERSION: u8 = 1;
+/// Turns a payload of one version into that of the next. `None` if the payload is not what it should be.
+pub type Migration = fn(&[u8]) -> Option<Vec<u8>>;
 
-pub fn seal(mut payload: Vec<u8>) -> Vec<u8> {
-    payload.reserve_exact(9);
-    payload.push(FORMAT_VERSION);
-    let checksum = xxh3_64(&payload);
-    payload.extend(checksum.to_le_bytes());
-    payload
+/// The format of one kind of record. Whoever changes what a payload holds adds a migration, which raises the version.
+///
+/// A record is migrated as it is opened, and stays as it was on disk until it is next written. So a crash can leave
+/// no migration half done.
+pub struct Format {
+    pub kind: &'static str,
+    /// From version 1 to 2, from 2 to 3, and so on.
+    pub migrations: &'static [Migration],
 }
 
-/// The payload, unless the record is damaged or of another format.
-pub fn open(record: &[u8]) -> Option<&[u8]> {
-    let (sealed, checksum) = record.split_last_chunk::<8>()?;
-    let (version, payload) = sealed.split_last()?;
-    (*version == FORMAT_VERSION && xxh3_64(sealed) == u64::from_le_bytes(*checksum)).then_some(payload)
+impl Format {
+    pub const fn version(&self) -> u8 {
+        self.migrations.len() as u8 + 1
+    }
+
+    pub fn seal(&self, mut payload: Vec<u8>) -> Vec<u8> {
+        payload.reserve_exact(9);
+        payload.push(self.version());
+        let checksum = xxh3_64(&payload);
+        payload.extend(checksum.to_le_bytes());
+        payload
+    }
+
+    /// The payload in the present version, unless the record is damaged or of a later one.
+    pub fn open<'a>(&self, record: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        let (sealed, checksum) = record.split_last_chunk::<8>()?;
+        let (version, payload) = sealed.split_last()?;
+        if xxh3_64(sealed) != u64::from_le_bytes(*checksum) {
+            return None;
+        }
+        let due = self.migrations.get(usize::from(version.checked_sub(1)?)..)?;
+        due.iter().try_fold(Cow::Borrowed(payload), |payload, migrate| migrate(&payload).map(Cow::Owned))
+    }
+
+    pub fn encode(&self, value: &impl Serialize) -> Vec<u8> {
+        self.seal(postcard::to_allocvec(value).expect("stored types are plain data"))
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self, record: &[u8]) -> Option<T> {
+        postcard::from_bytes(&self.open(record)?).ok()
+    }
 }
 
 /// Identifies the content of a sealed record.
 pub fn checksum(record: &[u8]) -> u64 {
     record.last_chunk().map_or(0, |checksum| u64::from_le_bytes(*checksum))
-}
-
-pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    seal(postcard::to_allocvec(value).expect("stored types are plain data"))
-}
-
-pub fn decode<T: DeserializeOwned>(record: &[u8]) -> Option<T> {
-    postcard::from_bytes(open(record)?).ok()
 }

@@ -1,6 +1,7 @@
 //! A store as one indexer uses it.
 
-use super::{Store, StoreError, Stored, Write, record};
+use super::record::Format;
+use super::{Store, StoreError, Stored, Write};
 use crate::error::{Code, Error, Result};
 use crate::runtime::{Pending, Runtime, Signal, unless};
 use serde::Serialize;
@@ -51,13 +52,13 @@ impl Vault {
     }
 
     /// Writes a record that many others hang on. It is kept twice, so that damage to one copy costs nothing.
-    pub fn put_root(key: &str, value: &impl Serialize) -> [Write; 2] {
-        let record = record::encode(value);
+    pub fn put_root(key: &str, format: &Format, value: &impl Serialize) -> [Write; 2] {
+        let record = format.encode(value);
         [Write::Put(format!("{key}/a"), record.clone()), Write::Put(format!("{key}/b"), record)]
     }
 
-    pub async fn get_root<T: DeserializeOwned>(self: &Rc<Self>, key: &str) -> Option<T> {
-        self.scan(format!("{key}/")).await.iter().find_map(|(_, record)| record::decode(record))
+    pub async fn get_root<T: DeserializeOwned>(self: &Rc<Self>, key: &str, format: &Format) -> Option<T> {
+        self.scan(format!("{key}/")).await.iter().find_map(|(_, record)| format.decode(record))
     }
 
     pub async fn lost(&self) -> Error {

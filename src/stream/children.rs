@@ -2,7 +2,10 @@
 
 use super::Stream;
 use crate::source::Child;
-use crate::store::{Write, prefix_end, record};
+use crate::store::record::Format;
+use crate::store::{Write, prefix_end};
+
+pub const CHILDREN: Format = Format { kind: "children", migrations: &[] };
 
 const PAGE: usize = 256;
 /// About what one takes up.
@@ -17,7 +20,7 @@ impl Stream {
         let key = |page: usize| format!("{}{page:08x}", self.children_prefix());
         let mut writes = vec![Write::DeleteRange(key(first_page), prefix_end(&self.children_prefix()))];
         writes.extend(
-            tail.chunks(PAGE).zip(first_page..).map(|(list, page)| Write::Put(key(page), record::encode(&list))),
+            tail.chunks(PAGE).zip(first_page..).map(|(list, page)| Write::Put(key(page), CHILDREN.encode(&list))),
         );
         writes
     }
@@ -30,7 +33,7 @@ impl Stream {
         }
         let pages = self.vault.scan(self.children_prefix()).await;
         let stored: Vec<Child> =
-            pages.iter().filter_map(|(_, page)| record::decode::<Vec<Child>>(page)).flatten().collect();
+            pages.iter().filter_map(|(_, page)| CHILDREN.decode::<Vec<Child>>(page)).flatten().collect();
         if stored.len() == expected {
             self.add_children(&stored);
             return true;

@@ -3,7 +3,10 @@
 use super::provisional::Provisional;
 use super::revisions::Revisions;
 use crate::chain::{B256, Header};
+use crate::store::record::Format;
 use serde::{Deserialize, Serialize};
+
+pub const CLAIM: Format = Format { kind: "claim", migrations: &[] };
 
 /// The undo window holds at least this many blocks, settled or not.
 pub const LEAST_WINDOW: u64 = 128;

@@ -1,7 +1,7 @@
 //! One atomic change to a stream. Memory shows it only once it is stored.
 
 use super::claim::{Claim, SegmentRef, Witness};
-use super::{Anchor, Stream, Summary, claim_key, segment};
+use super::{Anchor, CLAIM, SEGMENT, SUMMARY, Stream, Summary, claim_key, segment};
 use crate::chain::Block;
 use crate::error::{Code, Result};
 use crate::runtime::Guard;
@@ -130,7 +130,7 @@ impl Edit {
             self.writes.extend(stream.children_writes(kept_children, &self.added_children));
             self.claim.children += self.added_children.len();
         }
-        self.writes.extend(Vault::put_root(&claim_key(&stream.prefix), &self.claim));
+        self.writes.extend(Vault::put_root(&claim_key(&stream.prefix), &CLAIM, &self.claim));
         let (runtime, stored) = (stream.vault.runtime.clone(), stream.vault.commit(&std::mem::take(&mut self.writes)));
         let work = async move {
             stored.await?;
@@ -154,13 +154,13 @@ impl Edit {
 
     fn write_segment(&mut self, blocks: Vec<Block>) {
         let (packed, summary) = segment::pack(&blocks, self.claim.identity);
-        let stored = record::seal(packed);
+        let stored = SEGMENT.seal(packed);
         let (first, last, logs) = (blocks[0].number, blocks[blocks.len() - 1].number, segment::count_logs(&blocks));
         let (checksum, mut bytes) = (record::checksum(&stored), stored.len());
         self.writes.push(Write::Put(self.stream.logs_key(first), stored));
         let summary = (logs >= SMALL_LOGS).then_some(summary);
         if let Some(summary) = &summary {
-            let stored = record::encode(&(checksum, summary));
+            let stored = SUMMARY.encode(&(checksum, summary));
             bytes += stored.len();
             self.writes.push(Write::Put(self.stream.summary_key(first), stored));
         }

@@ -23,10 +23,12 @@ use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 pub use batch::{Asked, Batch, Lack, Origin, Verdict};
-pub use claim::{Anchor, LEAST_WINDOW, MOST_WINDOW, Tip};
+pub use children::CHILDREN;
+pub use claim::{Anchor, CLAIM, LEAST_WINDOW, MOST_WINDOW, Tip};
 pub use reader::{Damaged, Run};
 pub use revisions::{Given, Position};
-pub use summary::Summary;
+pub use segment::SEGMENT;
+pub use summary::{SUMMARY, Summary};
 
 pub struct Stream {
     source: Rc<Source>,
@@ -54,12 +56,12 @@ pub fn prefix(digest: &str) -> String {
 
 /// What a stream takes up, without opening it.
 pub async fn stored_bytes(vault: &Rc<Vault>, digest: &str) -> u64 {
-    vault.get_root::<Claim>(&claim_key(&prefix(digest))).await.map_or(0, |claim| bytes(&claim))
+    vault.get_root::<Claim>(&claim_key(&prefix(digest)), &CLAIM).await.map_or(0, |claim| bytes(&claim))
 }
 
 /// As [`Stream::is_pushed`], without opening it.
 pub async fn is_pushed(vault: &Rc<Vault>, digest: &str) -> bool {
-    vault.get_root::<Claim>(&claim_key(&prefix(digest))).await.is_some_and(|claim| claim.pushed)
+    vault.get_root::<Claim>(&claim_key(&prefix(digest)), &CLAIM).await.is_some_and(|claim| claim.pushed)
 }
 
 fn claim_key(prefix: &str) -> String {
@@ -73,7 +75,7 @@ fn bytes(claim: &Claim) -> u64 {
 impl Stream {
     pub async fn open(vault: Rc<Vault>, source: Rc<Source>) -> Rc<Self> {
         let prefix = prefix(source.digest());
-        let stored = vault.get_root::<Claim>(&claim_key(&prefix)).await;
+        let stored = vault.get_root::<Claim>(&claim_key(&prefix), &CLAIM).await;
         let stream = Rc::new(Self {
             unwritten: Cell::new(false),
             claim: RefCell::default(),

@@ -1,7 +1,7 @@
 //! Reads segments back, through a small cache, and notices the damaged ones.
 
 use super::claim::SegmentRef;
-use super::{Stream, Summary, segment};
+use super::{SEGMENT, SUMMARY, Stream, Summary, segment};
 use crate::chain::Block;
 use crate::runtime::{Pending, Signal};
 use crate::store::record;
@@ -175,7 +175,7 @@ impl Stream {
                 let ahead = self.reader.ahead.borrow_mut().take_if(|(ahead, _)| *ahead == segment);
                 let stored = ahead.map_or_else(|| self.vault.get(self.logs_key(segment.first)), |(_, read)| read).await;
                 let stored = stored.filter(|stored| record::checksum(stored) == segment.checksum)?;
-                Rc::new(segment::unpack(record::open(&stored)?)?)
+                Rc::new(segment::unpack(&SEGMENT.open(&stored)?)?)
             }
         };
         self.reader.remember(segment, blocks.clone());
@@ -234,7 +234,7 @@ impl Stream {
             let stored = self.vault.scan(format!("{}summary/", self.prefix)).await;
             self.reader
                 .summaries
-                .replace(Some(stored.iter().filter_map(|(_, stored)| record::decode(stored)).collect()));
+                .replace(Some(stored.iter().filter_map(|(_, stored)| SUMMARY.decode(stored)).collect()));
         }
     }
 }

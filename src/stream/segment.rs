@@ -2,8 +2,12 @@
 
 use super::summary::Summary;
 use crate::chain::{Address, B256, Block, Data, Log, Topics, Transaction, U256, zeroed};
+use crate::store::record::Format;
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
+
+/// Seeds hold the same bytes, so a change here raises `seed::SEED_FORMAT` too.
+pub const SEGMENT: Format = Format { kind: "segment", migrations: &[] };
 
 /// A segment ends with the block that reaches either limit. A usual full answer from a node fits in one.
 const MOST_LOGS: usize = 10_240;

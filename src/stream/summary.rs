@@ -1,6 +1,9 @@
 use crate::chain::B256;
+use crate::store::record::Format;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
+
+pub const SUMMARY: Format = Format { kind: "summary", migrations: &[] };
 
 const WORDS_A_BUCKET: usize = 6;
 

@@ -16,11 +16,16 @@ extern "C" {
     fn sleep(this: &NodeTimers, ms: u32) -> Promise;
     #[wasm_bindgen(method)]
     fn pause(this: &NodeTimers) -> Promise;
+
+    #[wasm_bindgen(js_namespace = performance, js_name = now)]
+    fn elapsed() -> f64;
 }
 
 pub struct WebRuntime {
     random: RefCell<fastrand::Rng>,
     waits: Waits,
+    /// The system clock is read once, so that setting it has no effect on any wait.
+    origin: f64,
 }
 
 enum Waits {
@@ -37,14 +42,13 @@ impl WebRuntime {
     pub fn new(node: Option<NodeTimers>) -> Self {
         let half = || (Math::random() * f64::from(u32::MAX)) as u64;
         let waits = node.map_or_else(|| Waits::Worker(Turns::new()), Waits::Node);
-        Self { random: fastrand::Rng::with_seed(half() << 32 | half()).into(), waits }
+        Self { random: fastrand::Rng::with_seed(half() << 32 | half()).into(), waits, origin: Date::now() - elapsed() }
     }
 }
 
 impl Runtime for WebRuntime {
-    /// Not `performance.now()`, which stands still on some systems while they sleep.
     fn now(&self) -> f64 {
-        Date::now()
+        self.origin + elapsed()
     }
 
     fn sleep(&self, ms: f64) -> Pending<()> {

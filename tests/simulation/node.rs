@@ -1,6 +1,8 @@
 //! An in-memory chain, and endpoints that serve it in virtual time with the limits and faults of real ones.
 #![allow(dead_code, unused_imports, reason = "each test crate uses a part")]
 
+#[path = "node/call.rs"]
+mod call;
 #[path = "node/chain.rs"]
 mod chain;
 #[path = "node/faults.rs"]
@@ -10,6 +12,7 @@ mod methods;
 #[path = "node/server.rs"]
 mod server;
 
+pub use call::*;
 pub use chain::{Chain, Sent, log};
 pub use faults::{Fault, Faults, corpus_refusals};
 pub use server::{Profile, Script, Server, Wording};

@@ -7,11 +7,16 @@ mod node;
 #[path = "../support/sent.rs"]
 mod sent;
 
+mod bounds;
+mod calls;
 mod endurance;
 mod fetching;
+mod formats;
 mod generations;
+mod handlers;
 mod hub;
 mod pushed;
 mod seeds;
 mod simulator;
 mod sources;
+mod status;

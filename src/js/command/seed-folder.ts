@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { FORMAT_VERSION, type SeedEnd, type SeedPiece, type StreamInfo } from '../protocol.js'
+import { SEED_FORMAT, type SeedEnd, type SeedPiece, type StreamInfo } from '../protocol.js'
 
 interface Manifest extends SeedEnd {
   format: number
@@ -49,7 +49,7 @@ export class SeedFolder {
       this.#write(`${sha256}.logs`, bytes)
       files.push({ ...last, sha256, bytes: bytes.length, logs })
     }
-    this.manifest = { format: FORMAT_VERSION, stream, fromBlock, ...covered, files }
+    this.manifest = { format: SEED_FORMAT, stream, fromBlock, ...covered, files }
     this.#write(MANIFEST, `${JSON.stringify(this.manifest)}\n`)
   }
 

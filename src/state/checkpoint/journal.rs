@@ -4,6 +4,7 @@ use super::shelf::{FULL_BYTES, Item, SMALL_BYTES, Shelf, read_number, write_numb
 use super::{item_of, replay};
 use crate::state::{Change, Commit, Schema, State, Writes, cell};
 use crate::store::Write;
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -51,10 +52,10 @@ impl JournalLog {
     }
 
     /// Makes the journal of a state whose rows and floor are restored.
-    pub fn restore(state: &mut State, records: &[&[u8]]) -> Option<()> {
+    pub fn restore(state: &mut State, records: &[Cow<[u8]>]) -> Option<()> {
         let schema = state.schema.clone();
         let mut blocks = Vec::new();
-        for mut rest in records.iter().copied() {
+        for mut rest in records.iter().map(|items| &**items) {
             while !rest.is_empty() {
                 let (block, count) = (read_number(&mut rest)?, read_number(&mut rest)? as usize);
                 blocks.extend((block >= state.floor).then_some((block, count, rest)));

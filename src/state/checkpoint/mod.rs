@@ -14,6 +14,8 @@ use shelf::Item;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+pub use shelf::STATE;
+
 /// Vouches for the records of one checkpoint, in a size that does not grow with them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {

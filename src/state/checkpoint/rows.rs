@@ -10,6 +10,7 @@ use crate::state::table::Table;
 use crate::state::tree::Position;
 use crate::state::{Commit, Row, Schema, State};
 use crate::store::Write;
+use std::borrow::Cow;
 use std::rc::Rc;
 
 /// Bytes swept for each obsolete byte. At two, the log settles at one and a half times the rows.
@@ -137,7 +138,7 @@ impl RowLog {
 
     /// Makes the rows of an empty state from the items of each record.
     #[inline(never)]
-    pub fn restore(state: &mut State, records: &[&[u8]]) -> Option<()> {
+    pub fn restore(state: &mut State, records: &[Cow<[u8]>]) -> Option<()> {
         let (schema, mut scratch) = (state.schema.clone(), Vec::new());
         for items in records {
             replay(&schema, items, usize::MAX, &mut |id, key, row: Option<Row>| {

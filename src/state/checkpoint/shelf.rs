@@ -1,8 +1,12 @@
 //! A queue of numbered records under one key prefix, and the encoding of what is in them.
 
-use crate::store::{Write, record};
+use crate::store::Write;
+use crate::store::record::{self, Format};
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+pub const STATE: Format = Format { kind: "state", migrations: &[] };
 
 /// A record takes no more items once it is this large.
 pub const FULL_BYTES: usize = 256 << 10;
@@ -56,7 +60,7 @@ impl Shelf {
     pub fn push(&mut self, mut items: Vec<u8>, mark: &[u8], prefix: &str, writes: &mut Vec<Write>) {
         items.extend_from_slice(mark);
         items.extend((mark.len() as u32).to_le_bytes());
-        let sealed = record::seal(items);
+        let sealed = STATE.seal(items);
         let number = self.last().map_or(0, |last| last.number + 1);
         self.add(number, &sealed, mark);
         let key = self.key(prefix, number);
@@ -83,14 +87,19 @@ impl Shelf {
     }
 
     /// Takes in the stored records that are its own, and gives the items of each. None if one is damaged.
-    pub fn load<'a>(&mut self, prefix: &str, records: &'a [(String, Vec<u8>)]) -> Option<Vec<&'a [u8]>> {
+    pub fn load<'a>(&mut self, prefix: &str, records: &'a [(String, Vec<u8>)]) -> Option<Vec<Cow<'a, [u8]>>> {
         let mut loaded = Vec::new();
         for (key, sealed) in records {
             let Some(number) = key.strip_prefix(prefix)?.strip_prefix(self.letter) else { continue };
-            let (rest, len) = record::open(sealed)?.split_last_chunk()?;
+            let payload = STATE.open(sealed)?;
+            let (rest, len) = payload.split_last_chunk()?;
             let (items, mark) = rest.split_at(rest.len().checked_sub(u32::from_le_bytes(*len) as usize)?);
             self.add(u64::from_str_radix(number, 16).ok()?, sealed, mark);
-            loaded.push(items);
+            let end = items.len();
+            loaded.push(match payload {
+                Cow::Borrowed(payload) => Cow::Borrowed(&payload[..end]),
+                Cow::Owned(migrated) => Cow::Owned(migrated[..end].to_vec()),
+            });
         }
         Some(loaded)
     }

@@ -6,8 +6,7 @@ mod locks;
 mod store;
 
 use crate::runtime::Runtime;
-use crate::store::record::FORMAT_VERSION;
-use crate::store::{MemoryStorage, Storage, Store, StoreError, Stored};
+use crate::store::{DATABASE_PREFIX, MemoryStorage, Storage, Store, StoreError, Stored};
 use futures::channel::oneshot;
 use futures::future::join;
 use idb::{Attempt, Connection, Fault};
@@ -30,10 +29,8 @@ pub struct WebStorage {
     opened: Rc<RefCell<Vec<Backlog>>>,
 }
 
-/// Also the name of the writer's lock, by which pages find the writer. Each format has databases of its own, so no
-/// release ever opens what another could not read.
 fn database_name(id: &str) -> String {
-    format!("tabfold-{FORMAT_VERSION}:{id}")
+    [DATABASE_PREFIX, id].concat()
 }
 
 /// Shared by every worker that has the database open, a replaced one too until it notices.

@@ -4,8 +4,9 @@ use crate::state_support::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use serde_json::json;
+use tabfold::fold::PROGRESS;
 use tabfold::state::{Manifest, State};
-use tabfold::store::{MemoryStore, Store, Write, record};
+use tabfold::store::{MemoryStore, Store, Write};
 
 const PREFIX: &str = "g/1/";
 
@@ -20,7 +21,7 @@ impl Disk {
     fn save(&mut self, state: &mut State) -> usize {
         let (writes, manifest) = state.checkpoint(PREFIX);
         block_on(self.store.commit(&writes)).unwrap();
-        self.manifest = record::decode(&record::encode(&manifest)).unwrap();
+        self.manifest = PROGRESS.decode(&PROGRESS.encode(&manifest)).unwrap();
         writes.iter().map(|write| if let Write::Put(_, value) = write { value.len() } else { 0 }).sum()
     }
 

@@ -4,7 +4,6 @@ use super::{Chain, Fault, Profile, Wording, World};
 use serde_json::{Value, json};
 use std::str::FromStr;
 use tabfold::chain::{Address, B256, Block, Filter, Header, Log};
-use tabfold::rpc::CallOutcome;
 
 /// The JSON text of a result, or an error.
 pub type Answer = Result<String, Value>;
@@ -19,7 +18,7 @@ pub struct Backend<'a> {
     pub fault: Option<Fault>,
 }
 
-fn error<T>(code: i64, message: impl AsRef<str>) -> Result<T, Value> {
+pub fn error<T>(code: i64, message: impl AsRef<str>) -> Result<T, Value> {
     Err(json!({ "code": code, "message": message.as_ref() }))
 }
 
@@ -27,7 +26,7 @@ fn hex(number: impl std::fmt::LowerHex) -> String {
     format!("{number:#x}")
 }
 
-fn parse<T: FromStr<Err: std::fmt::Debug>>(value: &Value) -> T {
+pub fn parse<T: FromStr<Err: std::fmt::Debug>>(value: &Value) -> T {
     value.as_str().unwrap().parse().unwrap()
 }
 
@@ -58,7 +57,7 @@ impl Backend<'_> {
         Ok(Value::to_string(&result))
     }
 
-    fn number(&self, tag: &Value) -> Result<u64, Value> {
+    pub fn number(&self, tag: &Value) -> Result<u64, Value> {
         match (tag.as_str().unwrap(), self.profile.finalized_depth) {
             ("latest", _) => Ok(self.head),
             ("finalized", Some(depth)) => Ok(self.head.saturating_sub(depth)),
@@ -67,7 +66,7 @@ impl Backend<'_> {
         }
     }
 
-    fn header(&self, number: u64) -> Option<Header> {
+    pub fn header(&self, number: u64) -> Option<Header> {
         self.chain.header(number).filter(|_| number <= self.head)
     }
 
@@ -114,26 +113,6 @@ impl Backend<'_> {
             "status": hex(u8::from(sent.success)),
             "logs": log.map(|text| serde_json::from_str(&text).unwrap()).collect::<Vec<Value>>(),
         })
-    }
-
-    fn call(&self, params: &Value) -> Result<Value, Value> {
-        let header = match params[1].get("blockHash") {
-            Some(_) if !self.profile.calls_by_hash => return error(-32602, "the second parameter must be a string"),
-            Some(hash) => self.chain.header_by_hash(parse(hash)).filter(|header| header.number <= self.head),
-            None => self.header(self.number(&params[1])?),
-        };
-        let Some(header) = header else { return error(-32000, "unknown block") };
-        if header.number < self.profile.state_from {
-            return error(-32000, "that state was pruned");
-        }
-        let data = const_hex::decode(params[0]["data"].as_str().unwrap()).unwrap();
-        let contract = self.world.contract.borrow().clone();
-        match contract(parse(&params[0]["to"]), &data, &header) {
-            CallOutcome::Returned(data) => Ok(const_hex::encode_prefixed(data).into()),
-            CallOutcome::Reverted(data) => {
-                Err(json!({ "code": 3, "message": "the call reverted", "data": const_hex::encode_prefixed(data) }))
-            }
-        }
     }
 
     fn logs(&self, asked: &Value) -> Answer {

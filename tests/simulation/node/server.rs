@@ -2,7 +2,7 @@
 
 use super::faults::REFUSALS;
 use super::methods::Backend;
-use super::{Fault, Faults, World};
+use super::{Evm, Fault, Faults, World};
 use futures::future::{LocalBoxFuture, pending, ready};
 use serde_json::{Value, json};
 use std::cell::{Cell, RefCell};
@@ -45,6 +45,7 @@ pub struct Profile {
     pub logs_from: u64,
     pub state_from: u64,
     pub calls_by_hash: bool,
+    pub evm: Evm,
     pub log_timestamps: bool,
     pub disabled: Vec<&'static str>,
 }
@@ -68,6 +69,7 @@ impl Default for Profile {
             logs_from: 0,
             state_from: 0,
             calls_by_hash: true,
+            evm: Evm::default(),
             log_timestamps: false,
             disabled: Vec::new(),
         }

@@ -1,4 +1,4 @@
-import { FORMAT_VERSION, PROTOCOL_VERSION } from '../../protocol.js'
+import { DATABASE_PREFIX, PROTOCOL_VERSION } from '../../protocol.js'
 import { type Port, type ToPage, uniqueId, WORKER_PREFIX, workerPrefix } from '../../worker/wire.js'
 import { failure } from '../error.js'
 
@@ -104,7 +104,7 @@ function reach(knock: Knock, signal: AbortSignal): Promise<Found> {
 async function writerOf(indexer: string | undefined): Promise<string | undefined> {
   const { held = [] } = (await navigator.locks?.query().catch(() => {})) ?? {}
   const workers = held.filter(({ name, mode }) => mode === 'exclusive' && name?.startsWith(WORKER_PREFIX))
-  const writer = held.find(({ name }) => name === `tabfold-${FORMAT_VERSION}:${indexer}`)
+  const writer = held.find(({ name }) => name === DATABASE_PREFIX + indexer)
   return workers.find(({ name, clientId }) => (writer ? clientId === writer.clientId : name === usurper))?.name
 }
 

@@ -1,0 +1,18 @@
+//! Every kind of record that this release stores. `docs/storage.md` describes them.
+
+use crate::store::record::Format;
+use crate::{fold, generation, state, stream};
+
+pub const FORMATS: [&Format; 11] = [
+    &generation::REGISTRY,
+    &generation::DEFINITION,
+    &generation::CODE,
+    &fold::PROGRESS,
+    &fold::ATTEMPT,
+    &fold::CALL,
+    &state::STATE,
+    &stream::CLAIM,
+    &stream::SEGMENT,
+    &stream::SUMMARY,
+    &stream::CHILDREN,
+];

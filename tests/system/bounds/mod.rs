@@ -1,0 +1,1 @@
+//! Large states and costly queries give way to other tabs.

@@ -1,0 +1,1 @@
+//! Contract reads against nodes as they really are.

@@ -1,0 +1,1 @@
+//! Handlers that are slow, large or failing.

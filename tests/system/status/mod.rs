@@ -1,0 +1,1 @@
+//! What a tab is told about how the indexer is doing.
