@@ -75,7 +75,11 @@ impl Fold {
         }
         let changed = |block: u64| self.stream.valid_until(&Position { next: block + 1, ..position }) <= block;
         self.halt.borrow_mut().take_if(|(block, _)| changed(*block));
-        let from = self.stream.valid_until(&position);
+        self.undo_from(self.stream.valid_until(&position));
+    }
+
+    /// Undoes the state from block `from` on, which is at most `next`.
+    pub(super) fn undo_from(&self, from: u64) {
         let hit = self.given.borrow_mut().take_back(from) || from < self.state().floor();
         self.position.set(self.stream.position(from));
         if hit {
@@ -105,7 +109,7 @@ impl Fold {
         self.stream.tip().map_or(0, |tip| tip.window().min((tip.head + 1).saturating_sub(history)))
     }
 
-    fn stop_at(&self, block: u64, error: Error) {
+    pub(super) fn stop_at(&self, block: u64, error: Error) {
         self.forget_rows();
         self.halt.replace(Some((block, error)));
         self.vault.changed.raise();
@@ -156,7 +160,7 @@ impl Fold {
         undecodable.recent.retain(|block| *block >= floor);
     }
 
-    fn forget_rows(&self) {
+    pub(super) fn forget_rows(&self) {
         let handlers = self.handlers.borrow().clone();
         handlers.inspect(|handlers| handlers.forget());
     }

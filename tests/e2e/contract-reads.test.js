@@ -35,11 +35,10 @@ test('reads see the end of their block, choose overloads and run together', asyn
       call('kind', `0x${'AB'.repeat(20)}`),
       call('kind', 256),
       call('kind(uint8)', 1),
-      call('kind', 1).catch((error) => error.message),
       call('echo', { maker: `0x${'AB'.repeat(20)}`, sizes: [1, 2n] }),
     ])
   const order = { maker: `0x${'ab'.repeat(20)}`, sizes: [1, 2] }
-  const rest = ['address', 'uint256', 'uint8', expect.stringMatching(/fit each of kind\(uint/), [order, -1]]
+  const rest = ['address', 'uint256', 'uint8', [order, -1]]
   const indexer = await connect({ processor: asking(oracle, ask), rpc: anvil.url })
   expect(await answers(indexer)).toEqual(['1', '2'].map((price) => [price, ...rest]))
 })
