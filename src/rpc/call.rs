@@ -67,7 +67,9 @@ impl Link {
     async fn run(self: &Rc<Self>, params: String) -> Result<CallOutcome, Refusal> {
         match self.json(Method::Call, params).await {
             Ok(data) => decode::bytes(&data).map(CallOutcome::Returned).ok_or_else(|| invalid("the result is not hex")),
-            Err(refusal) if refusal.cause == Cause::Reverted => Ok(CallOutcome::Reverted(refusal.revert_data)),
+            Err(refusal) if matches!(refusal.cause, Cause::Reverted | Cause::Halted) => {
+                Ok(CallOutcome::Reverted(refusal.revert_data))
+            }
             Err(refusal) => Err(refusal),
         }
     }

@@ -15,6 +15,8 @@ pub enum Cause {
     // The node lacks the block.
     Pruned,
     Behind,
+    /// The chain has no block at that height, and never will.
+    NoBlock,
 
     // The endpoint will not serve it.
     RateLimited,
@@ -29,7 +31,13 @@ pub enum Cause {
     Unavailable,
     Invalid,
 
+    // The call failed inside the EVM.
     Reverted,
+    /// By an invalid opcode, a fault of the stack or the like.
+    Halted,
+    /// The contract's doing only if the node gave the call all the gas that was asked for.
+    OutOfGas,
+
     Unknown,
     /// Never sent: the endpoint began to cool down, or was removed, while the call waited.
     Deferred,
@@ -51,7 +59,18 @@ pub struct Refusal {
 /// The first row with a matching phrase decides. `*` stands for any text.
 const PHRASES: &[(Cause, &str)] = &[
     // First, because a contract's reason can say anything.
-    (Cause::Reverted, "revert|invalid opcode|invalidfeopcode|invalid jump|invalidjump|stack underflow|bad instruction"),
+    (Cause::Reverted, "revert"),
+    (Cause::OutOfGas, "out of gas|outofgas|out_of_gas|insufficient_gas|gas required exceeds|gas uint64 overflow"),
+    (
+        Cause::Halted,
+        "invalid opcode|invalidfeopcode|opcodenotfound|notactivated|bad instruction|badinstruction|designatedinvalid|\
+         invalidcode|invalid jump|invalidjump|bad jump|badjump|stack underflow|stackunderflow|stackoverflow|\
+         stack limit reached|return data out of bounds|outofoffset|write protection|statechangeduringstaticcall|\
+         staticcallviolation|max call depth|calltoodeep",
+    ),
+    (Cause::NoBlock, "null round"),
+    // The node is still building an index, and will have the answer later.
+    (Cause::Unavailable, "indexing is in progress|indexing in progress|fully indexed yet"),
     (
         Cause::RateLimited,
         "rate limit|rate-limit|ratelimit|rate exceeded|too many requests|per second|/second|per minute|compute units|\
@@ -59,7 +78,7 @@ const PHRASES: &[(Cause, &str)] = &[
     ),
     (Cause::BatchTooLarge, "batch"),
     (Cause::TooManyAddresses, "max*addresses|many addresses|addresses*exceed|max*topics|many topics|contains*filters"),
-    (Cause::TooManyBlocks, "requested blocks|blocks allowed"),
+    (Cause::TooManyBlocks, "requested blocks|blocks allowed|max*duration|timestamps*exceed"),
     (
         Cause::TooManyResults,
         "more than*results|more than*logs|max results|max logs|many results|many logs|logs matched|response size|\
@@ -68,12 +87,14 @@ const PHRASES: &[(Cause, &str)] = &[
     (
         Cause::Behind,
         "beyond*head|invalid block range|header*not found|block not found|unknown block|after last accepted|\
-         than*latest block|than*current block|future block|not*canonical|outofrange|resource not found",
+         than*latest block|than*current block|future block|not*canonical|outofrange|resource not found|\
+         block is out of range",
     ),
     (
         Cause::Pruned,
         "prune|pruning|archive|missing trie node|histor*available|state*not available|state*unavailable|too old|\
-         earliest available|lowest height",
+         earliest available|lowest height|no state|unknown state|state*not found|missing state|state*discarded|\
+         load*state|purged|old data|version does not exist|not exist on height|metadata is not found",
     ),
     (Cause::TooManyBlocks, "range|many blocks|limit*blocks|max*blocks"),
     (Cause::TimedOut, "timeout|timed out|deadline"),
@@ -90,6 +111,7 @@ const PHRASES: &[(Cause, &str)] = &[
 const SUGGESTIONS: &str = "should work|try with|retry with";
 /// A cap comes after one of these.
 const CAP_CUES: &str = "max|limit|exceed|up to|over |than|allowed";
+const TIME_SPANS: &str = "duration| days| hours";
 const MAX_SAID_BYTES: usize = 2000;
 
 impl Refusal {
@@ -124,6 +146,8 @@ impl Refusal {
         let (statement, suggestion) = text.split_at(find(&text, SUGGESTIONS).unwrap_or(text.len()));
         let after = |text, cues| find(text, cues).map_or(Vec::new(), |at| numbers(&text[at..]));
         let number = match cause {
+            // A cap on the time that a range spans says nothing of how many blocks that is.
+            Cause::TooManyBlocks if find(statement, TIME_SPANS).is_some() => None,
             Cause::Pruned => after(statement, "earliest|lowest").first().map(|number| number.value),
             _ => cap(cause, &after(statement, CAP_CUES)),
         };
@@ -211,7 +235,9 @@ fn cap(cause: Cause, numbers: &[Number]) -> Option<u64> {
     let is_cap = |number: &&Number| {
         let is_other_measure = ["bytes", "kb", "mb", "mib", "s", "seconds"].contains(&number.unit)
             || cause == Cause::TooManyResults && number.unit.starts_with("block");
-        number.value > 0 && !is_other_measure && !["from", "fromblock"].contains(&number.before)
+        // As in "10 calls in 1 batch".
+        let is_divisor = number.value == 1 && ["in", "per"].contains(&number.before);
+        number.value > 0 && !is_other_measure && !is_divisor && !["from", "fromblock"].contains(&number.before)
     };
     numbers.iter().filter(is_cap).map(|number| number.value).min()
 }

@@ -84,3 +84,54 @@ fn the_cap_is_told_from_the_other_numbers_in_a_message() {
     }
     assert_eq!(Refusal::classify(429, &"try again in 250ms".into()).wait_ms, Some(250.0));
 }
+
+const HEDERA_RANGE: &str = "The provided fromBlock and toBlock contain timestamps that exceed the maximum allowed duration \
+                            of 7 days (604800 seconds): fromBlock: 0x5 (1700000000), toBlock: 0x9000 (1800000000)";
+
+#[test]
+fn the_words_of_other_nodes_are_understood() {
+    let cases = [
+        (-32004, HEDERA_RANGE, Cause::TooManyBlocks, None),
+        (-32014, "maximum 10 calls in 1 batch", Cause::BatchTooLarge, Some(10)),
+        (-32600, "batch too large, max 1 call", Cause::BatchTooLarge, Some(1)),
+        (12, "requested epoch was a null round (4095)", Cause::NoBlock, None),
+        (-32000, "transaction indexing is in progress", Cause::Unavailable, None),
+        (-32002, "No state available for block 49401469 (0x9429a841)", Cause::Pruned, None),
+        (-32000, "World state unavailable", Cause::Pruned, None),
+        (-32603, "State already discarded for 0x12ab", Cause::Pruned, None),
+        (-32000, "failed to load state at height 5; version does not exist", Cause::Pruned, None),
+        (-32000, "Unknown state. First available state is 1", Cause::Pruned, None),
+        (-32000, "state not found for block 7", Cause::Pruned, None),
+        (-32000, "stack limit reached", Cause::Halted, None),
+        (-32000, "return data out of bounds", Cause::Halted, None),
+        (-32000, "write protection", Cause::Halted, None),
+        (-32003, "EVM error: OpcodeNotFound", Cause::Halted, None),
+        (-32603, "evm error: StackUnderflow", Cause::Halted, None),
+        (-32000, "out of gas", Cause::OutOfGas, None),
+        (-32603, "evm error: OutOfGas", Cause::OutOfGas, None),
+        (-32603, "EVM error: database error", Cause::Unknown, None),
+        (-32000, "execution aborted (timeout = 5s)", Cause::TimedOut, None),
+    ];
+    for (code, message, cause, number) in cases {
+        let refusal = Refusal::classify(200, &json!({ "code": code, "message": message }));
+        assert_eq!((refusal.cause, refusal.number), (cause, number), "{message}");
+    }
+}
+
+#[test]
+fn a_cap_on_the_days_of_a_range_is_met_with_smaller_ranges() {
+    let rig = Rig::new(1);
+    rig.mine(30, 1, 4000);
+    let [server] = rig.serve([Profile::default()]);
+    server.before(|method, params| {
+        let number = |key: &str| u64::from_str_radix(&params[0][key].as_str().unwrap()[2..], 16).unwrap();
+        let is_too_long = method == "eth_getLogs" && number("toBlock") - number("fromBlock") >= 3000;
+        if is_too_long {
+            Script::Refuse(400, json!({ "code": -32004, "message": HEDERA_RANGE }))
+        } else {
+            Script::Serve
+        }
+    });
+    assert_eq!(rig.sync().map_err(|error| error.code), Ok(()));
+    assert!(server.calls("eth_getLogs") < 200, "{} calls", server.calls("eth_getLogs"));
+}
