@@ -89,6 +89,16 @@ impl Fetcher {
         self.round_done.get() >= ticket.0
     }
 
+    /// Grows each time that the stream is brought level with a head that was just read.
+    pub fn rounds_done(&self) -> u64 {
+        self.round_done.get()
+    }
+
+    /// Milliseconds between looks at the head, as things stand.
+    pub fn interval(&self) -> f64 {
+        self.pace.interval(self.around.conditions.get(), None)
+    }
+
     pub async fn run(self: Rc<Self>) {
         let (runtime, mut failures) = (self.around.runtime.clone(), 0);
         if self.stream.tip().is_some() {
