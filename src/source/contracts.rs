@@ -113,11 +113,11 @@ impl Contracts {
 
     fn offer(&self, route: &Route, block: u64, log: &Log, origin: u64) -> Routed {
         let entry = &self.entries[route.entry];
-        if log.topics.len() != route.event.topic_count()
-            || !entry.part.span.contains(block, origin)
-            || !route.patterns.iter().any(|pattern| pattern.matches(log))
-        {
+        if !entry.part.span.contains(block, origin) || !route.patterns.iter().any(|pattern| pattern.matches(log)) {
             return Routed::Unmatched;
+        }
+        if log.topics.len() != route.event.topic_count() {
+            return if abi_is_wrong(entry, &route.event, log) { Routed::Undecodable } else { Routed::Unmatched };
         }
         if route.event.selector().is_some() {
             return if route.event.decodes(log) { Routed::Decoded } else { Routed::Undecodable };
@@ -152,4 +152,14 @@ impl Contracts {
         };
         self.entries.iter().find(moved).map(|entry| entry.name.as_str())
     }
+}
+
+/// For a log that has the selector of `event` but another number of topics, and so other `indexed` parameters.
+#[cold]
+fn abi_is_wrong(entry: &Entry, event: &Event, log: &Log) -> bool {
+    // Among all contracts that is expected: the `Transfer` of ERC-20 and that of ERC-721 differ in nothing else.
+    let names_its_contracts = entry.part.emitters != Emitters::Any;
+    let is_variant =
+        |other: &Rc<Event>| other.selector() == event.selector() && other.topic_count() == log.topics.len();
+    names_its_contracts && event.selector().is_some() && !entry.events.iter().any(is_variant)
 }

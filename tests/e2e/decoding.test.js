@@ -123,6 +123,20 @@ test('an undecodable log is counted and offered raw, and the rest go on', async 
   await expect.poll(() => indexer.status).toMatchObject({ phase: 'live', undecodable: 1 })
 })
 
+test('another `indexed` layout is undecodable from a listed address, and not from any', async ({ node, connect }) => {
+  const other = eventLog(token, 'event Note(string indexed text)', { text: 'hidden' })
+  node.mine([other, eventLog(token, 'event Note(string text)', { text: 'fine' })])
+  for (const [name, address, undecodable] of [
+    ['listed', { address: token }, 1],
+    ['any', {}, 0],
+  ]) {
+    const contracts = { token: { abi: ['event Note(string text)'], startBlock: 0, ...address } }
+    const indexer = await connect({ name, processor: { chainId: 31337, contracts } })
+    await indexer.synced()
+    await expect.poll(() => indexer.status).toMatchObject({ phase: 'live', indexed: 1, undecodable })
+  }
+})
+
 test('names that look like the tags of the port protocol are plain names', async ({ node, connect }) => {
   const odd = 'event Odd(uint64 indexed $bigint, (string $json) $undefined, (uint8 $number) $$bigint)'
   const args = ($bigint) => ({ $bigint, $undefined: { $json: 'a' }, $$bigint: { $number: 1 } })

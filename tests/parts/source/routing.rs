@@ -26,6 +26,21 @@ fn transfers_are_told_apart_by_topic_count() {
 }
 
 #[test]
+fn another_indexed_layout_is_undecodable_from_a_listed_address() {
+    let coin = one(json!([ERC20]), undefined());
+    for other in [log(1, ERC20, &[1, 2, 3], &[]), log(1, ERC20, &[], &[1, 2, 3])] {
+        assert_eq!(to(&coin, &other), ["undecodable"]);
+        assert!(coin.source().select(10, &other, scope(&Children::default())).is_some());
+    }
+    assert_eq!(to(&coin, &log(2, ERC20, &[1, 2, 3], &[])), NOTHING);
+    assert_eq!(coin.source().digest(), one(json!([ERC721]), undefined()).source().digest());
+
+    let listed = |abi| json!({ "abi": [abi], "address": hex(1), "startBlock": 0 });
+    let both = contracts(json!({ "coin": listed(ERC20), "nft": listed(ERC721) }));
+    assert_eq!(to(&both, &log(1, ERC20, &[1, 2, 3], &[])), ["nft.Transfer"]);
+}
+
+#[test]
 fn one_abi_may_have_a_signature_with_two_topic_counts() {
     let both = one(json!([ERC20, ERC721]), json!({ "Transfer": [{ "to": hex(2) }, { "tokenId": 9 }] }));
     assert_eq!(both.find("c.Transfer").unwrap(), [0, 1]);

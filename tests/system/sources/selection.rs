@@ -142,12 +142,12 @@ fn undecodable_logs_are_counted_through_a_reorg_and_a_restart() {
     stage.node.mine(vec![short(), short(), good(2)]);
     let contracts = json!({ "a": token(json!({ "address": TOKENS[0] })) });
     let seen = |tab: &Tab| (values(tab), tab.status()["undecodable"].as_u64().unwrap());
-    assert_eq!(seen(&connect(&stage, contracts.clone())), (vec![1, 2], 3));
+    assert_eq!(seen(&connect(&stage, contracts.clone())), (vec![1, 2], 4));
     wait(&stage, 10_000.0);
     stage.crash();
     let tab = connect(&stage, contracts);
-    assert_eq!(seen(&tab), (vec![1, 2], 3));
+    assert_eq!(seen(&tab), (vec![1, 2], 4));
     stage.node.reorg(1);
     stage.node.mine_empty(2);
-    assert_eq!(seen(&tab), (vec![1], 1));
+    assert_eq!(seen(&tab), (vec![1], 2));
 }
