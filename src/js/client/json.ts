@@ -49,6 +49,8 @@ const refusal = (code: ErrorCode, path: unknown[], problem: string) =>
 
 export const decode = (text: string): unknown => (text.includes('"$') ? parse(text) : JSON.parse(text))
 
-/** For finding out whether two decoded values are equal. */
+/** For finding out whether two decoded values are equal. `member` has been through any `toJSON` that BigInt was given. */
 export const fingerprint = (value: unknown) =>
-  JSON.stringify(value, (_, member) => (typeof member === 'bigint' ? `${member}n` : member))
+  JSON.stringify(value, function (name, member) {
+    return /bigint|number/.test(typeof this[name]) ? `${this[name]}n` : member
+  })

@@ -85,7 +85,7 @@ export class Entity {
     if (field.isOptional && (value === undefined || value === null)) return undefined
     const stored = field.store(value)
     if (stored !== undefined) return stored
-    const problem = value === undefined ? 'is missing or undefined' : `cannot hold ${describe(value)}`
+    const problem = value === undefined ? 'is missing or undefined' : `cannot hold ${field.describe(value)}`
     throw this.refusal(`the field "${field.name}" (${field.type}) ${problem}; it takes ${field.expects()}`)
   }
 

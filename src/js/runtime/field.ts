@@ -1,7 +1,9 @@
 /// <reference lib="es2024.string" />
 
 import type { Addresses } from './addresses.js'
+import { describe } from './describe.js'
 import { hashOfBigint, hashOfHex, hashOfNumber, hashOfText, mix, SEED } from './hash.js'
+import { jsonText } from './json.js'
 
 /** A value in one form, whatever form it came in. An address is its number, and JSON is text, so that it shares nothing. */
 export type Stored = string | number | bigint | boolean | Stored[]
@@ -93,8 +95,10 @@ export class Field {
         return typeof value === 'string' ? value.toWellFormed() : undefined
       case 'float64':
         return typeof value === 'number' ? value + 0 : undefined
-      case 'json':
-        return jsonText(value)
+      case 'json': {
+        const text = jsonText(value)
+        return typeof text === 'string' ? text : undefined
+      }
     }
   }
 
@@ -138,6 +142,12 @@ export class Field {
     return this.isList ? (stored as Stored[]).slice() : stored
   }
 
+  /** A value that the field cannot hold, for an error message. For JSON, the part of it that is at fault. */
+  describe(value: unknown): string {
+    const text = this.kind === 'json' && !(value instanceof Promise) ? jsonText(value) : undefined
+    return typeof text === 'object' ? `${text}` : describe(value)
+  }
+
   /** What the field takes, for an error message. */
   expects(): string {
     const integer = `an integer from ${this.min} to ${this.max}`
@@ -150,21 +160,9 @@ export class Field {
       bool: 'true or false',
       string: 'a string',
       float64: 'a number',
-      json: 'plain JSON, with no bigint, Map, Set, promise or cycle in it',
+      json: 'plain JSON: null, booleans, finite numbers, strings, and arrays and plain objects of those',
     }[this.kind]
     return this.isList ? `an array, each item ${scalar}` : scalar
-  }
-}
-
-function jsonText(value: unknown): string | undefined {
-  try {
-    return JSON.stringify(value, (_, member) => {
-      // JSON would write these as `{}` and lose what they hold.
-      if (member instanceof Map || member instanceof Set || member instanceof Promise) throw new TypeError()
-      return typeof member === 'string' ? member.toWellFormed() : member
-    })
-  } catch {
-    return undefined
   }
 }
 

@@ -4,6 +4,9 @@ import { fakeCore } from './fake-core.test-support.js'
 const LOWER = `0x${'ab'.repeat(20)}`
 const UPPER = `0x${'AB'.repeat(20)}`
 
+const cycle = []
+cycle.push(cycle)
+
 test.each([
   ['address', UPPER, LOWER],
   ['address[]', [UPPER, LOWER], [LOWER, LOWER]],
@@ -17,7 +20,7 @@ test.each([
   ['float64', -0, 0],
   ['float64[]', [Number.NaN, -Infinity], [Number.NaN, -Infinity]],
   ['string', 'a\ud800', 'a\ufffd'],
-  ['json', { at: new Date(0), gone: undefined }, { at: '1970-01-01T00:00:00.000Z' }],
+  ['json', { kept: 1, gone: undefined }, { kept: 1 }],
   ['json', null, null],
   ['json[]', [null, [1]], [null, [1]]],
   ['json?', null, undefined],
@@ -49,8 +52,20 @@ test.each([
   ['bool', null, 'null'],
   ['string', Promise.resolve(''), 'a promise'],
   ['string[]', ['a', 1], '["a",1]'],
-  ['json', { a: 1n }, '{"a":"1n"}'],
-  ['json', new Map([[1, 2]]), '{}'],
+  ['json', { a: 1n }, 'a bigint at a'],
+  ['json', new Map([[1, 2]]), 'an instance of Map'],
+  ['json', Number.NaN, 'NaN'],
+  ['json', { a: [1, -Infinity] }, '-Infinity at a.1'],
+  ['json', { at: new Date(0) }, 'an instance of Date at at'],
+  ['json', Uint8Array.of(1), 'an instance of Uint8Array'],
+  ['json', new (class Point {})(), 'an instance of Point'],
+  ['json', [undefined], 'undefined at 0'],
+  ['json', new Array(1), 'undefined at 0'],
+  ['json', 'a'.match(/a/), 'an array with named members'],
+  ['json', { toJSON: () => 1 }, 'a function at toJSON'],
+  ['json', [Symbol()], 'a symbol at 0'],
+  ['json', cycle, 'a value that contains itself'],
+  ['json[]', [1, Number.NaN], 'NaN at 1'],
 ])('set refuses what a %s cannot hold, naming entity, field and value (%#)', (type, value, shown) => {
   const core = fakeCore({ id: 'uint8', value: type })
   expect(() => core.handle((table) => table.set({ id: 1, value }))).toThrow(

@@ -1,0 +1,12 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { fingerprint } from './json.js'
+
+test('values that JSON would confuse have different fingerprints, whatever `toJSON` BigInt has', () => {
+  function toJSON(this: bigint) {
+    return Number(this)
+  }
+  Object.assign(BigInt.prototype, { toJSON })
+  onTestFinished(() => void Reflect.deleteProperty(BigInt.prototype, 'toJSON'))
+  const values = [2n ** 60n, 2n ** 60n + 1n, Number.NaN, Infinity, null]
+  expect(new Set(values.map((value) => fingerprint({ value }))).size).toBe(values.length)
+})
