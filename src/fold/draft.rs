@@ -3,8 +3,8 @@
 //! Most of the cost of a fold is in moving changed rows out of the handlers' cache. History needs no undo, so there the
 //! handlers hold their rows back over many chunks, and a row that changes again and again moves once.
 
-use super::{Delivery, Failure, Fold, Handlers, Job, Trail};
-use crate::error::{Code, Error};
+use super::{Delivery, Failure, Fold, HandlerCall, Handlers, Job, Trail};
+use crate::error::Error;
 use crate::source::Routed;
 use crate::state::Writes;
 use crate::stream::{Position, Run};
@@ -18,14 +18,22 @@ const DRAFT_TIME: RangeInclusive<f64> = 350.0..=1_000.0;
 const TIME_A_RELEASE: f64 = 30.0;
 /// A draft keeps some 50 bytes for each log.
 const MOST_DRAFT_LOGS: usize = 250_000;
+/// Of the rows that the handlers hold back. The block that passes this is the draft's last.
+const MOST_DRAFT_BYTES: usize = 16 << 20;
 
 pub struct Draft {
     pub from: u64,
-    /// Exclusive. Equal to `from` if a damaged segment is in the way.
+    /// Exclusive. Equal to `from` if a damaged segment is in the way, or a handler has left stray work.
     pub end: u64,
     pub trail: Trail,
     /// One entry for each block, or for history one in all, under its last block with events.
     pub writes: Vec<(u64, Writes)>,
+}
+
+impl Draft {
+    fn empty(from: u64) -> Self {
+        Self { from, end: from, trail: Trail::default(), writes: Vec::new() }
+    }
 }
 
 /// The blocks of one task, routed.
@@ -64,27 +72,27 @@ impl Fold {
         let deadline = runtime.now() + time;
         let halt = self.halt.borrow().as_ref().map_or(u64::MAX, |(block, _)| *block);
         let limit = if is_history { halt.min(undoable_from) } else { halt };
-        let (mut draft, mut logs) = (Draft { from, end: from, trail: Trail::default(), writes: Vec::new() }, 0);
+        let (mut draft, mut logs) = (Draft::empty(from), 0);
         loop {
             seen.set(Position { next: limit.min(self.stream.next()), ..seen.get() });
             let Ok(run) = self.stream.read(draft.end..seen.get().next, false, None).await else { break };
             let started = runtime.now();
-            let (mut chunk, mut held) = (self.route(run, &mut draft.trail), 0);
+            let (mut chunk, mut holds_enough) = (self.route(run, &mut draft.trail), false);
             if let Some(handlers) = handlers.as_deref().filter(|_| !chunk.deliveries.is_empty()) {
-                held = self.deliver(handlers, &mut chunk, is_history, &mut draft.writes).await?;
+                holds_enough = self.deliver(handlers, &mut chunk, is_history, &mut draft.writes).await?;
             }
             self.logs_a_task.measure(chunk.logs, runtime.now() - started);
             (draft.end, logs) = (chunk.run.end, logs + chunk.logs);
             draft.trail.truncate(draft.end);
             drop(chunk);
 
-            let is_full = held >= self.rows_a_task.size.get() || logs >= MOST_DRAFT_LOGS || draft.end >= limit;
+            let is_full = holds_enough || logs >= MOST_DRAFT_LOGS || draft.end >= limit;
             if !is_history || is_full || self.strikes.is_careful() || !self.more_comes(draft.end, deadline).await {
                 break;
             }
         }
         let last = draft.trail.blocks.last().map(|block| block.number);
-        if let (Some(handlers), Some(last), true) = (handlers, last, is_history) {
+        if let (Some(handlers), Some(last), true) = (&handlers, last, is_history) {
             self.release_time.set(0.0);
             let writes = loop {
                 let started = runtime.now();
@@ -97,8 +105,12 @@ impl Fold {
                 }
             };
             draft.writes.push((last, writes));
+        } else if !draft.writes.is_empty() {
+            // Callbacks that the last handler has left behind run now, and show themselves before anything is applied.
+            runtime.pause().await;
         }
-        Ok(draft)
+        let has_stray = handlers.is_some_and(|handlers| handlers.has_stray());
+        Ok(if has_stray { Draft::empty(from) } else { draft })
     }
 
     /// Lets other tasks run, and waits for a fetcher that is only a little behind. An app that pushes may be waiting for the fold.
@@ -111,14 +123,14 @@ impl Fold {
         has_more() && runtime.now() < deadline
     }
 
-    /// Gives the number of rows that the handlers now hold back. They may end the chunk early.
+    /// Gives whether the handlers now hold back as much as a draft should have. They may end the chunk early.
     async fn deliver(
         &self,
         handlers: &dyn Handlers,
         chunk: &mut Chunk,
         is_history: bool,
         writes: &mut Vec<(u64, Writes)>,
-    ) -> Result<usize, (u64, Error)> {
+    ) -> Result<bool, (u64, Error)> {
         let _attempt = self.mark_attempt().await;
         let job = Job {
             blocks: chunk.run.segment.clone(),
@@ -126,6 +138,8 @@ impl Fold {
             is_history,
             state: self.state.clone(),
             calls: Rc::new(self.calls.clone()),
+            runtime: self.vault.runtime.clone(),
+            wake: self.vault.changed.clone(),
         };
         let outcome = handlers.run(job).await;
         if self.strikes.is_careful() {
@@ -137,9 +151,11 @@ impl Fold {
         }
         if let Some(undone) = chunk.deliveries.get(outcome.delivered) {
             chunk.run.end = chunk.run.segment[undone.block].number;
+            chunk.logs =
+                chunk.run.segment[chunk.run.within.start..undone.block].iter().map(|block| block.logs.len()).sum();
         }
         writes.extend(outcome.writes);
-        Ok(outcome.held)
+        Ok(outcome.held >= self.rows_a_task.size.get() || outcome.held_bytes >= MOST_DRAFT_BYTES)
     }
 
     #[inline(never)]
@@ -184,16 +200,12 @@ impl Fold {
         let delivery = chunk.deliveries[failure.delivery.min(chunk.deliveries.len() - 1)];
         let block = &chunk.run.segment[delivery.block];
         let log = &block.logs[delivery.log];
-        let event = delivery.route.and_then(|route| self.definition.handler_of[route].as_deref());
-        let error = Code::HandlerFailed.error(format!(
-            "The handler of {} failed at block {}, transaction {}, log {}: {}\n\
-             State stays at the block before. Deploy a corrected processor to go on.",
-            event.unwrap_or("undecodable"),
-            block.number,
-            log.transaction_hash,
-            log.log_index,
-            failure.message,
-        ));
-        (block.number, error)
+        let call = HandlerCall {
+            key: delivery.route.and_then(|route| self.definition.handler_of[route].as_deref()),
+            block: block.number,
+            transaction: &const_hex::encode_prefixed(log.transaction_hash),
+            log_index: log.log_index,
+        };
+        (block.number, call.failed(&failure.message))
     }
 }

@@ -2,9 +2,9 @@
 
 use super::Definition;
 use crate::chain::{Address, B256, Block};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::rpc::CallOutcome;
-use crate::runtime::Pending;
+use crate::runtime::{Pending, Runtime, Signal};
 use crate::state::{State, Writes};
 use serde_json::Value;
 use std::cell::RefCell;
@@ -44,6 +44,10 @@ pub trait Handlers {
     fn release(&self) -> Result<Option<Writes>>;
     /// The state is no longer what earlier runs left.
     fn forget(&self);
+    /// Whether `take_stray` has something to give.
+    fn has_stray(&self) -> bool;
+    /// Of those since the last call, the one of the earliest block.
+    fn take_stray(&self) -> Option<Stray>;
 }
 
 pub struct Job {
@@ -54,6 +58,10 @@ pub struct Job {
     pub is_history: bool,
     pub state: Rc<RefCell<State>>,
     pub calls: Rc<dyn Calls>,
+    /// A long run pauses on it between two handlers.
+    pub runtime: Rc<dyn Runtime>,
+    /// To be raised when a [`Stray`] is found, which may be long after the run.
+    pub wake: Signal,
 }
 
 #[derive(Clone, Copy)]
@@ -79,6 +87,8 @@ pub struct Outcome {
     pub writes: Vec<(u64, Writes)>,
     /// About how many rows are held back, those of earlier runs included.
     pub held: usize,
+    /// About how much memory they take.
+    pub held_bytes: usize,
     /// With one, nothing was delivered or written.
     pub failure: Option<Failure>,
 }
@@ -86,4 +96,32 @@ pub struct Outcome {
 pub struct Failure {
     pub delivery: usize,
     pub message: String,
+}
+
+/// A handler has finished, and something that it left behind has tried to use `db` or `read`.
+pub struct Stray {
+    /// The first block whose writes may be incomplete.
+    pub block: u64,
+    /// `None` if the handler is not known. Folding again from `block` finds it.
+    pub failure: Option<Error>,
+}
+
+/// One call of a handler, as an error names it.
+pub struct HandlerCall<'a> {
+    /// Its key in `on`, or `None` for the handler of undecodable logs.
+    pub key: Option<&'a str>,
+    pub block: u64,
+    pub transaction: &'a str,
+    pub log_index: u64,
+}
+
+impl HandlerCall<'_> {
+    pub fn failed(&self, cause: &str) -> Error {
+        let Self { key, block, transaction, log_index } = self;
+        Code::HandlerFailed.error(format!(
+            "The handler of {} failed at block {block}, transaction {transaction}, log {log_index}: {cause}\n\
+             State stays at the block before. Deploy a corrected processor to go on.",
+            key.unwrap_or("undecodable"),
+        ))
+    }
 }

@@ -7,6 +7,7 @@ mod events;
 mod handlers;
 mod saving;
 mod step;
+mod strays;
 mod strikes;
 mod trail;
 

@@ -33,6 +33,7 @@ pub struct Undecodable {
 impl Fold {
     pub async fn step(&self) -> Step {
         self.take_back();
+        self.heed_stray();
         if self.stream.is_current() != Some(true) {
             self.was_level.set(false);
         }

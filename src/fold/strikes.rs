@@ -63,8 +63,10 @@ impl Fold {
         self.strikes.careful.set(true);
     }
 
-    /// Allows one more try, for a page that loads with this code or for an explicit promotion.
+    /// Allows one more try, for a page that loads with this code or for an explicit promotion. Whatever made a handler
+    /// fail or hang may have passed.
     pub fn pardon(&self) {
+        self.halt.take();
         let pardoned = |attempt: Attempt| Attempt { count: attempt.count.min(MOST_STRIKES - 1), ..attempt };
         self.strikes.earlier.update(|earlier| earlier.map(pardoned));
     }

@@ -24,6 +24,8 @@ pub struct Layer {
     pub puts: Table,
     /// Rows that end after their key.
     deletes: Tree,
+    /// The memory of the rows in both.
+    bytes: usize,
 }
 
 impl Layer {
@@ -33,10 +35,14 @@ impl Layer {
     }
 
     pub fn set(&mut self, entity: &Entity, key: &[u8], row: Option<Row>, scratch: &mut Vec<u8>) {
+        let weight = |row: Option<&Row>| row.map_or(0, Row::weight);
         if row.is_none() || self.deletes.len() > 0 {
-            self.deletes.set(&entity.orders[0], key, row.is_none().then(|| Row::new(key)));
+            let deleted = row.is_none().then(|| Row::new(key));
+            self.bytes += weight(deleted.as_ref());
+            self.bytes -= weight(self.deletes.set(&entity.orders[0], key, deleted).as_ref());
         }
-        self.puts.set(entity, key, row, scratch);
+        self.bytes += weight(row.as_ref());
+        self.bytes -= weight(self.puts.set(entity, key, row, scratch).as_ref());
     }
 
     pub fn len(&self) -> usize {
@@ -53,6 +59,11 @@ impl Layer {
 impl Writes {
     pub fn is_empty(&self) -> bool {
         self.layers.is_empty()
+    }
+
+    /// The memory that its rows take.
+    pub fn bytes(&self) -> usize {
+        self.layers.iter().map(|(_, layer)| layer.bytes).sum()
     }
 
     pub(super) fn layer(&self, entity: usize) -> Option<&Layer> {

@@ -70,3 +70,57 @@ test('a handler that writes what no row can hold fails', async ({ node, connect,
     })
   }
 })
+
+test('a `toJSON` that the page or the processor gives BigInt changes nothing', async ({ node, connect, open }) => {
+  const wide = 2n ** 60n + 1n
+  node.mine([transfer(alice, bob, wide)])
+  node.call = ({ data }) => `0x${data.slice(10)}`
+  const patch = () => {
+    BigInt.prototype.toJSON = function () {
+      return Number(this)
+    }
+  }
+  const handler = async ({ address, args }, { db, read }, params) => {
+    const call = { address, abi: ['function echo(uint256) returns (uint256)'], functionName: 'echo' }
+    db.row.set({ id: await read({ ...call, args: [args.value] }), note: [-0, '\ud800'] })
+    db.row.set({ id: db.row.list({ where: { id: params.wide } })[0].id + 1n, note: null })
+    if (args.value === 1n) db.row.set({ id: 0n, note: { value: args.value } })
+  }
+  const entities = { row: { key: 'id', fields: { id: 'uint256', note: 'json' } } }
+  const processor = js`(params) => {
+    (${patch})()
+    return { ...${tokenProcessor({ entities })}, on: { 'token.Transfer': (...given) => (${handler})(...given, params) } }
+  }`
+  const tab = await open()
+  await tab.run(patch)
+  const indexer = await connect({ tab, processor, params: { wide } })
+  await indexer.synced()
+  const found = await tab.run(async () => {
+    const id = 2n ** 60n + 1n
+    const { rows } = await indexer.db.row.list({ where: { id: { gte: id } } })
+    return [rows.map((row) => `${row.id - id}`), Object.is(rows[0].note[0], -0), rows[0].note[1] === '\ud800']
+  })
+  expect(found).toEqual([['0', '1'], true, true])
+
+  await expect(indexer.synced(node.mine([transfer(alice, bob, 1n)]))).rejects.toMatchObject({
+    code: 'HANDLER_FAILED',
+    message: expect.stringContaining('cannot hold a bigint at value'),
+  })
+})
+
+test('a handler that failed for a passing cause goes on when a page loads', async ({ node, connect }) => {
+  node.mine([transfer(alice, bob, 1n)])
+  const processor = js`(() => {
+    const processor = ${tokenProcessor()}
+    const handler = processor.on['token.Transfer']
+    processor.on['token.Transfer'] = (...given) => {
+      if (globalThis.hasFailed) return handler(...given)
+      globalThis.hasFailed = true
+      throw new Error('not now')
+    }
+    return processor
+  })()`
+  const first = await connect({ processor })
+  await expect(first.synced()).rejects.toMatchObject({ code: 'HANDLER_FAILED' })
+  await expectExact(await connect({ processor }), node)
+})

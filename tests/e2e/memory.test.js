@@ -1,4 +1,14 @@
-import { engine, expect, expectExact, randomTransfers, runInWorker, seeded, test } from '../support/index.js'
+import {
+  engine,
+  expect,
+  expectExact,
+  js,
+  randomTransfers,
+  runInWorker,
+  seeded,
+  test,
+  tokenProcessor,
+} from '../support/index.js'
 
 const blocks = Number(process.env.TABFOLD_SOAK_BLOCKS ?? 300)
 
@@ -55,3 +65,16 @@ test.skipIf(engine !== 'chromium')(
     expect(last.wasm - middle.wasm).toBeLessThan((256 << 10) + (blocks / 4) * 1024)
   },
 )
+
+test('connecting again and again imports a module once', async ({ site, open, connect }) => {
+  const counting = js`(globalThis.imports = (globalThis.imports ?? 0) + 1, ${tokenProcessor()})`
+  const [tab, processor] = [await open(), site.module(counting)]
+  // This one keeps the worker alive, in any browser.
+  await connect({ tab, name: 'other' })
+  for (let visit = 0; visit < 30; visit++) {
+    const indexer = await connect({ tab, processor, name: `visit ${visit % 3}` })
+    await indexer.synced()
+    await indexer.close()
+  }
+  expect(await runInWorker(tab, () => globalThis.imports)).toBe(1)
+})

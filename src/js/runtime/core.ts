@@ -21,7 +21,7 @@ export interface Layout {
 
 /** The core's side of one job. Its methods throw an `ErrorData` as JSON text; a tape lasts until the next call. */
 export interface Job {
-  /** The row as it was before the job, or null. */
+  /** The row, or null. Sees all that was given to `write`. */
   get(entity: number, key: Uint8Array): TapeHandle
   /** Sees all that was given to `write`. */
   list(entity: number, query: string): TapeHandle
@@ -42,6 +42,16 @@ export interface Failure {
   delivery: number
   message: string
 }
+
+/** What went wrong in work that a handler did not wait for. Null where it is not known which call left that work. */
+export type Stray = {
+  /** A place in `Layout.handlers`. */
+  handler: number
+  blockNumber: number
+  transactionHash: string
+  logIndex: number
+  message: string
+} | null
 
 /** How many deliveries were done, or why none counts. */
 export type Outcome = number | Failure

@@ -83,27 +83,29 @@ function sentReader(bytes, addresses) {
 
 const idOf = (values) => inspect(values)
 
-/** One entity, `row`. Each step of a job is a handler with a block of its own. */
-export function fakeCore(fields, key = ['id']) {
+/** One entity, `row`. Each step of a job is a handler with a block of its own, unless `core.isOneBlock` is set. */
+export function fakeCore(fields, key = ['id'], maxRowBytes = 1000) {
   const memory = new WebAssembly.Memory({ initial: 64 })
   const names = Object.keys(fields)
   const entity = { name: 'row', fields: Object.entries(fields), key: key.map((name) => names.indexOf(name)) }
   const known = { addresses: new Map(), shapes: new Map() }
   const answer = (value) => writeTape(memory, 0, [value], known)
   const rowOf = (values) => Object.fromEntries(names.map((name, at) => [name, values[at]]))
-  const core = { stored: new Map(), gets: 0, writes: [], seals: [], reads: [], abis: [] }
+  const core = { stored: new Map(), gets: 0, writes: [], seals: [], reads: [], abis: [], strays: [], pauses: 0 }
   let steps
   let pending
 
   const on = { step: (index, context) => steps[index](context) }
-  const layout = { entities: [entity], handlers: ['step'], maxRowBytes: 1000 }
+  const layout = { entities: [entity], handlers: ['step'], maxRowBytes }
   core.handlers = new Handlers(memory, on, { specifier: 'blob:none', url: 'none' }, layout)
+
+  core.handlers.onStray((stray) => core.strays.push(stray))
 
   const job = {
     get(_, sent) {
       core.gets++
       const { value } = sentReader(sent, known.addresses)
-      const row = core.stored.get(idOf(key.map((name) => value(fields[name]))))
+      const row = pending.get(idOf(key.map((name) => value(fields[name]))))
       return answer(row ? rowOf(row) : null)
     },
     list: () => answer([...pending.values()].map(rowOf)),
@@ -124,7 +126,8 @@ export function fakeCore(fields, key = ['id']) {
     },
     seal: (delivered) => core.seals.push(delivered),
     addAbi: (abi) => core.abis.push(abi),
-    read(id) {
+    read(id, _delivery, _abi, call) {
+      if (!JSON.parse(call).address) throw JSON.stringify({ code: 'INVALID_OPTIONS', message: 'no address' })
       const { current } = core
       core.reads.push({
         answer: (value) => current.answer(id, answer(value)),
@@ -137,15 +140,18 @@ export function fakeCore(fields, key = ['id']) {
   core.run = (...given) => {
     steps = given
     pending = new Map(core.stored)
-    const deliveries = steps.flatMap((_, index) => [index === steps.length - 1 ? 3 : 1, index])
+    const deliveries = steps.flatMap((_, index) => [index === steps.length - 1 ? 3 : Number(!core.isOneBlock), index])
     const tape = writeTape(memory, 1 << 20, [core.stored.size, ...deliveries], known)
     core.current = core.handlers.start(job, tape, steps.length)
-    const apply = (outcome) => {
-      if (outcome > 0) core.stored = pending
-      return outcome
+    const { current } = core
+    const follow = (progress) => {
+      if (progress instanceof Promise) return progress.then(follow)
+      if (progress > 0) core.stored = pending
+      if (progress !== undefined) return progress
+      core.pauses++
+      return follow(current.proceed())
     }
-    const outcome = core.current.outcome()
-    return outcome instanceof Promise ? outcome.then(apply) : apply(outcome)
+    return follow(current.proceed())
   }
 
   /** Runs one synchronous handler, and gives what it returns or throws its failure. */

@@ -10,9 +10,19 @@ test('the definition is tagged JSON, with the keys of `on`', async () => {
   expect(JSON.parse(definition)).toEqual({ start: { $bigint: '2' }, name: 'é', on: ['a'] })
 })
 
-test('two loads of one module share none of its variables', async () => {
+test('a module is imported again only for other params than those of its users', async () => {
   const code = 'let loads = 0; export default () => ({ loads: ++loads })'
-  for (const _ of [1, 2]) expect(JSON.parse((await load(code, '{}')).definition).loads).toBe(1)
+  const runtime = createRuntime(new WebAssembly.Memory({ initial: 1 }))
+  const use = async (account) => {
+    const { definition, release } = await runtime.load('00', code, URL, JSON.stringify({ account }))
+    return { loads: JSON.parse(definition).loads, release }
+  }
+  const users = [await use('a'), await use('a'), await use('b')]
+  expect(users.map(({ loads }) => loads)).toEqual([1, 2, 1])
+  users[0].release()
+  expect((await use('c')).loads).toBe(1)
+  users[1].release()
+  expect((await use('d')).loads).toBe(3)
 })
 
 test.each([

@@ -1,7 +1,7 @@
 // Runs processors for the core. src/web/processor is the other side.
 
 import { download } from './download.js'
-import { importModule } from './import.js'
+import { Instances } from './instances.js'
 import { type Program, programOf } from './program.js'
 
 export interface Runtime {
@@ -11,8 +11,17 @@ export interface Runtime {
 }
 
 export function createRuntime(memory: WebAssembly.Memory): Runtime {
+  const instances = new Instances()
   return {
-    load: async (hash, code, url, params) => programOf(memory, await importModule({ hash, code, url }), params),
+    async load(hash, code, url, params) {
+      const instance = await instances.acquire({ hash, code, url }, params)
+      try {
+        return programOf(memory, instance, params)
+      } catch (error) {
+        instance.release()
+        throw error
+      }
+    },
     download,
   }
 }

@@ -25,6 +25,11 @@ class Outbox {
     return packed
   }
 
+  /** The bytes put so far. */
+  get size(): number {
+    return this.length
+  }
+
   putInteger(value: number): void {
     this.reserve(4)
     this.view.setInt32(this.length, value, true)

@@ -3,6 +3,7 @@ import { fault, type Layout } from './core.js'
 import { describe, describeThrown, type Origin } from './describe.js'
 import { type Handler, Handlers } from './handlers.js'
 import type { Imported } from './import.js'
+import type { Instance } from './instances.js'
 
 /** A processor that is ready to run. */
 export interface Program {
@@ -10,10 +11,13 @@ export interface Program {
   definition: string
   /** `layout` is a `Layout` as JSON. */
   handlers(layout: string): Handlers
+  /** Neither it nor its handlers will be used again. */
+  release(): void
 }
 
 /** `params` is tagged JSON. */
-export function programOf(memory: WebAssembly.Memory, { exports, origin }: Imported, params?: string): Program {
+export function programOf(memory: WebAssembly.Memory, module: Imported & Partial<Instance>, params?: string): Program {
+  const { exports, origin, release = () => {} } = module
   const invalid = (problem: string) => fault('INVALID_PROCESSOR', `The processor ${origin.url} ${problem}.`)
   if (exports.default === undefined) {
     throw invalid('has no default export. End it with `export default defineProcessor({ … })`')
@@ -33,6 +37,7 @@ export function programOf(memory: WebAssembly.Memory, { exports, origin }: Impor
     return {
       definition: stringify({ ...rest, on: Object.keys(on) }),
       handlers: (layout) => new Handlers(memory, on as Record<string, Handler>, origin, JSON.parse(layout) as Layout),
+      release,
     }
   } catch (thrown) {
     throw invalid(`may hold only data outside \`on\`: ${describeThrown(thrown, origin)}`)

@@ -5,6 +5,10 @@ const FINISHED = 'work only until their handler has finished'
 const call = () => ({ address: '0x', abi: ['function f() returns (uint8)'], functionName: 'f' })
 const newCore = () => fakeCore({ id: 'uint8' })
 
+/** Fakes the clocks, so that `spend` stands for a handler's own work. */
+const withClock = () => vi.useFakeTimers({ toFake: ['Date', 'performance'] })
+const spend = (ms) => () => void vi.advanceTimersByTime(ms)
+
 afterEach(() => vi.useRealTimers())
 
 test.each([
@@ -66,9 +70,9 @@ test('an abandoned handler cannot touch the run after it', async () => {
     seen.push(db.row.get(1), db.row.get(2), db.row.get(3))
   })
   wakes[0]()
-  expect((await abandoned).message).toContain(FINISHED)
+  expect(await abandoned).toBe(0)
   wakes[1]()
-  expect([await later, seen]).toEqual([1, [undefined, undefined, { id: 3 }]])
+  expect([await later, seen, core.strays]).toEqual([1, [undefined, undefined, { id: 3 }], []])
 })
 
 test('reads run together, send an ABI once, and a revert can be caught', async () => {
@@ -102,4 +106,53 @@ test('a handler whose promise never settles fails', async () => {
   const outcome = newCore().run(() => new Promise(() => {}))
   await vi.advanceTimersByTimeAsync(30_000)
   expect((await outcome).message).toContain('waited 30 s')
+})
+
+test('a mistake in a read fails the run, whatever the handler catches', async () => {
+  const seen = []
+  const catching = async ({ db, read }) => {
+    for (;;) {
+      seen.push(await read({ ...call(), address: '' }).catch(() => '?'))
+      db.row.set({ id: 1 })
+    }
+  }
+  const core = newCore()
+  expect(await core.run(() => {}, catching)).toEqual({ delivery: 1, message: 'read: no address' })
+  expect([seen, core.stored.size, core.strays]).toEqual([[], 0, []])
+})
+
+test.each([
+  ['plain', (work) => work],
+  ['async', (work) => async () => work()],
+])('a long block of %s handlers pauses after each slow one, and is sealed whole', async (_, kind) => {
+  withClock()
+  const core = Object.assign(newCore(), { isOneBlock: true })
+  const steps = [...Array(100).fill(0), 4000, 4000, 0, 4000, 0].map((ms) => kind(spend(ms)))
+  expect([await core.run(...steps), core.pauses, core.seals]).toEqual([105, 3, [105]])
+})
+
+test('a run of slow blocks ends early, also where the system clock is set back', () => {
+  withClock()
+  const core = newCore()
+  const slow = () => {
+    vi.advanceTimersByTime(60)
+    vi.setSystemTime(Date.now() - 3_600_000)
+  }
+  expect([core.run(slow, slow, slow), core.seals]).toEqual([2, [2]])
+})
+
+test('a handler that writes many large rows sends them on in pieces, and still reads them', () => {
+  const core = fakeCore({ id: 'uint16', text: 'string' }, ['id'], 1 << 20)
+  const text = 'x'.repeat(100_000)
+  const [first, mostKept] = core.handle((table) => {
+    let most = 0
+    for (let id = 0; id < 1200; id++) {
+      table.set({ id, text: '' })
+      table.update(id, { text })
+      most = Math.max(most, core.handlers.cache.tables[0].bytes + core.handlers.held * text.length)
+    }
+    return [table.get(0), most]
+  })
+  expect([first, core.stored.size, core.gets]).toEqual([{ id: 0, text }, 1200, 1])
+  expect(mostKept).toBeLessThan(90 << 20)
 })

@@ -1,5 +1,5 @@
 import { stringify } from '../tagged.js'
-import { fault, faultOf, type Job, type TapeHandle } from './core.js'
+import { faultOf, type Job, type TapeHandle } from './core.js'
 import { describe } from './describe.js'
 import type { Entity, Key, Values } from './entity.js'
 import { outbox } from './outbox.js'
@@ -7,8 +7,10 @@ import type { Rows } from './rows.js'
 import type { Members } from './shape.js'
 import type { Dictionary } from './tape.js'
 
-/** Far more than the core would take as state: past this, a handler is writing without end. */
-const MAX_UNSENT_BYTES = 512 << 20
+/** Counts roughly the memory that rows take as they enter the cache. All the tables of a generation share one. */
+export interface Intake {
+  bytes: number
+}
 
 // The marks of a slot.
 const EXISTS = 1
@@ -19,8 +21,8 @@ const UNSTORED = 4
 const FLEETING = CHANGED | UNSTORED
 
 /**
- * The cached rows of one entity. Nothing is dropped during a job or while rows are held, so a row that is not here has
- * not been written since the core's state last changed, and that state has the answer.
+ * The cached rows of one entity. A changed row is never dropped before the core has it, so the core has the answer for
+ * any row that is not here.
  */
 export class Table {
   private rows: Rows
@@ -33,7 +35,6 @@ export class Table {
   private isWhole = false
   private isEverRead = false
   private hasGrown = false
-  private unsentBytes = 0
   /** What cached values may keep alive beyond `rowBytes`. It only grows, until the cache is cleared. */
   private heldBytes = 0
   private readonly width: number
@@ -43,6 +44,7 @@ export class Table {
     private readonly index: number,
     readonly entity: Entity,
     private readonly dictionary: Dictionary,
+    private readonly intake: Intake,
   ) {
     this.width = entity.fields.length
     this.rowBytes = 128 + 32 * this.width
@@ -106,7 +108,9 @@ export class Table {
     const slot = this.rows.add(key, entity.hashOf(key))
     if (row) this.fill(slot, entity.store(entity.gather(row)), 0)
     else this.rows.marks[slot] = UNSTORED
-    this.heldBytes += entity.measure(this.rows.values, slot * this.width)
+    const bytes = entity.measure(this.rows.values, slot * this.width)
+    this.heldBytes += bytes
+    this.intake.bytes += this.rowBytes + bytes
     this.hasGrown = true
     return slot
   }
@@ -117,15 +121,14 @@ export class Table {
     const hash = entity.hashOf(key)
     let slot = rows.find(key, hash)
     if (slot < 0 || !(rows.marks[slot]! & CHANGED)) {
-      this.unsentBytes += this.rowBytes + bytes
-      if (this.unsentBytes > MAX_UNSENT_BYTES) {
-        throw fault('LIMIT_EXCEEDED', `db.${entity.name}: more was written at once than a state can hold`)
-      }
+      this.intake.bytes += this.rowBytes + bytes
       if (slot < 0) {
         slot = rows.add(key, hash)
         rows.marks[slot] = this.isWhole ? UNSTORED : 0
       }
       this.changed.push(slot)
+    } else if (bytes > 0) {
+      this.intake.bytes += bytes - entity.measure(rows.values, slot * this.width)
     }
     this.fill(slot, values, CHANGED)
   }
@@ -149,13 +152,13 @@ export class Table {
     return this.unsent - this.fleeting + (this.fleeting >> 3)
   }
 
-  /** Puts the last write of each changed row in the outbox, up to `most` rows. Gives their number. */
-  drain(most: number): number {
-    const count = Math.min(most, this.unsent)
+  /** Puts the last write of each changed row in the outbox, until either bound is reached. Gives their number. */
+  drain(mostRows: number, mostBytes: number): number {
+    const most = Math.min(mostRows, this.unsent)
+    let count = 0
+    for (; count < most && outbox.size < mostBytes; count++) this.drainSlot(this.changed[this.drained++]!)
     if (count === 0) return 0
-    for (let left = count; left > 0; left--) this.drainSlot(this.changed[this.drained++]!)
     if (this.unsent === 0) this.changed.length = this.drained = 0
-    this.unsentBytes = 0
     this.hasGrown = true
     return count
   }
@@ -195,13 +198,14 @@ export class Table {
 
   clear(): void {
     if (this.rows.size > 0) this.rows = this.entity.newRows()
-    this.changed.length = this.drained = this.fleeting = this.existing = this.unsentBytes = this.heldBytes = 0
+    this.changed.length = this.drained = this.fleeting = this.existing = this.heldBytes = 0
+    this.isWhole = false
   }
 }
 
-/** The last write of each changed row, up to `most` rows, as `Job.write` takes them. */
-export const packWrites = (tables: Table[], most = Infinity) =>
-  outbox.pack(() => tables.reduce((room, table) => room - table.drain(room), most))
+/** The last write of each changed row, until either bound is reached, as `Job.write` takes them. */
+export const packWrites = (tables: Table[], mostRows = Infinity, mostBytes = Infinity) =>
+  outbox.pack(() => tables.reduce((room, table) => room - table.drain(room, mostBytes), mostRows))
 
 /** Gives the core what changed in `tables`, in one call. */
 export function send(job: Job, tables: Table[]): void {

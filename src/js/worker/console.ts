@@ -18,7 +18,7 @@ function cloneable(value: unknown): unknown {
 }
 
 function forward(level: ConsoleLevel, values: unknown[]): void {
-  const now = Math.floor(Date.now() / 1000)
+  const now = Math.floor(performance.now() / 1000)
   lines = now === second ? lines + 1 : 1
   second = now
   if (audience.size === 0 || lines > LINES_PER_SECOND + 1) return

@@ -2,6 +2,7 @@
 
 import init, { Host, onPanic } from '#core'
 import { PROTOCOL_VERSION } from '../protocol.js'
+import { reportUnhandled } from '../runtime/context.js'
 import { canImportCode } from '../runtime/import.js'
 import { createRuntime } from '../runtime/index.js'
 import { Server } from './server.js'
@@ -51,9 +52,12 @@ alive.then(() => {
 })
 
 // A trap that is no panic, such as running out of memory. Other stray errors are the handlers' own.
-const onStray = (error: unknown) => error instanceof WebAssembly.RuntimeError && server.crash(error)
-self.addEventListener('error', (event) => onStray(event.error))
-self.addEventListener('unhandledrejection', (event) => onStray(event.reason))
+const crashOnTrap = (error: unknown) => error instanceof WebAssembly.RuntimeError && server.crash(error)
+self.addEventListener('error', (event) => crashOnTrap(event.error))
+self.addEventListener('unhandledrejection', ({ reason }) => {
+  crashOnTrap(reason)
+  reportUnhandled(reason)
+})
 
 loading
   .then(({ memory }) => {

@@ -8,7 +8,8 @@ use crate::chain::{Address, Block};
 use crate::error::{Code, Error};
 use crate::fold::{Definition, Job};
 use crate::runtime::Pending;
-use crate::state::{Query, Writes};
+use crate::state::limits::STATE_BYTES;
+use crate::state::{Query, View, Writes};
 use crate::value::Sink;
 use futures::channel::mpsc::UnboundedSender;
 use std::cell::{Cell, RefCell};
@@ -44,7 +45,15 @@ impl Shared {
     }
 
     pub fn write(&self, writes: &[u8]) -> Result<(), Error> {
-        self.open.borrow_mut().read(&self.definition.schema, writes, self.dictionary.borrow().addresses())
+        let mut open = self.open.borrow_mut();
+        open.read(&self.definition.schema, writes, self.dictionary.borrow().addresses())?;
+        if open.bytes() > STATE_BYTES {
+            let most = STATE_BYTES >> 20;
+            return Err(
+                Code::LimitExceeded.error(format!("one block wrote more than the {most} MiB that a state holds"))
+            );
+        }
+        Ok(())
     }
 
     pub fn answer(&self, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
@@ -62,6 +71,14 @@ pub struct Running {
 impl Running {
     pub fn new(shared: Rc<Shared>, job: Job, reads: UnboundedSender<Pending<Answer>>) -> Self {
         Self { shared, job, reads, sealed: RefCell::default() }
+    }
+
+    /// Looks at the state with all that the handlers have sent since.
+    fn with_view<T>(&self, look: impl FnOnce(&View) -> T) -> T {
+        let (sealed, open) = (self.sealed.borrow(), self.shared.open.borrow());
+        let sent = sealed.iter().map(|(_, writes)| writes).chain([&*open]);
+        let pending: Vec<_> = sent.filter(|writes| !writes.is_empty()).collect();
+        look(&self.job.state.borrow().view_with(&pending))
     }
 
     fn block_of(&self, delivery: usize) -> &Block {
@@ -96,10 +113,10 @@ impl JobAccess {
 #[wasm_bindgen]
 impl JobAccess {
     pub fn get(&self, entity: usize, key: &[u8]) -> Result<u32, Refusal> {
-        let Running { shared, job, .. } = &*self.0;
+        let shared = &self.0.shared;
         let layout = &shared.definition.schema.entities()[entity];
         let key = layout.key_of_sent(key, shared.dictionary.borrow().addresses())?;
-        let row = job.state.borrow().view().get(entity, &key);
+        let row = self.0.with_view(|view| view.get(entity, &key));
         Ok(shared.answer(&mut |sink| match &row {
             Some(row) => layout.emit(row, sink),
             None => sink.null(),
@@ -107,7 +124,7 @@ impl JobAccess {
     }
 
     pub fn list(&self, entity: usize, query: &str) -> Result<u32, Refusal> {
-        let Running { shared, job, sealed, .. } = &*self.0;
+        let shared = &self.0.shared;
         let schema = &shared.definition.schema;
         let query = parse(query, Code::InvalidQuery)?;
         if let Some(option) = TAB_OPTIONS.iter().find(|option| query.get(option).is_some()) {
@@ -115,9 +132,7 @@ impl JobAccess {
             return Err(Code::InvalidQuery.error(message).into());
         }
         let query = Query::parse(schema, entity, Some(&query))?;
-        let (sealed, open) = (sealed.borrow(), shared.open.borrow());
-        let pending: Vec<_> = sealed.iter().map(|(_, writes)| writes).chain([&*open]).collect();
-        let rows = job.state.borrow().view_with(&pending).list(&query)?.rows;
+        let rows = self.0.with_view(|view| view.list(&query))?.rows;
         Ok(shared.answer(&mut |sink| {
             sink.list(rows.len());
             rows.iter().for_each(|row| schema.entities()[entity].emit(row, sink));

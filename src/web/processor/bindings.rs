@@ -23,23 +23,41 @@ extern "C" {
     pub fn definition(this: &Program) -> String;
     #[wasm_bindgen(method)]
     pub fn handlers(this: &Program, layout: &str) -> Handlers;
+    #[wasm_bindgen(method)]
+    pub fn release(this: &Program);
 
     pub type Handlers;
     #[wasm_bindgen(method)]
     pub fn start(this: &Handlers, job: JobAccess, tape: u32, deliveries: usize, holds: bool) -> Run;
     #[wasm_bindgen(method, getter)]
     pub fn held(this: &Handlers) -> usize;
+    #[wasm_bindgen(method, getter, js_name = heldBytes)]
+    pub fn held_bytes(this: &Handlers) -> usize;
     #[wasm_bindgen(method, getter)]
     pub fn burden(this: &Handlers) -> usize;
     #[wasm_bindgen(method)]
     pub fn release(this: &Handlers) -> Vec<u8>;
     #[wasm_bindgen(method)]
     pub fn forget(this: &Handlers);
+    #[wasm_bindgen(method, js_name = onStray)]
+    pub fn on_stray(this: &Handlers, listener: &JsValue);
+
+    pub type Stray;
+    #[wasm_bindgen(method, getter)]
+    pub fn handler(this: &Stray) -> usize;
+    #[wasm_bindgen(method, getter, js_name = blockNumber)]
+    pub fn block_number(this: &Stray) -> f64;
+    #[wasm_bindgen(method, getter, js_name = transactionHash)]
+    pub fn transaction_hash(this: &Stray) -> String;
+    #[wasm_bindgen(method, getter, js_name = logIndex)]
+    pub fn log_index(this: &Stray) -> f64;
+    #[wasm_bindgen(method, getter)]
+    pub fn message(this: &Stray) -> String;
 
     pub type Run;
-    /// The number of deliveries done, a `Failure`, or a promise of either.
+    /// The number of deliveries done, a `Failure`, `undefined` for a pause, or a promise of one of those.
     #[wasm_bindgen(method)]
-    pub fn outcome(this: &Run) -> JsValue;
+    pub fn proceed(this: &Run) -> JsValue;
     #[wasm_bindgen(method)]
     pub fn answer(this: &Run, read: u32, tape: u32);
     #[wasm_bindgen(method)]

@@ -1,11 +1,12 @@
 //! Hands a job to the JavaScript handlers on one tape, and collects what they wrote.
 
 use super::access::{JobAccess, Running, Shared};
-use super::bindings;
 use super::read::Answer;
+use super::strays::Strays;
 use super::tape::Tape;
+use super::{Instance, bindings};
 use crate::error::Result;
-use crate::fold::{Definition, Failure, Handlers, Job, Outcome};
+use crate::fold::{Definition, Failure, Handlers, Job, Outcome, Stray};
 use crate::runtime::Pending;
 use crate::source::emit_raw;
 use crate::state::Writes;
@@ -14,6 +15,7 @@ use crate::value::Sink;
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, unbounded};
 use futures::future::{Either, select};
+use futures::stream::BufferUnordered;
 use js_sys::Promise;
 use serde_json::json;
 use std::rc::Rc;
@@ -31,10 +33,13 @@ const MAX_READS_AT_ONCE: usize = 256;
 pub struct JsHandlers {
     handlers: Rc<bindings::Handlers>,
     shared: Rc<Shared>,
+    strays: Rc<Strays>,
+    _on_stray: Closure<dyn FnMut(JsValue)>,
+    _instance: Rc<Instance>,
 }
 
 impl JsHandlers {
-    pub fn new(program: &bindings::Program, definition: Rc<Definition>) -> Self {
+    pub(super) fn new(instance: Rc<Instance>, definition: Rc<Definition>) -> Self {
         let entities = definition.schema.entities().iter().map(|entity| {
             let fields: Vec<_> = entity.fields.iter().map(|field| json!([field.name, field.ty.to_string()])).collect();
             json!({ "name": entity.name, "fields": fields, "key": entity.key })
@@ -46,13 +51,35 @@ impl JsHandlers {
             "handlers": keys.collect::<Vec<_>>(),
             "maxRowBytes": ROW_BYTES,
         });
-        Self { handlers: Rc::new(program.handlers(&layout.to_string())), shared: Rc::new(Shared::new(definition)) }
+        let handlers = Rc::new(instance.0.handlers(&layout.to_string()));
+        let (shared, strays) = (Rc::new(Shared::new(definition.clone())), Rc::<Strays>::default());
+        let heard = strays.clone();
+        let on_stray = Closure::<dyn FnMut(JsValue)>::new(move |report: JsValue| {
+            heard.hear(&definition, (!report.is_null()).then(|| report.unchecked_into()));
+        });
+        handlers.on_stray(on_stray.as_ref());
+        Self { handlers, shared, strays, _on_stray: on_stray, _instance: instance }
+    }
+}
+
+impl Drop for JsHandlers {
+    fn drop(&mut self) {
+        self.handlers.on_stray(&JsValue::UNDEFINED);
     }
 }
 
 impl Handlers for JsHandlers {
     fn run(&self, job: Job) -> Pending<Outcome> {
+        self.strays.note_job(&job);
         Box::pin(run(self.handlers.clone(), self.shared.clone(), job))
+    }
+
+    fn has_stray(&self) -> bool {
+        self.strays.any()
+    }
+
+    fn take_stray(&self) -> Option<Stray> {
+        self.strays.take()
     }
 
     fn release(&self) -> Result<Option<Writes>> {
@@ -89,21 +116,30 @@ async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> 
     }
     let mut tape = shared.spare_tape.take();
     let handle = tape.write(&mut shared.dictionary.borrow_mut(), &mut |sink| emit(&shared.definition, &job, sink));
-    let (deliveries, holds) = (job.deliveries.len(), job.is_history);
+    let (deliveries, holds, runtime) = (job.deliveries.len(), job.is_history, job.runtime.clone());
     let (reads, asked) = unbounded();
     let running = Rc::new(Running::new(shared.clone(), job, reads));
     let run = handlers.start(JobAccess::new(running.clone()), handle, deliveries, holds);
     let started = Started { run, tape, shared: shared.clone() };
 
-    let outcome = match started.run.outcome().dyn_into::<Promise>() {
-        Ok(promise) => answer_reads(&started.run, &shared, asked, promise).await,
-        Err(outcome) => outcome,
+    let mut answers = asked.buffer_unordered(MAX_READS_AT_ONCE);
+    let outcome = loop {
+        let progress = match started.run.proceed().dyn_into::<Promise>() {
+            Ok(promise) => answer_reads(&started.run, &shared, &mut answers, promise).await,
+            Err(progress) => progress,
+        };
+        if !progress.is_undefined() {
+            break progress;
+        }
+        runtime.pause().await;
+        crate::web::storage::safe_to_hang().await;
     };
     match outcome.as_f64() {
         Some(delivered) => Outcome {
             delivered: delivered as usize,
             writes: running.sealed.take(),
             held: handlers.burden(),
+            held_bytes: handlers.held_bytes() + shared.open.borrow().bytes(),
             failure: None,
         },
         None => {
@@ -114,14 +150,13 @@ async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> 
     }
 }
 
-/// Until `outcome` settles. The calls live in this future, so dropping it cancels them.
+/// Until `outcome` settles. The calls live in `answers`, so dropping that cancels them.
 async fn answer_reads(
     run: &bindings::Run,
     shared: &Shared,
-    asked: UnboundedReceiver<Pending<Answer>>,
+    answers: &mut BufferUnordered<UnboundedReceiver<Pending<Answer>>>,
     outcome: Promise,
 ) -> JsValue {
-    let mut answers = asked.buffer_unordered(MAX_READS_AT_ONCE);
     let mut outcome = JsFuture::from(outcome);
     loop {
         match select(&mut outcome, answers.next()).await {

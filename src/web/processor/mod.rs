@@ -5,6 +5,7 @@ mod bindings;
 mod dictionary;
 mod handlers;
 mod read;
+mod strays;
 mod tape;
 
 use crate::error::{Code, Error, Result};
@@ -37,10 +38,19 @@ impl Loader for JsLoader {
         // Made at once, so that a rejection is handled even if nobody waits for it.
         let loading = JsFuture::from(loading);
         Box::pin(async move {
-            let program: bindings::Program = loading.await.map_err(error_of)?.unchecked_into();
-            let definition = parse(&program.definition(), Code::InvalidProcessor)?;
-            Ok(Rc::new(JsProgram { program, definition }) as Rc<dyn Program>)
+            let instance = Rc::new(Instance(loading.await.map_err(error_of)?.unchecked_into()));
+            let definition = parse(&instance.0.definition(), Code::InvalidProcessor)?;
+            Ok(Rc::new(JsProgram { instance, definition }) as Rc<dyn Program>)
         })
+    }
+}
+
+/// A running copy of a module. Once it is dropped, a load of the same bytes with other params may have it.
+struct Instance(bindings::Program);
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        self.0.release();
     }
 }
 
@@ -60,7 +70,7 @@ fn parse(json: &str, code: Code) -> Result<Value> {
 }
 
 struct JsProgram {
-    program: bindings::Program,
+    instance: Rc<Instance>,
     definition: Value,
 }
 
@@ -70,6 +80,6 @@ impl Program for JsProgram {
     }
 
     fn handlers(&self, definition: Rc<Definition>) -> Box<dyn Handlers> {
-        Box::new(JsHandlers::new(&self.program, definition))
+        Box::new(JsHandlers::new(self.instance.clone(), definition))
     }
 }

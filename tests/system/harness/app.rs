@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 use tabfold::chain::{Address, B256, Block, Header, Log};
 use tabfold::error::{Code, Result};
-use tabfold::fold::{self, Definition, Failure, Handlers, Job, Module, Outcome, Program};
+use tabfold::fold::{self, Definition, Failure, Handlers, Job, Module, Outcome, Program, Stray};
 use tabfold::rpc::CallOutcome;
 use tabfold::runtime::{Pending, Runtime, Simulated};
 use tabfold::state::Writes;
@@ -189,11 +189,16 @@ pub struct Meter {
     pub handled: Cell<u64>,
     /// A handler has reached its `hangs_at`.
     pub hung: Cell<bool>,
+    /// Handlers throw from this block on, for a cause outside their code.
+    pub fails_at: Cell<Option<u64>>,
+    /// What the handlers report next.
+    pub stray: RefCell<Option<Stray>>,
 }
 
 impl Loader {
     pub fn new(runtime: Rc<Simulated>) -> Rc<Self> {
-        let meter = Rc::new(Meter { runtime, cost: Cell::new(0.0), handled: Cell::new(0), hung: Cell::new(false) });
+        let (cost, handled, hung, fails_at, stray) = Default::default();
+        let meter = Rc::new(Meter { runtime, cost, handled, hung, fails_at, stray });
         Rc::new(Self { broken: RefCell::default(), loads: Cell::new(0), meter })
     }
 }
@@ -253,6 +258,14 @@ impl Handlers for Running {
         self.held.take();
         self.cache.take();
     }
+
+    fn has_stray(&self) -> bool {
+        self.meter.stray.borrow().is_some()
+    }
+
+    fn take_stray(&self) -> Option<Stray> {
+        self.meter.stray.take()
+    }
 }
 
 impl Running {
@@ -266,7 +279,7 @@ impl Running {
             if index > 0 && begins_block && runtime.now() > started + 100.0 {
                 break;
             }
-            if self.app.throws_at.is_some_and(|at| block.number >= at) {
+            if self.app.throws_at.or(self.meter.fails_at.get()).is_some_and(|at| block.number >= at) {
                 return Outcome {
                     failure: Some(Failure { delivery: index, message: "boom".into() }),
                     ..Outcome::default()

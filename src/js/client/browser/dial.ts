@@ -5,8 +5,11 @@ import { onSleep, onWake } from '../page.js'
 import { epoch, findWorker } from './find.js'
 
 const BEAT_MS = 1000
-/** Beats are counted rather than timed, so a page that was throttled, frozen or busy blames no worker for that. */
-const HUNG_AFTER_BEATS = 10
+/**
+ * Beats are counted rather than timed, so a page that was throttled, frozen or busy blames no worker for that. The first
+ * ping goes out at the second silent beat, and has ten more to be answered in.
+ */
+const HUNG_AFTER_BEATS = 11
 
 let page: string | undefined
 let awake: Promise<void> | undefined

@@ -1,0 +1,37 @@
+import { type Imported, importModule, type Module } from './import.js'
+
+/** A running copy of a module, as one user has it. */
+export interface Instance extends Imported {
+  /** The user has finished with it. Call this once. */
+  release(): void
+}
+
+interface Copy {
+  imported: Imported
+  /** Those of its users, as tagged JSON. */
+  params: string | undefined
+  users: number
+}
+
+/**
+ * No engine ever frees a module that was imported, so copies are used again. A module may keep its params in a variable,
+ * so users with different params never have one copy at the same time.
+ */
+export class Instances {
+  private readonly copiesByHash = new Map<string, Copy[]>()
+
+  async acquire(module: Module, params: string | undefined): Promise<Instance> {
+    const copies = this.copiesByHash.get(module.hash) ?? []
+    this.copiesByHash.set(module.hash, copies)
+    let found = copies.find((copy) => copy.params === params) ?? copies.find((copy) => copy.users === 0)
+    if (!found) {
+      found = { imported: await importModule(module), params, users: 0 }
+      copies.push(found)
+    }
+    const copy = found
+    copy.params = params
+    copy.users++
+    const { exports, origin } = copy.imported
+    return { exports, origin: { ...origin, url: module.url }, release: () => copy.users-- }
+  }
+}
