@@ -18,7 +18,7 @@ fn the_typescript_types_are_those_of_the_rust_types() {
     let config = Config::new().with_large_int("number");
     #[rustfmt::skip]
     let types = declarations!(
-        &config, Code, Error, Request, Connect, Processor, EndpointSpec, Read, ReadKind, Topic, Message, Big, Connected,
+        &config, Code, Error, Request, Connect, Processor, EndpointSpec, Called, Read, ReadKind, Topic, Message, Big, Connected,
         IndexerInfo, Status, Phase, SuccessorStatus, HostKind, StorageStatus, StorageKind, StateMoved, GenerationInfo,
         Slot, Folding, Slots, ReclaimReport, Declined, IngestStream, PushResult, Head, ChainParams, TransactionStatus,
         Inclusion, Inspection, StreamInfo, EntityInfo, EndpointInfo, SeedPiece, SeedEnd,

@@ -77,10 +77,10 @@ impl Generations {
         self.install(registry, opened);
     }
 
-    pub async fn offer(&self, processor: &Processor, offer: Offer) -> Result<()> {
+    pub async fn offer(&self, processor: &Processor, offer: Offer, policy: Policy) -> Result<()> {
         let _changing = self.changing.acquire().await;
         let id = &processor.id;
-        let next = self.registry.borrow().offer(processor.record(), offer, self.policy.get())?;
+        let next = self.registry.borrow().offer(processor.record(), offer, policy)?;
         let is_new = self.registry.borrow().find(id).is_none() && next.find(id).is_some();
         let writes = if is_new { processor.writes() } else { Vec::new() };
         if self.registry.borrow().generations.is_empty() {

@@ -68,7 +68,7 @@ impl Builder {
         }
         let loading = self.runtime.within(LOAD_PATIENCE, self.loader.load(&module, self.params.as_ref())).await;
         let too_slow = || {
-            Code::ModuleLoadFailed.error("The processor's module did not finish loading. Remove its top-level await.")
+            Code::ModuleLoadFailed.error("The processor's module did not finish loading. Check that its URL answers, and remove any top-level await.")
         };
         let program = loading.ok_or_else(too_slow)??;
         let definition = Rc::new(Definition::parse(program.definition())?);

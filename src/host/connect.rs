@@ -7,7 +7,7 @@ use crate::error::{Code, Result};
 use crate::generation::{Builder, Processor};
 use crate::hub::json;
 use crate::indexer::{Indexer, Opening, Session, Settings};
-use crate::protocol::{self, Connect, Connected, EndpointSpec};
+use crate::protocol::{self, Connect, Connected, EndpointSpec, Request};
 use crate::rpc::{Endpoint, Pool};
 use crate::runtime::Tasks;
 use crate::store::{Vault, own_part};
@@ -16,6 +16,7 @@ use std::rc::Rc;
 
 impl Host {
     pub(super) async fn connect(self: Rc<Self>, connection: Rc<Connection>, id: u32, options: Connect) {
+        let (started, reattach) = (self.platform.runtime.now(), options.reattach);
         let attached = self.attach(&connection, options).await;
         let Stage::Connecting(waiting) = connection.stage.replace(Stage::Closed) else {
             // The tab has gone meanwhile.
@@ -27,7 +28,11 @@ impl Host {
         });
         let is_attached = answer.is_ok();
         connection.port.reply(id, answer);
-        for (id, request) in waiting.into_iter().filter(|_| is_attached) {
+        for (id, mut request) in waiting.into_iter().filter(|_| is_attached) {
+            // Only an app that was attached before can have made calls while this one was under way.
+            if reattach && let Request::Subscribe { called, .. } = &mut request {
+                called.age += (self.platform.runtime.now() - started).ceil() as u64;
+            }
             self.dispatch(&connection, id, request);
         }
     }

@@ -1,6 +1,6 @@
 //! The way to one tab, and a subscription's share of it.
 
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::protocol::{CREDIT_WINDOW, Message};
 use serde_json::value::RawValue;
 use std::cell::{Cell, RefCell};
@@ -17,6 +17,8 @@ pub struct Outlet {
     port: Rc<Port>,
     id: u32,
     credit: Cell<u32>,
+    /// The error that the tab was told of, if no item has followed it.
+    suspended_by: Cell<Option<Code>>,
 }
 
 pub fn json(value: &impl serde::Serialize) -> String {
@@ -58,7 +60,7 @@ impl Port {
 
 impl Outlet {
     pub fn new(port: Rc<Port>, id: u32) -> Rc<Self> {
-        Rc::new(Self { port, id, credit: Cell::new(CREDIT_WINDOW) })
+        Rc::new(Self { port, id, credit: Cell::new(CREDIT_WINDOW), suspended_by: Cell::new(None) })
     }
 
     pub fn has_credit(&self) -> bool {
@@ -76,7 +78,20 @@ impl Outlet {
 
     pub fn send(&self, item: &str) {
         self.credit.update(|credit| credit.saturating_sub(1));
+        self.suspended_by.set(None);
         self.port.push(&Message::Item { id: self.id, value: raw(item) });
+    }
+
+    /// Tells the tab, once for each cause, that a live query has no answer for now.
+    pub fn suspend(&self, error: &Error) {
+        if self.suspended_by.replace(Some(error.code)) != Some(error.code) {
+            self.port.push(&Message::Suspended { id: self.id, error });
+        }
+    }
+
+    /// If so, the tab is owed the next answer even if it is the same as the last.
+    pub fn is_suspended(&self) -> bool {
+        self.suspended_by.get().is_some()
     }
 
     pub fn fail(&self, error: &Error) {

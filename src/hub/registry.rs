@@ -21,6 +21,8 @@ pub trait Facts {
     /// The fold that answers this session about this entity. `None`: not yet.
     fn admit(&self, session: u32, entity: &str) -> Result<Option<Rc<Fold>>>;
     fn canonical(&self) -> Option<(Rc<Fold>, AsOf)>;
+    /// This session's own processor is still catching up, whatever the canonical fold has done.
+    fn awaits_own(&self, session: u32) -> bool;
     /// Why the canonical fold no longer follows the chain.
     fn halt(&self) -> Option<Error>;
     fn finality(&self) -> Option<u64>;
@@ -57,6 +59,8 @@ pub enum Feed {
     },
     Rows {
         asked: Asked,
+        /// The first block whose changes are owed, if the subscription was asked for before it could open.
+        from: Option<u64>,
         open: Option<Box<OpenRows>>,
     },
     /// Fed by a task, since it reads the stream.
@@ -200,9 +204,17 @@ impl Hub {
                 *stale |= changed.binary_search(live).is_ok();
             }
             let may_send = outlet.has_credit() && !(feed.moves_in_step() && behind.contains(session));
-            if let Err(error) = round.feed(*session, outlet, feed, may_send) {
-                outlet.fail(&error);
-                failed.push((*session, *id));
+            match (round.feed(*session, outlet, feed, may_send), feed) {
+                (Ok(()), _) => {}
+                // The next answer is sent whatever it holds, since it tells the tab that the error is over.
+                (Err(error), Feed::Watch { sent, .. }) => {
+                    outlet.suspend(&error);
+                    *sent = None;
+                }
+                (Err(error), _) => {
+                    outlet.fail(&error);
+                    failed.push((*session, *id));
+                }
             }
         }
         failed.into_iter().for_each(|(session, id)| self.cancel(session, id));
@@ -216,7 +228,7 @@ impl Hub {
                 *live = None;
                 true
             }
-            Feed::Rows { asked, open: Some(open) } => {
+            Feed::Rows { asked, open: Some(open), .. } => {
                 let goes_on = carry(*session, asked, open).is_some();
                 if !goes_on {
                     outlet.fail(&Code::SubscriptionLost.error(format!("{cause} Subscribe again, with a seed.")));

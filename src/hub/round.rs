@@ -51,6 +51,7 @@ impl Round<'_> {
                     (*live, *stale) = (Some((self.live.acquire(&fold.state(), query)?, entity)), true);
                 }
                 let (Some((id, entity)), Some((fold, as_of))) = (*live, &self.canonical) else { return Ok(()) };
+                let as_of = AsOf { caught_up: as_of.caught_up && !self.facts.awaits_own(session), ..*as_of };
                 if may_send && (*stale || sent.as_ref().is_none_or(|sent| sent.1 != as_of.caught_up)) {
                     if !self.pages.contains_key(&id) {
                         let members =
@@ -64,9 +65,9 @@ impl Round<'_> {
                     (*sent, *stale) = (Some(now), false);
                 }
             }
-            Feed::Rows { asked, open } => {
+            Feed::Rows { asked, from, open } => {
                 if open.is_none() {
-                    *open = self.open_rows(session, asked)?;
+                    *open = self.open_rows(session, asked, *from)?;
                     open.as_ref().inspect(|_| outlet.confirm("null"));
                 }
                 let Some(OpenRows { feed, confirmations, fold }) = open.as_deref_mut() else { return Ok(()) };
@@ -83,7 +84,7 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn open_rows(&self, session: u32, asked: &Asked) -> Result<Option<Box<OpenRows>>> {
+    fn open_rows(&self, session: u32, asked: &Asked, from: Option<u64>) -> Result<Option<Box<OpenRows>>> {
         let options = Options::of(asked.query.as_ref(), Code::InvalidQuery);
         let (confirmations, seed) =
             (Confirmations::parse(options)?, options.read("seed", "true or false", Value::as_bool)?);
@@ -97,8 +98,14 @@ impl Round<'_> {
         }
         confirmations.check_for_rows(&fold, self.facts.finality())?;
         let promised_final = confirmations == Confirmations::Final;
-        let feed =
-            RowFeed::open(&fold.state(), query, seed.unwrap_or(false), confirmations.gate(&fold), promised_final)?;
+        if from.is_some_and(|from| from < fold.state().floor()) {
+            return Err(Code::SubscriptionLost.error(
+                "The subscription could not open until the changes since its call were no longer kept. \
+                 Subscribe again, with a seed.",
+            ));
+        }
+        let gate = confirmations.gate(&fold).min(from.unwrap_or(u64::MAX));
+        let feed = RowFeed::open(&fold.state(), query, seed.unwrap_or(false), gate, promised_final)?;
         Ok(Some(Box::new(OpenRows { feed, confirmations, fold })))
     }
 }

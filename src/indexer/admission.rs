@@ -4,9 +4,12 @@ use super::{Indexer, Session};
 use crate::error::{Code, Error, Result};
 use crate::fold::{Definition, EventQuery, Fold};
 use crate::generation::{Processor, Promotion};
-use crate::protocol::{Phase, Slot};
+use crate::protocol::{Phase, Slot, SuccessorStatus};
 use crate::value::Options;
 use std::rc::Rc;
+
+/// How many checks must find a tab's own processor stalled before the reads that wait for it fail.
+const MOST_STALLED_CHECKS: u32 = 2;
 
 /// What a tab asks about.
 #[derive(Clone, Copy)]
@@ -32,11 +35,30 @@ impl Indexer {
         if canonical.as_ref().is_some_and(|canonical| suits(session, canonical, need)) {
             return Ok(canonical);
         }
-        match session.own().filter(|own| self.generations.slot_of(&own.id) == Some(Slot::Successor)) {
-            Some(own) => self.successor_may_come(&own.id).map(|()| None),
-            None if canonical.is_none() => Err(self.no_generation()),
-            None => Err(replaced(session)),
+        if self.own_is_successor(session) {
+            return self.successor_may_come().map(|()| None);
         }
+        Err(if canonical.is_none() { self.no_generation() } else { replaced(session) })
+    }
+
+    /// As `admit`. But an error ends an iterator for good, so it waits out a stall, and a halt of the code that the
+    /// tab's own is about to replace.
+    pub(super) fn admit_iterator(&self, session: &Session, need: Need) -> Result<Option<Rc<Fold>>> {
+        let own_may_come =
+            || self.own_is_successor(session) && self.successor_may_come().err().is_none_or(|error| error.retryable);
+        match self.admit(session, need) {
+            Ok(Some(fold)) if own_may_come() && self.halt_of(&fold).is_some() => Ok(None),
+            Err(_) if own_may_come() => Ok(None),
+            admitted => admitted,
+        }
+    }
+
+    pub(super) async fn admitted_iterator(&self, session: &Session, need: Need<'_>) -> Result<Rc<Fold>> {
+        self.vault.changed.until(|| self.admit_iterator(session, need).transpose()).await
+    }
+
+    pub(super) fn own_is_successor(&self, session: &Session) -> bool {
+        session.own.borrow().as_ref().is_some_and(|own| self.generations.slot_of(&own.id) == Some(Slot::Successor))
     }
 
     pub(super) async fn admitted(&self, session: &Session, need: Need<'_>) -> Result<Rc<Fold>> {
@@ -45,7 +67,7 @@ impl Indexer {
 
     /// The fold that `synced` waits for. `None`: there is no generation yet.
     pub(super) fn own_fold(&self, session: &Session) -> Result<Option<Rc<Fold>>> {
-        let own = session.own().filter(|own| self.generations.slot_of(&own.id) == Some(Slot::Successor));
+        let own = session.own().filter(|_| self.own_is_successor(session));
         match own {
             Some(own) => self.generations.fault(&own.id).map_or(Ok(self.generations.fold(&own.id)), Err),
             None if session.awaiting.get() => Err(replaced(session)),
@@ -54,9 +76,11 @@ impl Indexer {
         }
     }
 
-    pub(super) fn is_outdated(&self, session: &Session) -> bool {
+    /// Why the tab should reload.
+    pub(super) fn outdated(&self, session: &Session) -> Option<Error> {
         self.admit(session, Need::Everything)
-            .is_err_and(|error| matches!(error.code, Code::Outdated | Code::Superseded))
+            .err()
+            .filter(|error| matches!(error.code, Code::Outdated | Code::Superseded))
     }
 
     pub(super) fn no_generation(&self) -> Error {
@@ -65,20 +89,21 @@ impl Indexer {
         Code::NoGeneration.error(fault.map_or(none.into(), |fault| fault.message))
     }
 
-    fn successor_may_come(&self, id: &str) -> Result<()> {
-        let halt = match self.generations.fold(id).map(|fold| self.phase(&fold)) {
-            Some((phase, error)) => error.filter(|_| phase == Phase::Halted),
-            None => self.generations.fault(id),
+    fn successor_may_come(&self) -> Result<()> {
+        let Some(SuccessorStatus { id, phase, error, .. }) = self.successor_status() else { return Ok(()) };
+        let blame = |error: Error, state: &str| {
+            error.at(&format!("This page's processor has {state}, and the one in service cannot answer for it"))
         };
-        if let Some(halt) = halt {
-            return Err(halt.at("This page's processor has halted, and the one in service cannot answer for it"));
+        match error {
+            Some(halt) if phase == Phase::Halted => Err(Error { retryable: false, ..blame(halt, "halted") }),
+            _ if self.generations.policy.get().promotion == Promotion::Manual => Err(Code::AwaitingPromotion.error(
+                format!("Only this page's own processor can answer this, and it awaits `generations.promote('{id}')`."),
+            )),
+            Some(stall) if self.successor_stalls.get() >= MOST_STALLED_CHECKS => {
+                Err(Error { retryable: true, ..blame(stall, "stalled") })
+            }
+            _ => Ok(()),
         }
-        if self.generations.policy.get().promotion == Promotion::Manual {
-            return Err(Code::AwaitingPromotion.error(format!(
-                "Only this page's own processor can answer this, and it awaits `generations.promote('{id}')`."
-            )));
-        }
-        Ok(())
     }
 }
 

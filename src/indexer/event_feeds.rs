@@ -2,10 +2,12 @@
 
 use super::admission::Need;
 use super::reads::options;
+use super::start::Call;
 use super::{Indexer, Session};
 use crate::error::{Code, Result};
 use crate::fold::{EventQuery, Fold};
 use crate::hub::{Confirmations, EventFeed, Facts, Outlet};
+use crate::protocol::Called;
 use crate::value::Options;
 use serde_json::Value;
 use std::convert::Infallible;
@@ -17,17 +19,19 @@ impl Indexer {
         session: &Session,
         outlet: &Outlet,
         query: &Option<Value>,
+        called: &Called,
     ) -> Result<Infallible> {
         let options =
             options(query).only("A subscription to events", &["event", "address", "where", "from", "confirmations"])?;
-        let mut fold = self.admitted(session, Need::Events(options)).await?;
+        let call = self.note_call(called, Confirmations::parse(options)?);
+        let mut fold = self.admitted_iterator(session, Need::Events(options)).await?;
         let mut query = EventQuery::parse(&fold.definition, options)?;
-        let mut feed = self.open_feed(&fold, options).await?;
+        let mut feed = self.open_feed(session, &fold, options, call).await?;
         outlet.confirm(&feed.cursor());
         loop {
             outlet.flush();
             let changed = self.vault.changed.next();
-            let canonical = self.admitted(session, Need::Events(options)).await?;
+            let canonical = self.admitted_iterator(session, Need::Events(options)).await?;
             if !Rc::ptr_eq(&canonical, &fold) {
                 if canonical.stream.digest() != fold.stream.digest() {
                     let message = "A generation on another stream has become canonical. Subscribe again from 'start'.";
@@ -57,25 +61,36 @@ impl Indexer {
         }
     }
 
-    /// `events.list`, read again whenever the events or `caughtUp` may have changed.
-    pub(super) async fn watch_events(
-        &self,
-        session: &Session,
-        outlet: &Outlet,
-        query: &Option<Value>,
-    ) -> Result<Infallible> {
+    /// `events.list`, read again whenever the events or `caughtUp` may have changed. An error only suspends it.
+    pub(super) async fn watch_events(&self, session: &Session, outlet: &Outlet, query: &Option<Value>) -> Infallible {
         outlet.confirm("null");
         let (runtime, mut sent) = (&self.vault.runtime, None);
+        let admit = || self.admit(session, Need::Events(options(query)));
+        let look = || {
+            let state = |fold: Rc<Fold>| {
+                (Rc::as_ptr(&fold), fold.version(), self.as_of_for(session, &fold).caught_up, fold.stream.hole())
+            };
+            admit().map(|admitted| admitted.map(state)).map_err(|error| error.code)
+        };
         loop {
-            let fold = self.admitted(session, Need::Events(options(query))).await?;
-            let look = || self.canonical().map(|(fold, as_of)| (Rc::as_ptr(&fold), fold.version(), as_of.caught_up));
             let (seen, started) = (look(), runtime.now());
-            let (members, as_of) = self.event_page(&fold, query).await?;
-            if sent.as_ref().is_none_or(|(earlier, caught_up)| *earlier != members || *caught_up != as_of.caught_up) {
-                outlet.send(&as_of.stamp(&members));
-                outlet.flush();
-                sent = Some((members, as_of.caught_up));
+            let page = match admit() {
+                Ok(Some(fold)) => self.event_page(session, &fold, query).await.map(Some),
+                Ok(None) => Ok(None),
+                Err(refusal) => Err(refusal),
+            };
+            match page {
+                Ok(Some((members, as_of))) => {
+                    let now = (members, as_of.caught_up);
+                    if sent.as_ref() != Some(&now) || outlet.is_suspended() {
+                        outlet.send(&as_of.stamp(&now.0));
+                    }
+                    sent = Some(now);
+                }
+                Ok(None) => {}
+                Err(error) => outlet.suspend(&error),
             }
+            outlet.flush();
             // A costly query gets a small share of the worker's time.
             let took = runtime.now() - started;
             if took > 2.0 {
@@ -85,29 +100,19 @@ impl Indexer {
         }
     }
 
-    async fn open_feed(&self, fold: &Fold, options: Options<'_>) -> Result<EventFeed> {
+    async fn open_feed(
+        &self,
+        session: &Session,
+        fold: &Fold,
+        options: Options<'_>,
+        call: Option<Call>,
+    ) -> Result<EventFeed> {
         let (stream, confirmations) = (&fold.stream, Confirmations::parse(options)?);
         self.halt().map_or(Ok(()), Err)?;
         let from = options.read("from", "'start', 'now' or a cursor", Value::as_str)?;
         let next = match from.unwrap_or("now") {
             "start" => 0,
-            "now" => {
-                // History that is still to be folded is not news, so the head has to be known first.
-                let known = || match self.halt() {
-                    Some(halt) => Some(Err(halt)),
-                    None if self.around.pool.is_empty() || stream.is_current().is_some() => Some(Ok(())),
-                    None => None,
-                };
-                self.vault.changed.until(known).await?;
-                let end = stream.head().map_or(0, |head| head + 1);
-                match confirmations {
-                    _ if self.as_of(fold).caught_up => confirmations.gate(fold),
-                    Confirmations::Depth(depth) => end.saturating_sub(depth),
-                    Confirmations::Final => {
-                        stream.tip().map_or(end, |tip| end.saturating_sub(tip.head + 1 - tip.unsettled))
-                    }
-                }
-            }
+            "now" => self.first_block(session, call.as_ref()).await?,
             cursor => {
                 let expected = "'start', 'now' or the `cursor` of an earlier item";
                 return EventFeed::resume(cursor, confirmations)

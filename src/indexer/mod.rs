@@ -1,13 +1,19 @@
 //! One named indexer: it wires streams, fetchers, generations and the hub, and serves the sessions attached to it.
 
 mod admission;
+mod attach;
+mod block_times;
 mod event_feeds;
+mod fetchers;
 mod ingest;
+mod moment;
 mod reads;
 mod requests;
 mod resync;
+mod row_feeds;
 mod session;
 mod settings;
+mod start;
 mod status;
 mod subscriptions;
 mod synced;
@@ -15,13 +21,13 @@ mod transactions;
 mod upkeep;
 
 use crate::error::{Code, Error, Result};
-use crate::fetch::{Conditions, Fetcher, Surroundings};
+use crate::fetch::Surroundings;
 use crate::fold::{Effect, Fold};
-use crate::generation::{Builder, Generations, Offer, Processor};
+use crate::generation::{Builder, Generations, Offer, Policy, Processor};
 use crate::hub::Hub;
-use crate::protocol::{Connected, HostKind, Message};
+use crate::protocol::{HostKind, Message};
 use crate::rpc::{Network, Pool};
-use crate::runtime::{Signal, Task, Tasks};
+use crate::runtime::{Signal, Tasks};
 use crate::seed::Seeds;
 use crate::store::Vault;
 use futures::future::{Either, select};
@@ -54,8 +60,14 @@ pub struct Indexer {
     hub: RefCell<Hub>,
     /// Oldest first.
     sessions: RefCell<Vec<Rc<Session>>>,
-    fetchers: RefCell<Vec<(Rc<Fetcher>, Task)>>,
+    /// How many calls of `connect` have yet to be accepted or refused. `None` before the first.
+    connecting: Cell<Option<u32>>,
+    fetchers: fetchers::Fetchers,
+    block_times: block_times::BlockTimes,
+    /// A `connect` has been accepted, so the policy is an app's and not merely the default.
     has_settings: Cell<bool>,
+    /// How many checks in a row have found the successor stalled.
+    successor_stalls: Cell<u32>,
     /// Why a successor that is ready has not been promoted.
     promotion_trouble: RefCell<Option<Error>>,
     /// Keeps pushes in the order in which they came.
@@ -95,7 +107,10 @@ impl Indexer {
                 ),
                 hub: RefCell::new(Hub::new(runtime.random())),
                 sessions: RefCell::default(),
-                fetchers: RefCell::default(),
+                connecting: Cell::new(None),
+                fetchers: Default::default(),
+                block_times: Default::default(),
+                successor_stalls: Cell::new(0),
                 has_settings: Cell::new(false),
                 promotion_trouble: RefCell::default(),
                 pushing: Default::default(),
@@ -114,44 +129,6 @@ impl Indexer {
         Ok(indexer)
     }
 
-    pub async fn attach(
-        self: &Rc<Self>,
-        session: Rc<Session>,
-        settings: Settings,
-        reattach: bool,
-    ) -> Result<Connected> {
-        let before = (self.generations.policy.get(), self.around.conditions.get());
-        if !(self.has_settings.replace(true) && reattach) {
-            self.generations.policy.set(settings.policy);
-            let Settings { poll_interval, finality, .. } = settings;
-            self.around.conditions.update(|conditions| Conditions { poll_interval, finality, ..conditions });
-            if self.around.seeds.set(settings.seeds) {
-                self.fetchers.take();
-            }
-        }
-        self.sessions.borrow_mut().push(session.clone());
-        self.follow_sessions(before.1);
-        if let Some(processor) = session.own() {
-            let offered = self.offer(&processor, if reattach { Offer::Reattach } else { Offer::Deploy }).await;
-            if let Err(error) = offered {
-                self.generations.policy.set(before.0);
-                self.detach(&session);
-                return Err(error);
-            }
-            self.adopt(&session, processor);
-        }
-        self.publish();
-        let (id, coherence) = (self.id.clone(), self.hub.borrow().coherence());
-        Ok(Connected { id, status: self.status(&session), coherence })
-    }
-
-    pub fn detach(&self, session: &Session) {
-        session.tasks.stop();
-        self.hub.borrow_mut().cancel_session(session.id);
-        self.sessions.borrow_mut().retain(|other| other.id != session.id);
-        self.follow_sessions(self.around.conditions.get());
-    }
-
     /// Why it is no longer open.
     pub fn ended(&self) -> Option<Error> {
         self.ended.borrow().clone()
@@ -164,7 +141,7 @@ impl Indexer {
         }
         self.ended.replace(Some(cause));
         self.tasks.stop();
-        self.fetchers.take();
+        self.fetchers.stop();
         for session in self.sessions.borrow().iter() {
             session.tasks.stop();
             self.hub.borrow_mut().cancel_session(session.id);
@@ -192,7 +169,7 @@ impl Indexer {
         }
     }
 
-    async fn offer(self: &Rc<Self>, processor: &Rc<Processor>, offer: Offer) -> Result<()> {
+    async fn offer(self: &Rc<Self>, processor: &Rc<Processor>, offer: Offer, policy: Policy) -> Result<()> {
         if processor.definition.chain_id != self.chain_id {
             return Err(Code::WrongChain.error(format!(
                 "This processor is for chain {}, but the indexer is for chain {}. Connect to another indexer with it.",
@@ -201,10 +178,10 @@ impl Indexer {
         }
         let known = self.generations.registry().find(&processor.id).is_some();
         self.while_open(Box::pin(async {
-            match self.generations.offer(processor, offer).await {
-                Err(error) if error.code == Code::StorageFull && self.generations.policy.get().reclaims => {
+            match self.generations.offer(processor, offer, policy).await {
+                Err(error) if error.code == Code::StorageFull && policy.reclaims => {
                     self.generations.reclaim().await;
-                    self.generations.offer(processor, offer).await
+                    self.generations.offer(processor, offer, policy).await
                 }
                 offered => offered,
             }

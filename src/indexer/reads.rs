@@ -57,14 +57,19 @@ impl Indexer {
             self.synced(session, None).await?;
         }
         let (members, as_of) =
-            self.event_page(&*self.admitted(session, Need::Events(options(query))).await?, query).await?;
+            self.event_page(session, &*self.admitted(session, Need::Events(options(query))).await?, query).await?;
         Ok(as_of.stamp(&members))
     }
 
-    pub(super) async fn event_page(&self, fold: &Fold, query: &Option<Value>) -> Result<(String, AsOf)> {
+    pub(super) async fn event_page(
+        &self,
+        session: &Session,
+        fold: &Fold,
+        query: &Option<Value>,
+    ) -> Result<(String, AsOf)> {
         let options = options(query).only("A query of events", &Paging::KEYS)?;
         let (query, paging) = (EventQuery::parse(&fold.definition, options)?, Paging::parse(options)?);
-        let caught_up = self.as_of(fold).caught_up;
+        let caught_up = self.as_of_for(session, fold).caught_up;
         let EventPage { events, next, end } = query.list(fold, &paging).await?;
         let block = (end > fold.stream.start()).then(|| end - 1);
         Ok((page_members("events", &array(&events), next.as_deref()), AsOf { block, caught_up }))
@@ -82,7 +87,7 @@ impl Indexer {
             }
         }
         let fold = self.generations.canonical().ok_or_else(|| self.no_generation())?;
-        let (state, at, mut as_of) = (fold.state(), reads.options()?.count("at")?, self.as_of(&fold));
+        let (state, at, mut as_of) = (fold.state(), reads.options()?.count("at")?, self.as_of_for(session, &fold));
         let view = view_at(&fold, &state, at)?;
         if at.is_some() {
             as_of = AsOf { block: at, caught_up: true };

@@ -34,8 +34,8 @@ impl Indexer {
                 }
                 return;
             }
-            Request::Subscribe { topic } => {
-                return match self.subscribe(session, id, topic) {
+            Request::Subscribe { topic, called } => {
+                return match self.subscribe(session, id, topic, called) {
                     Ok(()) => self.publish(),
                     Err(error) => session.port.reply(id, Err(error)),
                 };
@@ -63,12 +63,9 @@ impl Indexer {
             }
             Request::Streams => (&session.tasks, Box::pin(async move { Ok(json(&indexer.ingest_streams().await)) })),
 
-            Request::Resync { from_block } => (
-                &self.tasks,
-                Box::pin(
-                    async move { indexer.resync(block_number(from_block)?.unwrap_or(0)).await.map(|()| DONE.into()) },
-                ),
-            ),
+            Request::Resync { from_block } => {
+                (&self.tasks, Box::pin(async move { indexer.resync(from_block).await.map(|()| DONE.into()) }))
+            }
             Request::AddGeneration { processor, own: is_own } => {
                 (&self.tasks, Box::pin(async move { indexer.add(&own, processor, is_own).await }))
             }
@@ -124,7 +121,8 @@ impl Indexer {
 
     async fn add(self: &Rc<Self>, session: &Session, processor: protocol::Processor, is_own: bool) -> Result<String> {
         let processor = Rc::new(self.builder.prepare(processor).await?);
-        self.offer(&processor, if is_own { Offer::Deploy } else { Offer::Explicit }).await?;
+        let offer = if is_own { Offer::Deploy } else { Offer::Explicit };
+        self.offer(&processor, offer, self.generations.policy.get()).await?;
         if is_own {
             self.adopt(session, processor.clone());
         }

@@ -1,32 +1,43 @@
 //! Says how the indexer is doing.
 
+use super::fetchers::RunningFetcher;
 use super::{Indexer, Session};
 use crate::error::{Code, Error};
 use crate::fold::{self, Fold};
+use crate::generation::Promotion;
 use crate::hub::AsOf;
 use crate::protocol::*;
+use std::rc::Rc;
 
 impl Indexer {
+    /// It speaks for the tab's own processor, which need not be the one in service.
     pub(super) fn status(&self, session: &Session) -> Status {
-        let (canonical, slots) = (self.generations.canonical(), self.generations.slots());
-        let (phase, error) = match &canonical {
-            Some(fold) => self.phase(fold),
-            None if slots.canonical.is_some() => (Phase::Halted, Some(self.no_generation())),
-            None => (Phase::Waiting, None),
+        let (canonical, successor) = (self.generations.canonical(), self.successor_status());
+        let own_successor = successor.as_ref().filter(|_| self.own_is_successor(session));
+        let outdated = self.outdated(session);
+        let (phase, error) = match (own_successor, &canonical) {
+            _ if outdated.is_some() => (Phase::Halted, outdated.clone()),
+            // It is at the head, but does not answer reads yet.
+            (Some(own), _) if own.phase == Phase::Live && self.awaits_own(session) => (Phase::Syncing, None),
+            (Some(own), _) => (own.phase, own.error.clone()),
+            (None, Some(fold)) => self.phase(fold),
+            (None, None) if self.generations.slots().canonical.is_some() => (Phase::Halted, Some(self.no_generation())),
+            (None, None) => (Phase::Waiting, None),
         };
         // A seed is meant for the newest code, and may well be foreign to the code that is being replaced.
-        let newest = slots.successor.as_ref().and_then(|id| self.generations.fold(id)).or(canonical.clone());
+        let newest = self.generations.successor().or(canonical.clone());
         let error = error.or_else(|| self.around.seeds.attempt(&newest?.stream).trouble());
-        let canonical = canonical.as_deref();
+        let own = if own_successor.is_some() { self.generations.successor() } else { canonical };
+        let own = own.as_deref();
         Status {
             phase,
-            indexed: canonical.and_then(Fold::indexed),
-            head: canonical.and_then(head),
-            progress: canonical.map_or(0.0, |fold| self.progress(fold)),
-            generation: slots.canonical,
-            successor: slots.successor.map(|id| self.successor_status(id)),
-            outdated: self.is_outdated(session),
-            undecodable: canonical.map_or(0, Fold::undecodable),
+            indexed: own.and_then(Fold::indexed),
+            head: own.and_then(head),
+            progress: own.map_or(0.0, |fold| self.progress(fold)),
+            generation: self.generations.slots().canonical,
+            successor,
+            outdated: outdated.is_some(),
+            undecodable: own.map_or(0, Fold::undecodable),
             host: self.host,
             storage: StorageStatus {
                 kind: if self.vault.durable() { StorageKind::IndexedDb } else { StorageKind::Memory },
@@ -39,19 +50,23 @@ impl Indexer {
     pub(super) fn phase(&self, fold: &Fold) -> (Phase, Option<Error>) {
         let waiting_or =
             |phase, error: Error| (if error.code == Code::NoEndpoint { Phase::Waiting } else { phase }, Some(error));
+        let (stream, running) = (&fold.stream, self.fetchers.of(&fold.stream));
         if let Some(error) = fold.stopped() {
-            return (Phase::Halted, Some(error));
+            let is_unchecked = running.is_some_and(|running| !running.first_check.is_over());
+            return match self.reorg_may_cure(&error) && is_unchecked {
+                true => (Phase::Syncing, None),
+                false => (Phase::Halted, Some(error)),
+            };
         }
         if let Some(error) = fold.trouble() {
             return waiting_or(Phase::Stalled, error);
         }
-        let (stream, fetcher) = (&fold.stream, self.fetcher(fold));
         let has_work = !fold.is_level() && stream.hole().is_none();
-        if let Some(error) = fetcher.as_ref().and_then(|fetcher| fetcher.trouble()) {
+        if let Some(error) = running.as_ref().and_then(|running| running.fetcher.trouble()) {
             // What is stored is still folded, and may be all that a successor needs.
             return waiting_or(if error.retryable || has_work { Phase::Stalled } else { Phase::Halted }, error);
         }
-        let is_fed = fetcher.is_some() || (stream.is_pushed() && stream.is_current().is_some());
+        let is_fed = running.is_some() || (stream.is_pushed() && stream.is_current().is_some());
         let phase = match is_fed {
             true if self.as_of(fold).caught_up => Phase::Live,
             false if !has_work => Phase::Waiting,
@@ -60,10 +75,43 @@ impl Indexer {
         (phase, None)
     }
 
+    pub(super) fn halt_of(&self, fold: &Fold) -> Option<Error> {
+        let (phase, error) = self.phase(fold);
+        error.filter(|_| phase == Phase::Halted)
+    }
+
+    /// A fold stopped for this at one block, and a node may yet say that the block has been orphaned.
+    pub(super) fn reorg_may_cure(&self, stop: &Error) -> bool {
+        !matches!(stop.code, Code::GenerationFrozen | Code::ModuleLoadFailed) && !self.around.pool.is_empty()
+    }
+
     pub(super) fn as_of(&self, fold: &Fold) -> AsOf {
-        // Until a node has named the head, a stream that was whole when it was stored may be a week behind.
-        let whole = fold.stream.is_current().unwrap_or_else(|| self.around.pool.is_empty() && fold.stream.is_whole());
-        AsOf { block: fold.indexed(), caught_up: whole && fold.is_level() }
+        let stream = &fold.stream;
+        let has_head = if self.around.pool.is_empty() {
+            stream.is_current().unwrap_or_else(|| stream.is_whole())
+        } else {
+            // Until a node has named the head, and once none has for long, the stream may be a week behind.
+            let follows_head =
+                |running: Rc<RunningFetcher>| running.fetcher.trouble().is_none() && running.is_up_to_date();
+            stream.is_current() == Some(true) && self.fetchers.of(stream).is_some_and(follows_head)
+        };
+        let caught_up = has_head && fold.is_level() && fold.stopped().is_none() && fold.trouble().is_none();
+        AsOf { block: fold.indexed(), caught_up }
+    }
+
+    /// For an answer of the canonical fold to this tab.
+    pub(super) fn as_of_for(&self, session: &Session, fold: &Fold) -> AsOf {
+        let as_of = self.as_of(fold);
+        AsOf { caught_up: as_of.caught_up && !self.awaits_own(session), ..as_of }
+    }
+
+    /// The tab's own processor has yet to come as far as `synced` waits for.
+    pub(super) fn awaits_own(&self, session: &Session) -> bool {
+        if !self.own_is_successor(session) {
+            return false;
+        }
+        let has_caught_up = self.generations.successor().is_some_and(|fold| self.as_of(&fold).caught_up);
+        !has_caught_up || self.generations.policy.get().promotion != Promotion::Manual
     }
 
     /// Runs no code of any generation.
@@ -102,7 +150,7 @@ impl Indexer {
             };
             fold.definition.schema.entities().iter().enumerate().map(describe).collect()
         });
-        let fetching = !self.fetchers.borrow().is_empty();
+        let fetching = !self.fetchers.is_empty();
         Inspection {
             tabs: self.sessions.borrow().len(),
             streams: self.generations.live_streams().iter().map(|stream| stream.info(fetching)).collect(),
@@ -127,16 +175,17 @@ impl Indexer {
         }
     }
 
-    fn successor_status(&self, id: String) -> SuccessorStatus {
+    pub(super) fn successor_status(&self) -> Option<SuccessorStatus> {
+        let id = self.generations.slots().successor?;
         let Some(fold) = self.generations.fold(&id) else {
             let error = self.generations.fault(&id);
-            return SuccessorStatus { id, phase: Phase::Halted, indexed: None, progress: 0.0, error };
+            return Some(SuccessorStatus { id, phase: Phase::Halted, indexed: None, progress: 0.0, error });
         };
         let (phase, error) = match self.promotion_trouble.borrow().clone() {
             Some(error) => (Phase::Stalled, Some(error)),
             None => self.phase(&fold),
         };
-        SuccessorStatus { id, phase, indexed: fold.indexed(), progress: self.progress(&fold), error }
+        Some(SuccessorStatus { id, phase, indexed: fold.indexed(), progress: self.progress(&fold), error })
     }
 
     fn progress(&self, fold: &Fold) -> f64 {

@@ -5,19 +5,26 @@ use super::{Indexer, Session, status};
 use crate::error::{Error, Result};
 use crate::fold::Fold;
 use crate::hub::{AsOf, Asked, Facts, Fate, Feed, Latest, Outlet, json};
-use crate::protocol::{Big, ChainParams, Head, Phase, Topic};
+use crate::protocol::{Big, Called, ChainParams, Head, Topic};
 use crate::runtime::Pending;
 use std::rc::Rc;
 
 impl Indexer {
-    pub(super) fn subscribe(self: &Rc<Self>, session: &Rc<Session>, id: u32, topic: Topic) -> Result<()> {
+    pub(super) fn subscribe(
+        self: &Rc<Self>,
+        session: &Rc<Session>,
+        id: u32,
+        topic: Topic,
+        called: Called,
+    ) -> Result<()> {
         let outlet = Outlet::new(session.port.clone(), id);
         let latest = |topic| Feed::Latest { topic, sent: None };
         let (indexer, own, out) = (self.clone(), session.clone(), outlet.clone());
-        let pumped = |pump: Pending<Error>| {
+        let pumped = |pump: Pending<Result<()>>| {
             let (indexer, outlet, session) = (self.clone(), outlet.clone(), session.id);
             Feed::Pumped(self.vault.runtime.start(Box::pin(async move {
-                outlet.fail(&pump.await);
+                let Err(error) = pump.await else { return };
+                outlet.fail(&error);
                 outlet.flush();
                 indexer.hub.borrow_mut().cancel(session, id);
             })))
@@ -32,15 +39,19 @@ impl Indexer {
             Topic::Watch { entity, query } => {
                 Feed::Watch { asked: Asked { entity, query }, live: None, sent: None, stale: true }
             }
-            Topic::Rows { entity, query } => Feed::Rows { asked: Asked { entity, query }, open: None },
+            Topic::Rows { entity, query } if self.rows_must_wait(session, &entity, &called) => {
+                pumped(Box::pin(async move {
+                    indexer.open_rows_later(&own, id, out, Asked { entity, query }, &called).await
+                }))
+            }
+            Topic::Rows { entity, query } => Feed::Rows { asked: Asked { entity, query }, from: None, open: None },
             Topic::Events { query } => pumped(Box::pin(async move {
-                let Err(error) = indexer.pump_events(&own, &out, &query).await;
-                error
+                let Err(error) = indexer.pump_events(&own, &out, &query, &called).await;
+                Err(error)
             })),
-            Topic::WatchEvents { query } => pumped(Box::pin(async move {
-                let Err(error) = indexer.watch_events(&own, &out, &query).await;
-                error
-            })),
+            Topic::WatchEvents { query } => {
+                pumped(Box::pin(async move { match indexer.watch_events(&own, &out, &query).await {} }))
+            }
         };
         self.hub.borrow_mut().subscribe(session.id, id, outlet, feed)
     }
@@ -60,8 +71,11 @@ impl Facts for Indexer {
     }
 
     fn halt(&self) -> Option<Error> {
-        let (phase, error) = self.phase(&*self.generations.canonical()?);
-        error.filter(|_| phase == Phase::Halted)
+        self.halt_of(&*self.generations.canonical()?)
+    }
+
+    fn awaits_own(&self, session: u32) -> bool {
+        self.session(session).is_some_and(|session| self.awaits_own(&session))
     }
 
     fn finality(&self) -> Option<u64> {

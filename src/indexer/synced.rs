@@ -1,11 +1,12 @@
 //! `synced`, and reads that wait for it.
 
+use super::fetchers::ChainCheck;
 use super::{Indexer, Session};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fetch::{Fetcher, Ticket};
 use crate::fold::Fold;
 use crate::generation::Promotion;
-use crate::protocol::{Phase, Slot};
+use crate::protocol::Slot;
 use std::rc::Rc;
 
 /// Finds out how far "a head read after the call" is.
@@ -18,7 +19,7 @@ struct FreshHead {
 
 impl Indexer {
     pub(super) async fn synced(&self, session: &Session, block: Option<u64>) -> Result<()> {
-        let mut head = FreshHead::default();
+        let (mut head, mut check) = (FreshHead::default(), None);
         let mut look = || -> Result<Option<()>> {
             let Some(fold) = self.own_fold(session)? else { return Ok(None) };
             let stream = &fold.stream;
@@ -27,20 +28,31 @@ impl Indexer {
                 None => head.goal(&fold, self.fetcher(&fold)),
             };
             if goal.is_none_or(|goal| fold.valid_next().max(stream.start()) < goal) {
-                return match self.phase(&fold) {
-                    (Phase::Halted, Some(error)) => Err(error),
-                    _ => Ok(None),
-                };
+                return self.lasting_halt(&fold, &mut check).map_or(Ok(None), Err);
             }
             let durable = fold.is_saved() || fold.next() < stream.next() || !stream.is_whole();
             let answers = self.generations.slot_of(&fold.id) == Some(Slot::Canonical)
                 || self.generations.policy.get().promotion == Promotion::Manual;
-            match fold.stopped() {
-                Some(error) if !answers => Err(error),
-                _ => Ok((durable && answers).then_some(())),
+            if !answers && fold.stopped().is_some() {
+                return self.lasting_halt(&fold, &mut check).map_or(Ok(None), Err);
             }
+            Ok((durable && answers).then_some(()))
         };
         self.vault.changed.until(|| look().transpose()).await
+    }
+
+    /// A halt at a block counts only once a node, asked after the call, has not orphaned that block.
+    fn lasting_halt(&self, fold: &Fold, check: &mut Option<ChainCheck>) -> Option<Error> {
+        let may_pass = fold.stopped().is_some_and(|stop| self.reorg_may_cure(&stop));
+        if let Some(fetcher) = self.fetcher(fold).filter(|_| may_pass) {
+            check.take_if(|check| !check.is_by(&fetcher));
+            if !check.get_or_insert_with(|| ChainCheck::begin(&fetcher, &fold.stream)).is_over() {
+                return None;
+            }
+            // The fold's own task may not have run since the stream changed.
+            fold.take_back();
+        }
+        self.halt_of(fold)
     }
 }
 

@@ -5,20 +5,28 @@ use crate::error::Code;
 use crate::fetch::{Conditions, Fetcher};
 use crate::fold::Fold;
 use crate::protocol::Phase;
-use futures::future::join4;
+use futures::future::join5;
 use std::rc::Rc;
 
 /// Milliseconds for which an indexer with no tab stays in memory, so that a reload finds it there.
 const LINGER: f64 = 15_000.0;
 /// Milliseconds between frames while catching up. Each frame wakes every tab, and most then render.
 const CATCH_UP_INTERVAL: f64 = 50.0;
+/// Milliseconds between checks for what changes only by the passing of time.
+const CHECK_INTERVAL: f64 = 3_000.0;
 
 impl Indexer {
     pub(super) fn start_upkeep(self: &Rc<Self>) {
         let indexer = self.clone();
         self.tasks.spawn(Box::pin(async move {
-            join4(indexer.keep_publishing(), indexer.keep_house(), indexer.end_when_lost(), indexer.end_when_unused())
-                .await;
+            join5(
+                indexer.keep_publishing(),
+                indexer.keep_house(),
+                indexer.keep_checking(),
+                indexer.end_when_lost(),
+                indexer.end_when_unused(),
+            )
+            .await;
         }));
     }
 
@@ -29,8 +37,7 @@ impl Indexer {
     }
 
     pub(super) fn fetcher(&self, fold: &Fold) -> Option<Rc<Fetcher>> {
-        let fetchers = self.fetchers.borrow();
-        fetchers.iter().find(|(fetcher, _)| fetcher.feeds(&fold.stream)).map(|(fetcher, _)| fetcher.clone())
+        self.fetchers.of(&fold.stream).map(|running| running.fetcher.clone())
     }
 
     /// Pools what the attached tabs bring and see. `before` is what the fetchers last went by.
@@ -46,7 +53,7 @@ impl Indexer {
         };
         around.conditions.set(now);
         if has_new_endpoint {
-            self.fetchers.borrow().iter().for_each(|(fetcher, _)| fetcher.forget_trouble());
+            self.fetchers.forget_trouble();
         }
         if now.online && !before.online {
             around.pool.wake();
@@ -66,15 +73,7 @@ impl Indexer {
         if self.around.pool.is_empty() {
             wanted.retain(|stream| !self.sessions.borrow().is_empty() && !self.around.seeds.attempt(stream).is_over());
         }
-        let mut fetchers = self.fetchers.borrow_mut();
-        fetchers.retain(|(fetcher, _)| wanted.iter().any(|stream| fetcher.feeds(stream)));
-        for stream in wanted {
-            if !fetchers.iter().any(|(fetcher, _)| fetcher.feeds(&stream)) {
-                let fetcher = Fetcher::new(self.around.clone(), stream);
-                let task = self.vault.runtime.start(Box::pin(fetcher.clone().run()));
-                fetchers.push((fetcher, task));
-            }
-        }
+        self.fetchers.follow(&self.around, &wanted);
     }
 
     async fn keep_publishing(&self) {
@@ -97,7 +96,21 @@ impl Indexer {
         self.generations.folds().iter().any(is_working).then(at_tip)
     }
 
+    /// A node that has gone silent raises no signal, and neither does a stall by lasting.
+    async fn keep_checking(&self) {
+        loop {
+            self.vault.runtime.sleep(CHECK_INTERVAL).await;
+            let is_stalled = self.successor_status().is_some_and(|successor| successor.error.is_some());
+            self.successor_stalls.update(|stalls| if is_stalled { stalls.saturating_add(1) } else { 0 });
+            if is_stalled || self.fetchers.any_overdue() {
+                self.vault.changed.raise();
+            }
+        }
+    }
+
     async fn keep_house(&self) {
+        // The default policy must not promote or delete what the app's own would keep.
+        self.vault.changed.until(|| self.has_settings.get().then_some(())).await;
         let (generations, mut counted) = (&self.generations, Default::default());
         let must_reclaim = || generations.policy.get().reclaims && self.is_full() && generations.can_reclaim();
         loop {
@@ -132,8 +145,8 @@ impl Indexer {
     }
 
     async fn end_when_unused(&self) {
-        let (changed, is_used) = (&self.vault.changed, || !self.sessions.borrow().is_empty());
-        changed.until(|| is_used().then_some(())).await;
+        let changed = &self.vault.changed;
+        let is_used = || !self.sessions.borrow().is_empty() || self.connecting.get() != Some(0);
         loop {
             changed.until(|| (!is_used()).then_some(())).await;
             if self.vault.runtime.within(LINGER, changed.until(|| is_used().then_some(()))).await.is_none() {

@@ -18,7 +18,7 @@ export type ErrorData = { code: ErrorCode, message: string, retryable: boolean, 
  * Sent with an `id`: a positive integer that is new in its session. All but `presence`, `credit`, `cancel` and
  * `walletReply` are answered by one `reply` or `failed`. Requests that follow `connect` wait for it.
  */
-export type Request = { "op": "connect", options: Connect, } | { "op": "listIndexers" } | { "op": "deleteIndexer", indexer: string, } | { "op": "presence", visible: boolean, online: boolean, } | { "op": "walletReply", call: number, } | { "op": "synced", block: JsonValue | null, } | { "op": "read", read: Read, } | { "op": "readAll", reads: Array<Read>, query: JsonValue | null, } | { "op": "events", query: JsonValue | null, } | { "op": "coherence" } | { "op": "resync", fromBlock: JsonValue | null, } | { "op": "destroy" } | { "op": "inspect" } | { "op": "generations" } | { "op": "slots" } | { "op": "addGeneration", processor: Processor, own: boolean, } | { "op": "promote", generation: string, } | { "op": "reclaim" } | { "op": "streams" } | { "op": "push", batch: JsonValue, } | { "op": "export", fromBlock: number, patience: number, } | { "op": "subscribe", topic: Topic, } | { "op": "credit", subscription: number, items: number, } | { "op": "cancel", subscription: number, };
+export type Request = { "op": "connect", options: Connect, } | { "op": "listIndexers" } | { "op": "deleteIndexer", indexer: string, } | { "op": "presence", visible: boolean, online: boolean, } | { "op": "walletReply", call: number, } | { "op": "synced", block: JsonValue | null, } | { "op": "read", read: Read, } | { "op": "readAll", reads: Array<Read>, query: JsonValue | null, } | { "op": "events", query: JsonValue | null, } | { "op": "coherence" } | { "op": "resync", fromBlock: number, } | { "op": "destroy" } | { "op": "inspect" } | { "op": "generations" } | { "op": "slots" } | { "op": "addGeneration", processor: Processor, own: boolean, } | { "op": "promote", generation: string, } | { "op": "reclaim" } | { "op": "streams" } | { "op": "push", batch: JsonValue, } | { "op": "export", fromBlock: number, patience: number, } | { "op": "subscribe", topic: Topic, called?: Called, } | { "op": "credit", subscription: number, items: number, } | { "op": "cancel", subscription: number, };
 
 export type Connect = { name: string, chainId: JsonValue | null, params: JsonValue | null, processor: Processor | null, 
 /**
@@ -38,6 +38,19 @@ export type Processor = { "kind": "module", code: string, url: string, } | { "ki
 
 export type EndpointSpec = { "kind": "url", url: string, headers: Array<[string, string]>, } | { "kind": "wallet", wallet: number, };
 
+/**
+ * When the app asked for an iterator. The request may come much later, if a worker was lost in between.
+ */
+export type Called = { 
+/**
+ * Milliseconds ago.
+ */
+age: number, 
+/**
+ * The head that the tab knew then.
+ */
+head: number | null, };
+
 export type Read = { entity: string, kind: ReadKind, 
 /**
  * The key for `get`, and the field's name for `sum`, `min` and `max`.
@@ -55,7 +68,7 @@ export type ReadKind = "get" | "list" | "count" | "sum" | "min" | "max";
  */
 export type Topic = { "kind": "status" } | { "kind": "moved" } | { "kind": "tabs" } | { "kind": "head" } | { "kind": "chainParams" } | { "kind": "transaction", transaction: JsonValue, } | { "kind": "watch", entity: string, query: JsonValue | null, } | { "kind": "watchEvents", query: JsonValue | null, } | { "kind": "rows", entity: string, query: JsonValue | null, } | { "kind": "events", query: JsonValue | null, };
 
-export type Message = { "type": "reply", id: number, value: unknown, } | { "type": "failed", id: number, error: ErrorData, } | { "type": "item", id: number, value: unknown, } | { "type": "wallet", call: number, wallet: number, request: string, } | { "type": "closed", error: ErrorData, };
+export type Message = { "type": "reply", id: number, value: unknown, } | { "type": "failed", id: number, error: ErrorData, } | { "type": "suspended", id: number, error: ErrorData, } | { "type": "item", id: number, value: unknown, } | { "type": "wallet", call: number, wallet: number, request: string, } | { "type": "closed", error: ErrorData, };
 
 /**
  * A bigint in the tab.
@@ -68,7 +81,7 @@ export type IndexerInfo = { id: string, name: string, chainId: number, params: J
 
 export type Status = { phase: Phase, 
 /**
- * The last block that the canonical generation has folded.
+ * The last block that this tab's own processor has folded.
  */
 indexed: number | null, head: number | null, 
 /**

@@ -1,7 +1,8 @@
 //! Reads a request. By hand, since serde's code for tagged enums would be a twentieth of the download.
 
-use super::{Connect, EndpointSpec, Processor, Read, ReadKind, Request, Topic};
+use super::{Called, Connect, EndpointSpec, Processor, Read, ReadKind, Request, Topic};
 use crate::error::{Code, Error, Result};
+use crate::value::Integer;
 use serde_json::Value;
 
 /// An object whose members are taken out one by one.
@@ -34,7 +35,7 @@ fn request(given: &mut Members, bulk: Vec<u8>) -> Result<Request> {
         "readAll" => Request::ReadAll { reads: given.list("reads", read)?, query: given.optional("query") },
         "events" => Request::Events { query: given.optional("query") },
         "coherence" => Request::Coherence,
-        "resync" => Request::Resync { from_block: given.optional("fromBlock") },
+        "resync" => Request::Resync { from_block: resync_start(&given.take("fromBlock"))? },
         "destroy" => Request::Destroy,
         "inspect" => Request::Inspect,
         "generations" => Request::Generations,
@@ -47,10 +48,21 @@ fn request(given: &mut Members, bulk: Vec<u8>) -> Result<Request> {
         "streams" => Request::Streams,
         "push" => Request::Push { batch: given.take("batch"), logs: bulk },
         "export" => Request::Export { from_block: given.count("fromBlock")?, patience: given.count("patience")? },
-        "subscribe" => Request::Subscribe { topic: topic(given.take("topic"))? },
+        "subscribe" => Request::Subscribe { topic: topic(given.take("topic"))?, called: called(&given.take("called")) },
         "cancel" => Request::Cancel { subscription: given.number("subscription")? },
         _ => return Err(wrong("op")),
     })
+}
+
+/// It has no default, since a mistake would then drop the whole stream.
+fn resync_start(from_block: &Value) -> Result<u64> {
+    let usage = "`fromBlock` must be a block number, as in resync({ fromBlock: 19_000_000 }).";
+    Integer::count_of(from_block).ok_or_else(|| Code::InvalidOptions.error(usage))
+}
+
+fn called(value: &Value) -> Called {
+    let count = |key| value[key].as_f64().map(|number| (number.ceil() as u64).min(crate::chain::MAX_BLOCK));
+    Called { age: count("age").unwrap_or(0), head: count("head") }
 }
 
 fn connect(value: Value) -> Result<Connect> {

@@ -19,6 +19,11 @@ pub enum Message<'a> {
         id: u32,
         error: &'a Error,
     },
+    /// A `watch` or `watchEvents` has no answer for now. It stays in force, and an `item` follows once it has one.
+    Suspended {
+        id: u32,
+        error: &'a Error,
+    },
     Item {
         id: u32,
         #[cfg_attr(not(target_arch = "wasm32"), ts(type = "unknown"))]
@@ -65,7 +70,7 @@ shared! { serde::Serialize;
 
     pub struct Status {
         pub phase: Phase,
-        /// The last block that the canonical generation has folded.
+        /// The last block that this tab's own processor has folded.
         pub indexed: Option<u64>,
         pub head: Option<u64>,
         /// From 0 to 1.

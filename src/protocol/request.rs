@@ -25,7 +25,7 @@ shared! { Eq;
         ReadAll { reads: Vec<Read>, query: Option<Value> },
         Events { query: Option<Value> },
         Coherence,
-        Resync { from_block: Option<Value> },
+        Resync { from_block: u64 },
         Destroy,
         Inspect,
 
@@ -43,7 +43,7 @@ shared! { Eq;
 
         /// The request's `id` names the subscription. The `reply` comes before any `item`, and is the starting cursor for
         /// `events`, else null. A `failed` can come at any time, and is the end.
-        Subscribe { topic: Topic },
+        Subscribe { topic: Topic, #[cfg_attr(not(target_arch = "wasm32"), ts(as = "Option<Called>", optional))] called: Called },
         Credit { subscription: u32, items: u32 },
         Cancel { subscription: u32 },
     }
@@ -74,6 +74,15 @@ shared! { Eq;
         Url { url: String, headers: Vec<(String, String)> },
         /// A provider that the tab holds, under a number of its choice.
         Wallet { wallet: u32 },
+    }
+
+    /// When the app asked for an iterator. The request may come much later, if a worker was lost in between.
+    #[derive(Default)]
+    pub struct Called {
+        /// Milliseconds ago.
+        pub age: u64,
+        /// The head that the tab knew then.
+        pub head: Option<u64>,
     }
 
     pub struct Read {

@@ -22,6 +22,8 @@ pub trait Runtime {
     /// Milliseconds on a monotonic clock. It starts from the time since the Unix epoch, so stored times mean something
     /// to the next worker, whose clock may all the same be behind or ahead.
     fn now(&self) -> f64;
+    /// Milliseconds since the Unix epoch on the system clock, which can be set. Never time a wait by it.
+    fn wall_clock(&self) -> f64;
     fn sleep(&self, ms: f64) -> Pending<()>;
     /// Lets waiting messages and I/O run, without the minimum delay of a timer.
     fn pause(&self) -> Pending<()>;

@@ -9,6 +9,8 @@ use std::task::{Context, Poll, Waker};
 /// A runtime in virtual time: the clock jumps to the next timer when no task can run. A seed decides all randomness.
 pub struct Simulated {
     now: Cell<f64>,
+    /// How far the wall clock is ahead of `now`.
+    wall_offset: Cell<f64>,
     rng: RefCell<fastrand::Rng>,
     spawned: RefCell<Vec<Pending<()>>>,
     running: RefCell<FuturesUnordered<Pending<()>>>,
@@ -21,6 +23,7 @@ impl Simulated {
     pub fn new(seed: u64) -> Rc<Self> {
         Rc::new(Self {
             now: Cell::new(1_000_000.0),
+            wall_offset: Cell::new(0.0),
             rng: RefCell::new(fastrand::Rng::with_seed(seed)),
             spawned: RefCell::default(),
             running: RefCell::default(),
@@ -34,6 +37,11 @@ impl Simulated {
         let end = self.now.get() + ms;
         self.run(end, || false);
         self.now.set(end);
+    }
+
+    /// As when the system clock is set, or the machine has slept: no timer notices.
+    pub fn move_wall_clock(&self, ms: f64) {
+        self.wall_offset.update(|offset| offset + ms);
     }
 
     /// Runs until `work` ends. Panics after a virtual day, so that a hang fails its test.
@@ -108,6 +116,10 @@ impl std::task::Wake for Woken {
 impl Runtime for Simulated {
     fn now(&self) -> f64 {
         self.now.get()
+    }
+
+    fn wall_clock(&self) -> f64 {
+        self.now.get() + self.wall_offset.get()
     }
 
     fn sleep(&self, ms: f64) -> Pending<()> {

@@ -51,6 +51,10 @@ impl Runtime for WebRuntime {
         self.origin + elapsed()
     }
 
+    fn wall_clock(&self) -> f64 {
+        Date::now()
+    }
+
     fn sleep(&self, ms: f64) -> Pending<()> {
         // A longer delay would overflow the timer, which then fires at once.
         let ms = (ms.ceil() as u32).min(i32::MAX as u32);

@@ -234,3 +234,33 @@ test('under a strict policy, the devtools are styled and show markup from the ch
   await tab.run(() => unmount())
   expect(await tab.run(() => panel.isConnected)).toBe(false)
 })
+
+test('hooks that were outdated by another tab recover when the dev server reloads their processor', async ({
+  connect,
+  node,
+  open,
+  site,
+}) => {
+  node.mine([transfer(alice, bob, 5n)])
+  const app = await mount({ open, site }, ({ options, owner }) => {
+    globalThis.reference ??= {
+      url: options.processor,
+      onChange(reload) {
+        globalThis.reloadProcessor = reload
+        return () => {}
+      },
+    }
+    const { indexer } = useIndexer({ ...options, processor: reference })
+    const [row, rows] = [useRow(indexer, 'balance', owner), useRows(indexer, 'balance')]
+    return { row: row.error?.code ?? row.data?.amount, rows: rows.error?.code ?? rows.data?.rows.length }
+  })
+  await app.show({ options: optionsFor({ node, site }), owner: bob })
+  await expect.poll(app.last).toMatchObject({ row: 5n, rows: 2 })
+
+  const entities = { balance: { key: ['owner'], fields: { owner: 'address', amount: 'int128' } } }
+  const edited = site.module(tokenProcessor({ entities }))
+  await connect({ processor: edited })
+  await expect.poll(app.last).toMatchObject({ row: 'OUTDATED', rows: 'OUTDATED' })
+  await app.tab.run((url) => reloadProcessor(url), edited)
+  await expect.poll(app.last).toMatchObject({ row: 5n, rows: 2 })
+})

@@ -123,6 +123,46 @@ test('a watch that is resumed is silent until its rows change', async () => {
   expect(blocks).toEqual([1, 3])
 })
 
+test('a watch stays in force through an error, and passes on the next answer even if it is the same', async () => {
+  const { indexer, answer, post, sent, lose } = await scripted()
+  const heard = []
+  const page = { rows: [1], block: 1, caughtUp: true }
+  const stop = indexer.db.row.watch(
+    {},
+    ({ rows }) => heard.push(rows),
+    ({ code }) => heard.push(code),
+  )
+  answer('subscribe', 'item', page)
+  const { id } = sent('subscribe').at(-1)
+  post({ type: 'suspended', id, error: { code: 'OUTDATED', message: 'Reload.', retryable: false } })
+  await lose()
+  answer('subscribe', 'item', page)
+  expect(heard).toEqual([[1], 'OUTDATED', [1]])
+  stop()
+  expect(sent('cancel')).toMatchObject([{ subscription: id }])
+})
+
+test('an iterator that is sent again says when it was called, whatever the system clock does', async () => {
+  const { indexer, answer, sent, lose } = await scripted()
+  answer('subscribe', 'item', { ...status, head: 7 })
+  indexer.events.subscribe()
+  expect(sent('subscribe').at(-1).called).toEqual({ age: 0, head: 7 })
+  await tick(3000)
+  vi.setSystemTime(Date.now() - 3_600_000)
+  await lose()
+  expect(sent('subscribe').at(-1).called).toEqual({ age: 3000, head: 7 })
+})
+
+test('the back-off ends after a stable link, though the system clock was set back', async () => {
+  const { lose } = await scripted()
+  for (let crash = 0; crash < 3; crash++) await lose('crashed')
+  await tick(11_000)
+  vi.setSystemTime(Date.now() - 3_600_000)
+  const before = performance.now()
+  await lose('crashed')
+  expect(performance.now() - before).toBe(0)
+})
+
 test('events resume after the last item that was taken, and rows fail after what had arrived', async () => {
   const { indexer, answer, sent, lose } = await scripted()
   const rows = indexer.db.row.subscribe()

@@ -3,7 +3,15 @@ import type { ConnectOptions, Detach, Indexer } from '../types/index.js'
 import { failure, notify, report, type TabfoldError } from './error.js'
 import { encode, fingerprint } from './json.js'
 import type { Dial } from './link.js'
-import { endpointsOf, fetchModule, isReference, loadProcessor, type ReadModule, seedUrls } from './options.js'
+import {
+  endpointsOf,
+  fetchModule,
+  isReference,
+  loadProcessor,
+  type ReadModule,
+  seedUrls,
+  soleOption,
+} from './options.js'
 import { onPresence, presence } from './page.js'
 import { readAll, tables } from './reads.js'
 import { Session } from './session.js'
@@ -56,6 +64,7 @@ export async function attach<P>(
   function setStatus(next: Status) {
     if (fingerprint(next) === fingerprint(status)) return
     status = next
+    session!.head = next.head
     statuses.tell(next)
   }
   const showError = (phase: Status['phase'], error: TabfoldError) =>
@@ -130,7 +139,7 @@ export async function attach<P>(
     generations: {
       list: () => session.call({ op: 'generations' }),
       slots: () => session.call({ op: 'slots' }),
-      add: async (added) => offer(await loadProcessor(added?.processor, readModule), false),
+      add: async (added) => offer(await loadProcessor(soleOption(added, 'processor'), readModule), false),
       async promote(generation) {
         await session.call({ op: 'promote', generation: `${generation}` }, 'UNKNOWN_GENERATION', false)
       },
@@ -166,7 +175,7 @@ export async function attach<P>(
     onTabs: (listener) => listen(session, { kind: 'tabs' }, listener),
     inspect: () => session.call({ op: 'inspect' }),
     async resync(from) {
-      await session.call({ op: 'resync', fromBlock: from?.fromBlock ?? null }, 'INVALID_OPTIONS')
+      await session.call({ op: 'resync', fromBlock: soleOption(from, 'fromBlock') as number }, 'INVALID_OPTIONS')
     },
     close: async () => session.close(),
     async destroy() {

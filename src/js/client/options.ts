@@ -16,6 +16,12 @@ function absolute(url: unknown, option: string, code: ErrorCode = 'INVALID_OPTIO
   throw failure(code, `${option} is not a URL. Pass a whole one, or one relative to the page.`)
 }
 
+/** For a call that takes one option. Anything else in its place, or beside it, is a mistake. */
+export function soleOption<Options extends object>(options: Options, key: keyof Options & string) {
+  if (`${Object.keys(options ?? {})}` === key) return options[key]
+  throw failure('INVALID_OPTIONS', `This call takes { ${key} } and nothing else.`)
+}
+
 export const seedUrls = (seed: IndexerOptions['seed']) =>
   seed == null ? undefined : listOf(seed).map((url) => absolute(url, 'seed'))
 
@@ -42,8 +48,11 @@ export function endpointsOf(rpc: IndexerOptions['rpc']): { endpoints: EndpointSp
 export const isReference = (processor: unknown): processor is ProcessorReference =>
   isUrl((processor as ProcessorReference | undefined)?.url)
 
+/** As long as the worker gives a module to run. It covers the body too. */
+const MODULE_TIMEOUT_MS = 20_000
+
 export const fetchModule: ReadModule = async (url) => {
-  const response = await fetch(url)
+  const response = await fetch(url, { signal: AbortSignal.timeout(MODULE_TIMEOUT_MS) })
   if (!response.ok) throw new Error(`HTTP ${response.status}`)
   if (response.headers.get('content-type')?.includes('html')) throw new Error('the server sent an HTML page')
   return response.text()

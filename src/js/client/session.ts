@@ -14,6 +14,7 @@ export interface Exchange {
   request(): string
   reply(value: unknown): void
   item?(value: unknown): void
+  /** That is the end of it, unless it is a live query: those are only suspended. */
   fail(error: TabfoldError): void
   /** Its link was lost after it was sent. To be sent again, it returns nothing. */
   interrupted?(cause: TabfoldError): TabfoldError | undefined
@@ -34,6 +35,8 @@ export interface Attachment {
 
 /** Requests and their answers, kept going across the loss of a worker. */
 export class Session {
+  /** The chain's head, as far as this tab has been told. */
+  head: number | null = null
   #dial: Dial
   #attachment: Attachment | undefined
   #link: Link | undefined
@@ -113,7 +116,7 @@ export class Session {
   }
 
   #redial(): void {
-    this.#dialledAt = Date.now()
+    this.#dialledAt = performance.now()
     this.#link = this.#dial(
       {
         open: () => {
@@ -149,12 +152,12 @@ export class Session {
     } else if (message.type === 'closed') {
       this.#lose('detached', new TabfoldError(message.error))
     } else if (message.id === this.#connectId) {
-      if (message.type === 'failed') this.#refused(new TabfoldError(message.error))
+      if ('error' in message) this.#refused(new TabfoldError(message.error))
       else this.#connected(message.value as Connected)
     } else {
       const exchange = this.#exchanges.get(message.id)
       if (message.type === 'failed' || !exchange?.item) this.#exchanges.delete(message.id)
-      if (message.type === 'failed') exchange?.fail(new TabfoldError(message.error))
+      if ('error' in message) exchange?.fail(new TabfoldError(message.error))
       else exchange?.[message.type]?.(message.value)
     }
   }
@@ -184,7 +187,7 @@ export class Session {
   #lose(loss: Loss, error: TabfoldError): void {
     const sent = this.#sending
     const serious = loss === 'crashed' || loss === 'unreachable'
-    if (Date.now() - this.#dialledAt > STABLE_MS && this.#attached) this.#losses = 0
+    if (performance.now() - this.#dialledAt > STABLE_MS && this.#attached) this.#losses = 0
     // A first `connect` has a caller to tell, who is better served by the cause than by a wait.
     // But a worker that is killed as it starts looks like one that cannot load.
     const refused = loss === 'unreachable' && error.code !== 'WORKER_FAILED'

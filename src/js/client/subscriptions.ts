@@ -4,7 +4,7 @@ import { failure, notify, report, type TabfoldError } from './error.js'
 import { encode, fingerprint } from './json.js'
 import type { Exchange, Session } from './session.js'
 
-/** `resume` rewrites the request for a later link. `consumed` counts an item towards the next credit. */
+/** `resume` rewrites the request each time that it is sent. `consumed` counts an item towards the next credit. */
 function subscribe(
   session: Session,
   topic: Topic,
@@ -63,7 +63,11 @@ export function listen<Value>(
       // Status is also written in the tab, and a move is an event rather than a value.
       resumed = topic.kind !== 'status' && topic.kind !== 'moved'
     },
-    fail: (error) => active && notify(onError, error),
+    fail(error) {
+      // The answer that follows an error is news, even if it is the same as the one before.
+      last = undefined
+      if (active) notify(onError, error)
+    },
     end() {},
   })
   return () => {
@@ -84,6 +88,8 @@ export function iterate<Item>(
   let error: TabfoldError | undefined
   /** Of the last event item that the app took. */
   let cursor: unknown
+  let calledAt: number | undefined
+  const { head } = session
 
   function deliver() {
     while (takers.length > 0 && (items.length > 0 || done)) {
@@ -134,10 +140,11 @@ export function iterate<Item>(
       end: finish,
     },
     (first) => {
-      if (!cursor) return first
+      const now = performance.now()
+      calledAt ??= now
       const request = JSON.parse(first)
-      request.topic.query = { ...request.topic.query, from: cursor }
-      return JSON.stringify(request)
+      if (cursor) request.topic.query = { ...request.topic.query, from: cursor }
+      return JSON.stringify({ ...request, called: { age: now - calledAt, head } })
     },
   )
 

@@ -11,8 +11,8 @@ export function summary(folder: SeedFolder): string {
 
 /** Shows how a run is going, on standard error, and decides when it has failed. */
 export class Progress {
-  #shownAt = 0
-  #movedAt = Date.now()
+  #shownAt = Number.NEGATIVE_INFINITY
+  #movedAt = performance.now()
   #indexed: number | null = null
   #warning: string | undefined
 
@@ -20,13 +20,13 @@ export class Progress {
 
   /** Throws if the run cannot go on. */
   check({ phase, error, head, indexed }: Status): void {
-    if (indexed !== this.#indexed) [this.#indexed, this.#movedAt] = [indexed, Date.now()]
+    if (indexed !== this.#indexed) [this.#indexed, this.#movedAt] = [indexed, performance.now()]
     if (!error) return
     if (error.code === 'SEED_FAILED') {
       throw new Error(`${error.message}\nNothing was added to it. To start afresh, give --out an empty folder.`)
     }
     const isHopeless = phase === 'halted' || (head === null && error.code !== 'RPC_RATE_LIMITED')
-    if (isHopeless || Date.now() - this.#movedAt > PATIENCE_MS) {
+    if (isHopeless || performance.now() - this.#movedAt > PATIENCE_MS) {
       throw new Error(error.message + (this.folder.manifest ? '\nRun the command again to go on from here.' : ''))
     }
     if (error.message !== this.#warning) this.#print(`Trying again: ${error.message}`, '\n')
@@ -35,8 +35,8 @@ export class Progress {
 
   show({ progress, indexed, head }: Status): void {
     const { isTTY } = process.stderr
-    if (indexed === null || Date.now() - this.#shownAt < (isTTY ? 100 : 5000)) return
-    this.#shownAt = Date.now()
+    if (indexed === null || performance.now() - this.#shownAt < (isTTY ? 100 : 5000)) return
+    this.#shownAt = performance.now()
     const line = `${Math.floor(progress * 100)}%  block ${indexed} of ${head}  written: ${summary(this.folder)}`
     this.#print(line, isTTY ? '' : '\n')
   }

@@ -50,7 +50,7 @@ async function run(args: string[]): Promise<void> {
 }
 
 async function write({ indexer, call }: Running, folder: SeedFolder): Promise<void> {
-  const [started, progress] = [Date.now(), new Progress(folder)]
+  const [started, progress] = [performance.now(), new Progress(folder)]
   const stream = (await indexer.inspect()).streams[0]!
   // Not a race with one lasting promise, which would keep every piece in memory.
   let abandon = (_error: unknown) => {}
@@ -64,7 +64,7 @@ async function write({ indexer, call }: Running, folder: SeedFolder): Promise<vo
   }, 100)
   try {
     for (let failures = 0; ; ) {
-      const patience = patienceAfter(Date.now() - started)
+      const patience = patienceAfter(performance.now() - started)
       const piece = await new Promise<SeedPiece>((resolve, reject) => {
         abandon = reject
         call<SeedPiece>({ op: 'export', fromBlock: folder.next, patience }).then(resolve, reject)

@@ -98,11 +98,12 @@ export function keepFresh<P>(queryClient: QueryClient, indexer: Indexer<P>): Det
     for (const entity of moved.entities) invalidate('db', entity)
     invalidate('events')
   })
-  // `caughtUp` can change with no row touched. The first call also covers whatever moved while no one listened.
-  let wasLive: boolean | undefined
+  // With the phase, `caughtUp` can change and a read that failed can succeed, though no row was touched.
+  // The first call also covers whatever moved while no one listened.
+  let lastPhase: string | undefined
   const stopStatus = indexer.onStatus(({ phase }) => {
-    if (wasLive !== (phase === 'live')) invalidate()
-    wasLive = phase === 'live'
+    if (phase !== lastPhase) invalidate()
+    lastPhase = phase
   })
   return () => {
     stopMoved()

@@ -4,6 +4,7 @@ import { keepFresh, rowQuery, rowsQuery } from './index.js'
 
 function setUp(get) {
   let move: (moved: object) => void
+  let setStatus: (status: object) => void
   const indexer = {
     id: 'one',
     db: { a: { get }, b: { get } },
@@ -11,7 +12,10 @@ function setUp(get) {
       move = listener
       return () => {}
     },
-    onStatus: () => () => {},
+    onStatus(listener) {
+      setStatus = listener
+      return () => {}
+    },
   }
   const client = new QueryClient()
   keepFresh(client, indexer)
@@ -20,7 +24,7 @@ function setUp(get) {
     onTestFinished(observer.subscribe(() => {}))
     return () => observer.getCurrentResult().data
   }
-  return { move, observe }
+  return { move, setStatus, observe }
 }
 
 test('keys tell apart indexers, bigints, orders and an undefined value', () => {
@@ -50,6 +54,17 @@ test('a block refreshes the entities that it touched, and a retraction all', asy
   value = 3
   move({ kind: 'retracted' })
   await expect.poll(() => [a(), b()]).toEqual([3, 3])
+})
+
+test('a read that failed while the tab was outdated is made again when that is over', async () => {
+  const get = vi.fn().mockRejectedValue({ code: 'OUTDATED', retryable: false })
+  const { setStatus, observe } = setUp(get)
+  setStatus({ phase: 'halted' })
+  const a = observe('a')
+  await expect.poll(() => get.mock.settledResults).toMatchObject([{ type: 'rejected' }])
+  get.mockResolvedValue('row')
+  setStatus({ phase: 'syncing' })
+  await expect.poll(a).toBe('row')
 })
 
 test('a move during the first fetch is not lost', async () => {

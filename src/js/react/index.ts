@@ -82,20 +82,27 @@ export function useRow<P, Name extends EntityName<P>>(
   return useAnswer<P, never>(key === undefined ? undefined : indexer, [entity, key], options, (from, emit, fail) => {
     let asked = 0
     let shown = 0
+    let failed = false
     const read = () => {
       const turn = ++asked
       const unlessOvertaken = (show: (value: never) => void) => (value: unknown) => {
         if (turn < shown) return
         shown = turn
+        failed = show === fail
         show(value as never)
       }
       ;(from.db[entity] as Table<EntityOf<P, Name>>).get(key!).then(unlessOvertaken(emit), unlessOvertaken(fail))
     }
-    const stop = from.onStateMoved((moved) => {
+    // The cause of an error can pass with no move of the state, as when this tab's own processor is reloaded.
+    const stopStatus = from.onStatus(() => failed && read())
+    const stopMoved = from.onStateMoved((moved) => {
       if (moved.kind !== 'applied' || moved.entities.includes(entity)) read()
     })
     read()
-    return stop
+    return () => {
+      stopStatus()
+      stopMoved()
+    }
   })
 }
 

@@ -39,7 +39,7 @@ export interface Table<E extends Entity = Entity> {
     field: Field,
     query?: RowFilter<E> & ReadOptions,
   ): Promise<Row<E>[Field] | undefined>
-  /** Answers at once, then whenever the rows or `caughtUp` change. */
+  /** Answers at once, then whenever the rows or `caughtUp` change. After an error it resumes, once the cause is gone. */
   watch(query: RowQuery<E>, listener: Listener<RowPage<E>>, onError?: Listener<TabfoldError>): Detach
   /** `watch` as a Svelte store. */
   live(query?: RowQuery<E>): LiveStore<RowPage<E>>

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::harness::{Source, rows_of};
+use crate::hub::suspension;
 
 fn events(tab: &Tab) -> Result<Value, Value> {
     tab.call(json!({ "op": "events", "query": { "event": "token.Transfer", "limit": 1 } }))
@@ -45,7 +46,7 @@ fn an_old_tab_is_refused_only_what_it_declares_differently_until_a_revert() {
     let watch = old.subscribe(json!({ "kind": "watch", "entity": "account" }));
     let new = deploy(&stage, &reshaped(1), json!({}));
     assert_eq!(old.status()["outdated"], true);
-    for error in [old.list(json!({})), old.synced(), old.answer(watch).unwrap()] {
+    for error in [old.list(json!({})), old.synced(), Err(suspension(&old, watch).unwrap())] {
         assert_eq!(error.unwrap_err()["code"], "OUTDATED");
     }
     events(&old).unwrap();

@@ -1,6 +1,6 @@
 //! Each refusal names what is wrong, by whichever call it comes.
 
-use super::{events, rows, synced, watch};
+use super::{events, rows, suspension, synced, watch};
 use crate::harness::{App, Stage, Tab};
 use serde_json::{Value, json};
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 fn assert_refused(tab: &Tab, request: Value, code: &str, named: &str) {
     let id = tab.send(request.clone());
     tab.drain(id);
-    let error = tab.wait(id).expect_err(&request.to_string());
+    let error = suspension(tab, id).unwrap_or_else(|| tab.wait(id).expect_err(&request.to_string()));
     assert!(error["code"] == code && error["message"].as_str().unwrap().contains(named), "{request}: {error}");
 }
 

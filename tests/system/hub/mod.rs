@@ -14,7 +14,7 @@ use crate::harness::{App, Rows, Stage, Tab, rows_of};
 use serde_json::{Value, json};
 
 /// A tab that has caught up with `blocks` blocks of one transfer each.
-fn synced(app: &App, blocks: u64, options: Value) -> (Stage, Tab) {
+pub fn synced(app: &App, blocks: u64, options: Value) -> (Stage, Tab) {
     let stage = Stage::new(1);
     stage.mine_transfers(blocks);
     let tab = stage.connect(app, options);
@@ -51,12 +51,19 @@ fn failure(tab: &Tab, subscription: u32) -> Option<String> {
     Some(tab.answer(subscription)?.err()?["code"].as_str()?.to_string())
 }
 
+/// The last error that a watch was told of.
+pub fn suspension(tab: &Tab, watch: u32) -> Option<Value> {
+    let (_, message) =
+        tab.log().into_iter().rfind(|(_, message)| message["id"] == watch && message["type"] == "suspended")?;
+    Some(message["error"].clone())
+}
+
 fn field(items: &[Value], name: &str) -> Vec<Value> {
     items.iter().map(|item| item[name].clone()).collect()
 }
 
 /// The block of each event in these items.
-fn event_blocks(items: &[Value]) -> Vec<u64> {
+pub fn event_blocks(items: &[Value]) -> Vec<u64> {
     let events = items.iter().flat_map(|item| item["events"].as_array().into_iter().flatten());
     events.map(|event| event["blockNumber"].as_u64().unwrap()).collect()
 }

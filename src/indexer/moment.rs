@@ -1,0 +1,25 @@
+//! A point in time whose age also counts the time for which the machine slept.
+
+use crate::runtime::Runtime;
+
+/// On most systems the monotonic clock stands still during sleep. The wall clock goes on, but it can be set back.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    monotonic: f64,
+    wall: f64,
+}
+
+impl Moment {
+    pub fn now(runtime: &dyn Runtime) -> Self {
+        Self::ago(runtime, 0.0)
+    }
+
+    pub fn ago(runtime: &dyn Runtime, ms: f64) -> Self {
+        Self { monotonic: runtime.now() - ms, wall: runtime.wall_clock() - ms }
+    }
+
+    /// In milliseconds, by whichever clock has moved further. Use it to doubt old knowledge, never to time a wait.
+    pub fn age(self, runtime: &dyn Runtime) -> f64 {
+        (runtime.now() - self.monotonic).max(runtime.wall_clock() - self.wall)
+    }
+}
