@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "a kit for tests")]
 
 mod app;
+mod clock;
 mod disk;
 mod tab;
 
@@ -13,6 +14,7 @@ use crate::node::{Node, Profile, Server};
 use serde_json::{Value, json};
 use std::cell::RefCell;
 use std::rc::Rc;
+use tabfold::fold::Loader;
 use tabfold::host::{Host, Platform};
 use tabfold::protocol::HostKind;
 use tabfold::runtime::Simulated;
@@ -26,6 +28,8 @@ pub struct Stage {
     pub server: Rc<Server>,
     pub disk: Rc<Disk>,
     pub loader: Rc<app::Loader>,
+    /// What the next worker loads processors with.
+    code: RefCell<Rc<dyn Loader>>,
     host: RefCell<Rc<Host>>,
 }
 
@@ -35,8 +39,16 @@ impl Stage {
         let node = Node::new(runtime.clone(), 1);
         node.on_call(app::contract);
         let (disk, loader) = (Disk::new(runtime.clone()), app::Loader::new(runtime.clone()));
-        let host = RefCell::new(Self::start(&runtime, &node, &disk, &loader));
-        Self { server: node.serve(URL, Profile::default()), runtime, node, disk, loader, host }
+        let host = RefCell::new(Self::start(&runtime, &node, &disk, loader.clone()));
+        Self {
+            server: node.serve(URL, Profile::default()),
+            runtime,
+            node,
+            disk,
+            code: RefCell::new(loader.clone()),
+            loader,
+            host,
+        }
     }
 
     /// Connects with `app` and the node. `options` are settings, or override members of the `connect` request.
@@ -70,7 +82,13 @@ impl Stage {
     pub fn crash(&self) {
         self.runtime.crash();
         self.disk.reboot();
-        self.host.replace(Self::start(&self.runtime, &self.node, &self.disk, &self.loader));
+        self.host.replace(Self::start(&self.runtime, &self.node, &self.disk, self.code.borrow().clone()));
+    }
+
+    /// Starts a worker that loads other processors than [`App`].
+    pub fn use_loader(&self, loader: Rc<dyn Loader>) {
+        self.code.replace(loader);
+        self.crash();
     }
 
     /// Mines `blocks` blocks of one transfer each, of the first token.
@@ -93,8 +111,9 @@ impl Stage {
         assert_eq!(tab.rows(), self.expected(app));
     }
 
-    fn start(runtime: &Rc<Simulated>, node: &Rc<Node>, disk: &Rc<Disk>, loader: &Rc<app::Loader>) -> Rc<Host> {
-        let (runtime, network, storage, loader) = (runtime.clone(), node.clone(), disk.clone(), loader.clone());
+    fn start(runtime: &Rc<Simulated>, node: &Rc<Node>, disk: &Rc<Disk>, loader: Rc<dyn Loader>) -> Rc<Host> {
+        let (runtime, network, storage, loader) =
+            (clock::WorkerClock::start(runtime.clone()), node.clone(), disk.clone(), loader);
         Host::new(Platform { runtime, storage, network, loader, kind: HostKind::SharedWorker })
     }
 }
