@@ -89,13 +89,23 @@ impl Indexer {
         Code::NoGeneration.error(fault.map_or(none.into(), |fault| fault.message))
     }
 
+    /// Called at each of the regular checks.
+    pub(super) fn count_successor_stalls(&self) {
+        let is_stalled = self.successor_status().is_some_and(|successor| stall_of(&successor).is_some());
+        self.successor_stalls.update(|stalls| if is_stalled { stalls.saturating_add(1) } else { 0 });
+        if self.successor_stalls.get() == MOST_STALLED_CHECKS {
+            self.vault.changed.raise();
+        }
+    }
+
     fn successor_may_come(&self) -> Result<()> {
-        let Some(SuccessorStatus { id, phase, error, .. }) = self.successor_status() else { return Ok(()) };
+        let Some(successor) = self.successor_status() else { return Ok(()) };
+        let SuccessorStatus { id, phase, .. } = &successor;
         let blame = |error: Error, state: &str| {
             error.at(&format!("This page's processor has {state}, and the one in service cannot answer for it"))
         };
-        match error {
-            Some(halt) if phase == Phase::Halted => Err(Error { retryable: false, ..blame(halt, "halted") }),
+        match stall_of(&successor) {
+            Some(halt) if *phase == Phase::Halted => Err(Error { retryable: false, ..blame(halt, "halted") }),
             _ if self.generations.policy.get().promotion == Promotion::Manual => Err(Code::AwaitingPromotion.error(
                 format!("Only this page's own processor can answer this, and it awaits `generations.promote('{id}')`."),
             )),
@@ -105,6 +115,12 @@ impl Indexer {
             _ => Ok(()),
         }
     }
+}
+
+/// What keeps a successor from going on.
+fn stall_of(successor: &SuccessorStatus) -> Option<Error> {
+    let no_logs = || Code::NoEndpoint.error("It has no source of logs. Give `connect` an `rpc`, or push logs.");
+    successor.error.clone().or_else(|| (successor.phase == Phase::Waiting).then(no_logs))
 }
 
 fn replaced(session: &Session) -> Error {

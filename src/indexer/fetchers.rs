@@ -66,9 +66,10 @@ impl Fetchers {
         self.0.borrow().iter().for_each(|running| running.fetcher.forget_trouble());
     }
 
-    /// Some fetcher has reached the head, but not lately.
+    /// Some fetcher has reached the head, but not lately, and has no failure to show for it.
     pub fn any_overdue(&self) -> bool {
-        self.0.borrow().iter().any(|running| running.fetcher.rounds_done() > 0 && !running.is_up_to_date())
+        let seems_well = |fetcher: &Fetcher| fetcher.rounds_done() > 0 && fetcher.trouble().is_none();
+        self.0.borrow().iter().any(|running| seems_well(&running.fetcher) && !running.is_up_to_date())
     }
 }
 

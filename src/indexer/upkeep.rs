@@ -100,9 +100,9 @@ impl Indexer {
     async fn keep_checking(&self) {
         loop {
             self.vault.runtime.sleep(CHECK_INTERVAL).await;
-            let is_stalled = self.successor_status().is_some_and(|successor| successor.error.is_some());
-            self.successor_stalls.update(|stalls| if is_stalled { stalls.saturating_add(1) } else { 0 });
-            if is_stalled || self.fetchers.any_overdue() {
+            self.count_successor_stalls();
+            if self.fetchers.any_overdue() {
+                self.around.wake.raise();
                 self.vault.changed.raise();
             }
         }

@@ -43,7 +43,8 @@ fn a_node_that_has_gone_silent_is_not_believed_for_long() {
 
 #[test]
 fn nothing_is_caught_up_after_a_sleep_until_the_missed_blocks_are_folded() {
-    let (stage, tab) = synced(&App::default(), 5, json!({}));
+    let (stage, tab) = synced(&App::default(), 5, json!({ "pollInterval": 600_000 }));
+    stage.runtime.advance(1_000.0);
     stage.runtime.move_wall_clock(HOUR);
     stage.mine_transfers(100);
     assert_eq!((phase(&tab), caught_up(&tab)), (json!(["syncing", null]), json!(false)));

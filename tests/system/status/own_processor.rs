@@ -28,6 +28,15 @@ fn a_new_processor_that_stalls_shows_in_the_status_and_fails_the_reads_that_need
 }
 
 #[test]
+fn a_read_does_not_wait_for_ever_for_a_new_processor_with_nothing_to_fetch_from() {
+    let (stage, _gone) = synced(&App::default(), 20, json!({}));
+    stage.crash();
+    let new = stage.connect(&App { source: Source::From(3), ..reshaped() }, json!({ "endpoints": [] }));
+    assert_eq!(new.list(json!({})).unwrap_err()["code"], "NO_ENDPOINT");
+    assert_eq!(phase(&new), json!(["waiting", null]));
+}
+
+#[test]
 fn a_read_waits_out_a_short_stall_of_the_new_processor() {
     let (stage, _old) = synced(&App::default(), 20, json!({}));
     let app = App { source: Source::From(3), ..reshaped() };
