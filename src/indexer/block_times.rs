@@ -14,6 +14,8 @@ use std::cell::{Cell, RefCell};
 const STAMP_SLACK_SECONDS: f64 = 2.0;
 /// If the head's timestamp is further than this from the clock, one of them is wrong or the chain is idle.
 const MOST_SKEW_SECONDS: f64 = 120.0;
+/// No clock in use is this wrong, so the chain's time is made up, or it has stood idle.
+const MADE_UP_SECONDS: f64 = 2.0 * 86_400.0;
 /// A dev chain's time may leap with each block, so where it is in doubt this many earlier blocks count too.
 const DOUBTFUL_BLOCKS: u64 = LEAST_WINDOW;
 /// A height may have no block. After this many in a row, the node is taken to have pruned them.
@@ -35,7 +37,12 @@ impl BlockTimes {
         let _searching = self.searching.acquire().await;
         let (runtime, head) = (&*pool.runtime, self.head_after(pool, moment).await?);
         let (chain_now, clock_now) = (head.timestamp as f64, runtime.wall_clock() / 1000.0);
-        let clocks_agree = (chain_now - clock_now).abs() <= MOST_SKEW_SECONDS;
+        let skew = (chain_now - clock_now).abs();
+        let a_head_was_known = earliest > 0;
+        if skew > MADE_UP_SECONDS && a_head_was_known {
+            return Ok(earliest);
+        }
+        let clocks_agree = skew <= MOST_SKEW_SECONDS;
         // Counting back from the head's own timestamp is right however wrong this machine's clock is.
         let now = if clocks_agree { chain_now.min(clock_now) } else { chain_now };
         let since = now - moment.age(runtime) / 1000.0 - STAMP_SLACK_SECONDS;

@@ -89,15 +89,17 @@ fn a_wrong_clock_loses_nothing_and_delivers_little_history() {
 }
 
 #[test]
-fn where_time_is_in_doubt_the_stored_head_marks_the_start() {
+fn where_time_is_made_up_the_stored_head_marks_the_start() {
     let (stage, _gone) = synced(&App::default(), 30, json!({}));
     stage.crash();
     stage.runtime.move_wall_clock(1e10);
     set_down(&stage, true);
     let tab = stage.connect(&App::default(), json!({}));
     let feed = subscribe(&tab, json!({}));
-    mine_slowly(&stage, 3);
-    assert_eq!(delivered(&stage, &tab, feed), [31, 32, 33]);
+    stage.mine_transfers(300);
+    // As if the chain's time had been moved on by a day.
+    stage.node.world.chain.borrow_mut().mine(200, Vec::new(), 86_400_000.0);
+    assert_eq!(delivered(&stage, &tab, feed), (31..=330).collect::<Vec<_>>());
 }
 
 #[test]
