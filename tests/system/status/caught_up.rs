@@ -7,7 +7,8 @@ const HOUR: f64 = 3_600_000.0;
 
 #[test]
 fn reads_and_watches_are_not_caught_up_during_a_halt_or_a_stall() {
-    let causes: [(fn(&Stage), Value); 3] = [
+    type Cause = fn(&Stage);
+    let causes: [(Cause, Value); 3] = [
         (revoke_key, json!(["halted", "RPC_UNAUTHORIZED"])),
         (|stage| set_down(stage, true), json!(["stalled", "RPC_UNREACHABLE"])),
         (|stage| stage.server.profile.borrow_mut().disabled.push("eth_getLogs"), json!(["halted", "RPC_UNSUPPORTED"])),
