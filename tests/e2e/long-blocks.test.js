@@ -77,3 +77,22 @@ test.for([
   expect(await indexer.db.file.get(5999)).toEqual({ id: 5999, text: 'x'.repeat(100_000) })
   await indexer.destroy()
 })
+
+test('a handler that writes without end is refused, whatever it catches', { timeout: 240_000 }, async ({
+  node,
+  connect,
+}) => {
+  node.mine(transfers(1))
+  const handler = (_, { db }) => {
+    const text = 'x'.repeat(500_000)
+    try {
+      for (let id = 0; ; id++) db.file.set({ id, text })
+    } catch {}
+  }
+  const indexer = await connect({ processor: { ...bulkyProcessor, on: { 'token.Transfer': handler } } })
+  await expect(indexer.synced()).rejects.toMatchObject({
+    code: 'HANDLER_FAILED',
+    message: expect.stringContaining('more than the 1024 MiB'),
+  })
+  expect(await indexer.db.file.count()).toBe(0)
+})

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { fakeCore } from './fake-core.test-support.js'
 
 const REVERT = 'revert'
@@ -28,12 +28,13 @@ async function run(handler, { between, order }) {
   core.run(step).then((given) => {
     outcome = given
   })
-  while (outcome === undefined) {
+  for (let step = 1; outcome === undefined; step++) {
     for (const give of order([...due])) {
       due.delete(give)
       give()
     }
-    await between()
+    // Now and then a task, for a runtime that has paused.
+    await (step % 10_000 === 0 ? setImmediate() : between())
   }
   await setImmediate()
   if (core.strays.length > 0) return 'stray'
@@ -99,4 +100,20 @@ describe.each(Object.entries(ARRIVALS))('with answers %s', (_, arrival) => {
   ])('correct code has one result: %s', async (_, handler, expected) => {
     expect(await run(handler, arrival)).toEqual(expected)
   })
+})
+
+test('a handler that works long on stored answers lets other tasks run', async () => {
+  vi.useFakeTimers({ toFake: ['performance'] })
+  onTestFinished(() => vi.useRealTimers())
+  const core = fakeCore({ id: 'uint8' })
+  const order = []
+  const outcome = core.run(async ({ read }) => {
+    for (const answer of [1, 2, 3].map(() => read({ address: '0x', abi: [], functionName: 'f' }))) {
+      order.push(await answer)
+      vi.advanceTimersByTime(20)
+    }
+  })
+  for (const [index, { answer }] of core.reads.entries()) answer(index)
+  setTimeout(() => order.push('other task'))
+  expect([await outcome, order]).toEqual([1, [0, 1, 'other task', 2]])
 })

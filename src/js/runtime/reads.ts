@@ -8,6 +8,8 @@
  * as it can. Waiting for a new task would be far slower.
  */
 const SETTLING_STEPS = 64
+/** Stored answers can keep one handler busy for long. After this many milliseconds of them, other tasks get to run. */
+const GIVING_MS = 25
 
 export type Answer = { value: unknown } | { revert: string }
 
@@ -71,10 +73,16 @@ export class Reads {
 
   private async giveInOrder(): Promise<void> {
     this.isGiving = true
+    let pausesAt = performance.now() + GIVING_MS
     for (;;) {
       for (this.quietSteps = 0; this.quietSteps < SETTLING_STEPS; this.quietSteps++) await undefined
       const read = this.open.get(this.answersGiven)
       if (!read?.answer) break
+      if (performance.now() > pausesAt) {
+        await new Promise((resume) => setTimeout(resume))
+        pausesAt = performance.now() + GIVING_MS
+        continue
+      }
       this.open.delete(this.answersGiven++)
       if ('revert' in read.answer) this.answersAtRevert = this.answersGiven
       read.give(read.answer)
