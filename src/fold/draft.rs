@@ -131,6 +131,7 @@ impl Fold {
         is_history: bool,
         writes: &mut Vec<(u64, Writes)>,
     ) -> Result<bool, (u64, Error)> {
+        self.build_indexes().await;
         let _attempt = self.mark_attempt().await;
         let job = Job {
             blocks: chunk.run.segment.clone(),

@@ -4,6 +4,7 @@ use super::{Definition, Fold};
 use crate::abi::EventParam;
 use crate::chain::{Address, B256, Block, Log};
 use crate::error::{Code, Result};
+use crate::runtime::TURN_WORK;
 use crate::source::Route;
 use crate::state::{Cells, Condition, Field, FieldType, limits};
 use crate::stream::{Run, Stream, Summary};
@@ -15,7 +16,8 @@ use std::rc::Rc;
 /// How long a read waits for a damaged segment to be fetched again, in milliseconds.
 const REPAIR_PATIENCE: f64 = 15_000.0;
 
-/// An event's block, transaction index, log index and route: its place in chain order.
+/// An event's place in chain order: its block, transaction index and log index, and then what tells it from others
+/// there.
 type Place = [u64; 4];
 
 /// Which events: the options `event`, `address` and `where`.
@@ -24,6 +26,8 @@ pub struct EventQuery {
     /// By route; `None` for those that are not asked for.
     tests: Vec<Option<Test>>,
     addresses: Option<Vec<Address>>,
+    /// The most values of one log that it tests.
+    size: usize,
 }
 
 struct Test {
@@ -61,7 +65,12 @@ impl EventQuery {
             let addresses: Option<Vec<_>> = one_or_many(value).iter().map(address_of).collect();
             addresses.ok_or_else(|| options.wrong("address", "an address or a list of addresses"))
         });
-        Ok(Self { definition: definition.clone(), tests, addresses: addresses.transpose()? })
+        let addresses = addresses.transpose()?;
+        let conditions = tests.iter().flatten().filter_map(|test| test.condition.as_ref());
+        // Addresses are compared several times as fast as values are tested.
+        let size =
+            conditions.map(Condition::most_tests).max().unwrap_or(0) + addresses.as_ref().map_or(0, Vec::len) / 4;
+        Ok(Self { definition: definition.clone(), tests, addresses, size })
     }
 
     /// The routes that the option `event` names.
@@ -75,7 +84,7 @@ impl EventQuery {
         Ok(routes)
     }
 
-    /// The start or the end of `range`, passing over segments that hold no match.
+    /// As much of the start or the end of `range` as one turn can test, passing over segments that hold no match.
     pub async fn read(&self, fold: &Fold, range: Range<u64>, backwards: bool) -> Result<Run> {
         let selective = self.addresses.is_some()
             || self.tests.iter().any(|test| test.as_ref().is_none_or(|test| test.needs.len() > 1));
@@ -84,7 +93,7 @@ impl EventQuery {
             if let Ok(run) =
                 fold.stream.read(range.clone(), backwards, if selective { Some(&wanted) } else { None }).await
             {
-                return Ok(run);
+                return Ok(self.cut_to_a_turn(run, backwards));
             }
             let repaired = fold.vault.changed.until(|| fold.stream.hole().is_none().then_some(()));
             if fold.vault.runtime.within(REPAIR_PATIENCE, repaired).await.is_none() {
@@ -93,6 +102,24 @@ impl EventQuery {
                 return Err(Code::StorageFailed.error(message));
             }
         }
+    }
+
+    fn cut_to_a_turn(&self, mut run: Run, backwards: bool) -> Run {
+        let mut work = 0;
+        let fitting = in_order(run.blocks(), backwards).take_while(|block| {
+            let fits = work <= TURN_WORK;
+            work += block.logs.len() as u64 * self.size as u64;
+            fits
+        });
+        let kept = fitting.count();
+        if kept < run.within.len() && backwards {
+            run.within.start = run.within.end - kept;
+            run.from = run.segment[run.within.start].number;
+        } else if kept < run.within.len() {
+            run.within.end = run.within.start + kept;
+            run.end = run.segment[run.within.end].number;
+        }
+        run
     }
 
     /// The matching events of one block, in chain order, as a log and a route.
@@ -142,7 +169,7 @@ impl EventQuery {
             let run = self.read(fold, range.clone(), paging.descending).await?;
             for block in in_order(run.blocks(), paging.descending) {
                 for (log, route) in in_order(&self.matches(&fold.stream, block, &mut scratch), paging.descending) {
-                    let place = [block.number, log.transaction_index, log.log_index, *route as u64];
+                    let place = place_of(block, log, *route);
                     if paging.after.is_some_and(|after| if paging.descending { place >= after } else { place <= after })
                     {
                         continue;
@@ -268,6 +295,14 @@ impl Paging {
     fn cursor(&self, place: Place) -> String {
         crate::value::token(self.kind(), place)
     }
+}
+
+/// Some nodes give two logs of a block the same position. Those are told apart by their order in the block.
+fn place_of(block: &Block, log: &Log, route: usize) -> Place {
+    let position = |log: &Log| (log.transaction_index, log.log_index);
+    let first = block.logs.partition_point(|other| position(other) < position(log));
+    let tie = block.logs[first..].iter().take_while(|other| !std::ptr::eq(*other, log)).count();
+    [block.number, log.transaction_index, log.log_index, route as u64 + ((tie as u64) << 32)]
 }
 
 fn too_many() -> crate::error::Error {

@@ -6,6 +6,7 @@ mod draft;
 mod events;
 mod handlers;
 mod saving;
+mod sharing;
 mod step;
 mod strays;
 mod strikes;
@@ -92,12 +93,12 @@ impl Fold {
         stream: LocalBoxFuture<'_, Rc<Stream>>,
         calls: Rc<CallCache>,
         observer: Observer,
-    ) -> Rc<Self> {
+    ) -> Result<Rc<Self>, Error> {
         let vault = calls.vault.clone();
         let (restored, strikes, stream) =
             join3(saving::restore(&vault, &id, &definition), strikes::Strikes::load(&vault, &id), stream).await;
         let (state, progress) =
-            restored.unwrap_or_else(|| (State::new(definition.schema.clone()), saving::Progress::default()));
+            restored?.unwrap_or_else(|| (State::new(definition.schema.clone()), saving::Progress::default()));
         let fold = Rc::new(Self {
             state: Rc::new(RefCell::new(state)),
             position: Cell::new(progress.position),
@@ -121,7 +122,7 @@ impl Fold {
             strikes,
         });
         fold.take_back();
-        fold
+        Ok(fold)
     }
 
     pub async fn run(self: Rc<Self>) {

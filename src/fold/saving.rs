@@ -2,12 +2,14 @@
 
 use super::step::Undecodable;
 use super::{Definition, Fold};
-use crate::error::Error;
-use crate::state::{Manifest, State};
+use crate::error::{Error, Result};
+use crate::runtime::{Pace, TURN_WORK};
+use crate::state::{Lease, Manifest, NotRestored, Restoring, State};
 use crate::store::record::Format;
 use crate::store::{Vault, Write};
 use crate::stream::Position;
-use futures::future::join;
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -17,6 +19,10 @@ pub const PROGRESS: Format = Format { kind: "progress", migrations: &[] };
 /// While catching up, a checkpoint is due after this many milliseconds or bytes.
 const INTERVAL: f64 = 1_000.0;
 const MOST_UNSAVED: usize = 1 << 20;
+/// A checkpoint of up to this many bytes is read in one call.
+const MOST_READ_AT_ONCE: u64 = 4 << 20;
+/// A fold that is let go spends this much on a last checkpoint. With more to write, it does without.
+const LAST_CHECKPOINT_WORK: u64 = 8 * TURN_WORK;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Progress {
@@ -36,6 +42,8 @@ pub struct Saving {
     saved_events: Cell<u64>,
     /// A checkpoint builds on the one before, so one that has not been committed is kept until it is.
     backlog: RefCell<Vec<Write>>,
+    /// Held while a checkpoint shares the tables, unless storage fails: that must not hold the fold back.
+    lease: Cell<Option<Lease>>,
     bytes: Cell<u64>,
     trouble: RefCell<Option<Error>>,
 }
@@ -50,12 +58,44 @@ pub async fn stored_progress(vault: &Rc<Vault>, generation: &str) -> (Option<u64
     load_progress(vault, generation).await.map_or((None, 0), |progress| (progress.indexed, progress.manifest.bytes()))
 }
 
-/// `None` if nothing is stored, or if any of it is damaged.
-pub async fn restore(vault: &Rc<Vault>, generation: &str, definition: &Definition) -> Option<(State, Progress)> {
-    let (progress, records) = join(load_progress(vault, generation), vault.scan(state_prefix(generation))).await;
-    let progress = progress?;
-    let state = State::restore(definition.schema.clone(), &state_prefix(generation), &progress.manifest, records)?;
-    Some((state, progress))
+/// `None` if nothing is stored, or if any of it is damaged. An error if it does not fit in memory.
+pub async fn restore(
+    vault: &Rc<Vault>,
+    generation: &str,
+    definition: &Definition,
+) -> Result<Option<(State, Progress)>> {
+    let Some(progress) = load_progress(vault, generation).await else { return Ok(None) };
+    match Box::pin(read_state(vault, &state_prefix(generation), definition, &progress.manifest)).await {
+        Ok(state) => Ok(Some((state, progress))),
+        Err(NotRestored::Damaged) => Ok(None),
+        Err(NotRestored::NoRoom(error)) => Err(error),
+    }
+}
+
+async fn read_state(
+    vault: &Rc<Vault>,
+    prefix: &str,
+    definition: &Definition,
+    manifest: &Manifest,
+) -> Result<State, NotRestored> {
+    let mut groups = vec![prefix.to_string()];
+    if manifest.bytes() > MOST_READ_AT_ONCE {
+        // Records are numbered in hex, so at most sixteen share all but the last character of their keys.
+        groups = vault.keys(prefix.to_string()).await;
+        groups.iter_mut().for_each(|key| _ = key.pop());
+        groups.dedup();
+    }
+    let (pace, mut restoring) =
+        (Pace::in_turns(&vault.runtime), Restoring::new(definition.schema.clone(), prefix, manifest));
+    let mut reads = groups.into_iter().map(|group| vault.scan(group));
+    let mut next = reads.next();
+    while let Some(read) = next {
+        let records = read.await;
+        // Storage reads the next group while this one is put back.
+        next = reads.next();
+        restoring.add(records, &pace).await?;
+    }
+    restoring.finish(&pace).await
 }
 
 async fn load_progress(vault: &Rc<Vault>, generation: &str) -> Option<Progress> {
@@ -101,8 +141,8 @@ impl Fold {
 
     /// For a fold that is let go: stores where it stands, and does not wait.
     pub fn save_last(&self) {
-        if self.saving.is_behind() {
-            self.checkpoint();
+        let pace = Pace::one_turn(LAST_CHECKPOINT_WORK);
+        if self.saving.is_behind() && self.checkpoint(&pace, false).now_or_never() == Some(true) {
             drop(self.vault.commit(&self.saving.backlog.take()));
         }
     }
@@ -114,17 +154,10 @@ impl Fold {
             runtime.within(INTERVAL, changed.until(|| self.must_save().then_some(()))).await;
             // Tabs are told first.
             runtime.pause().await;
+            self.until_shareable().await;
             let counts = (saving.changes.get(), saving.events.get());
-            self.checkpoint();
-            for failures in 1.. {
-                let stored = self.vault.commit(&saving.backlog.borrow());
-                let Err(error) = stored.await else { break };
-                saving.trouble.replace(Some(error));
-                changed.raise();
-                runtime.sleep(runtime.backoff(failures, 100.0, 5_000.0)).await;
-            }
-            saving.backlog.take();
-            saving.trouble.take();
+            self.checkpoint(&Pace::in_turns(runtime), true).await;
+            self.commit_backlog().await;
             saving.saved_changes.set(counts.0);
             saving.saved_events.set(counts.1);
             changed.raise();
@@ -136,18 +169,53 @@ impl Fold {
         !self.is_saved() && (at_rest || self.strikes.is_careful() || self.state().unsaved_bytes() > MOST_UNSAVED)
     }
 
-    fn checkpoint(&self) {
-        let (writes, manifest) = self.state.borrow_mut().checkpoint(&state_prefix(&self.id));
-        self.saving.bytes.set(manifest.bytes());
-        let progress = Progress {
-            position: self.position.get(),
-            indexed: self.indexed(),
-            given_end: self.given.borrow().end(),
-            undecodable: self.undecodable.borrow().clone(),
-            manifest,
-        };
-        let mut backlog = self.saving.backlog.borrow_mut();
-        backlog.extend(writes);
-        backlog.push(Write::Put(progress_key(&self.id), PROGRESS.encode(&progress)));
+    /// Tries until it is stored.
+    fn commit_backlog(&self) -> LocalBoxFuture<'_, ()> {
+        let (saving, runtime) = (&self.saving, &self.vault.runtime);
+        Box::pin(async move {
+            for failures in 1.. {
+                let stored = self.vault.commit(&saving.backlog.borrow());
+                let Err(error) = stored.await else { break };
+                saving.lease.take();
+                saving.trouble.replace(Some(error));
+                self.vault.changed.raise();
+                runtime.sleep(runtime.backoff(failures, 100.0, 5_000.0)).await;
+            }
+            saving.backlog.take();
+            if saving.trouble.take().is_some() {
+                self.vault.changed.raise();
+            }
+        })
+    }
+
+    /// Leaves the writes that complete it in the backlog. False if another checkpoint is under way.
+    fn checkpoint<'a>(&'a self, pace: &'a Pace, in_parts: bool) -> LocalBoxFuture<'a, bool> {
+        Box::pin(async move {
+            let stage = |part| {
+                self.saving.backlog.replace(part);
+                self.commit_backlog()
+            };
+            let prefix = state_prefix(&self.id);
+            let begun = self.state.borrow_mut().begin_checkpoint(&prefix, in_parts.then(|| Box::new(stage) as _));
+            let Some(mut checkpoint) = begun else { return false };
+            let mut progress = Progress {
+                position: self.position.get(),
+                indexed: self.indexed(),
+                given_end: self.given.borrow().end(),
+                undecodable: self.undecodable.borrow().clone(),
+                manifest: Manifest::default(),
+            };
+            self.saving.lease.set(Some(self.state().lease()));
+            checkpoint.write(pace).await;
+            self.saving.lease.take();
+
+            let writes;
+            (writes, progress.manifest) = self.state.borrow_mut().end_checkpoint(checkpoint);
+            self.saving.bytes.set(progress.manifest.bytes());
+            let mut backlog = self.saving.backlog.borrow_mut();
+            backlog.extend(writes);
+            backlog.push(Write::Put(progress_key(&self.id), PROGRESS.encode(&progress)));
+            true
+        })
     }
 }

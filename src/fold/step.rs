@@ -54,8 +54,13 @@ impl Fold {
 
         let (seen, undoable_from) = (Cell::new(self.stream.position(from)), self.undoable_from());
         let outdated = || (self.stream.valid_until(&seen.get()) < seen.get().next).then_some(());
+        let drafting = async {
+            let draft = self.draft(&seen, undoable_from).await?;
+            self.until_changeable(&draft.writes).await;
+            Ok(draft)
+        };
         // A `read` at an orphaned block may never be answered.
-        let drafted = unless(self.vault.changed.until(outdated), self.draft(&seen, undoable_from)).await;
+        let drafted = unless(self.vault.changed.until(outdated), drafting).await;
         match drafted.filter(|_| outdated().is_none()) {
             Some(Ok(draft)) if draft.end == from => return Step::Blocked,
             Some(Ok(draft)) => self.apply(draft, undoable_from, seen.get()),

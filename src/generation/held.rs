@@ -42,7 +42,7 @@ impl Generations {
         let digest = definition.contracts.source().digest();
         let calls = CallCache::new(self.vault.clone(), self.around.pool.clone(), digest, &registry.streams);
         let stream = Box::pin(self.stream(&definition));
-        let fold = Fold::open(id.into(), definition.clone(), stream, calls, self.observer.clone()).await;
+        let fold = Fold::open(id.into(), definition.clone(), stream, calls, self.observer.clone()).await?;
         if self.recovering {
             fold.be_careful();
         }

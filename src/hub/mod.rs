@@ -4,14 +4,16 @@ mod answer;
 mod events;
 mod gate;
 mod moved;
+mod open_rows;
 mod port;
+mod queue;
 mod registry;
 mod round;
 mod rows;
 mod transaction;
 mod watch;
 
-pub use answer::{AsOf, array, page_members, row_page_members};
+pub use answer::{AsOf, array, page_members, row_page_members, too_large, within_limit};
 pub use events::EventFeed;
 pub use gate::Confirmations;
 pub use port::{Outlet, Port, json};

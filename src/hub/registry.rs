@@ -2,19 +2,24 @@
 
 use super::answer::AsOf;
 use super::moved::MovedQueue;
-use super::round::{OpenRows, Round, carry_over};
-use super::{LiveId, LiveQueries, Outlet, RowFeed, TransactionWatch};
+use super::open_rows::{Happening, OTHER_ROWS, OpenRows, lost};
+use super::queue::ReadQueue;
+use super::round::{Round, admit_watch, carry_over};
+use super::{LiveId, LiveQueries, Outlet, TransactionWatch};
 use crate::error::{Code, Error, Result};
 use crate::fold::{Effect, Fold};
 use crate::protocol::StateMoved;
-use crate::runtime::Task;
-use foldhash::HashMap;
+use crate::runtime::{Background, Pace, TURN_WORK, Task};
+use crate::state::Commit;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// For each session.
 pub const MOST_SUBSCRIPTIONS: usize = 10_000;
+
+/// What all subscriptions together may do in the task that publishes.
+const PUBLISH_WORK: u64 = 3 * TURN_WORK;
 
 /// What the hub asks of the indexer while it publishes.
 pub trait Facts {
@@ -53,7 +58,8 @@ pub enum Feed {
     Moved(MovedQueue),
     Watch {
         asked: Asked,
-        live: Option<(LiveId, usize)>,
+        /// `None` while it waits to be admitted. One that is refused asks again with each round.
+        live: Option<Result<LiveId>>,
         sent: Option<(Rc<str>, bool)>,
         stale: bool,
     },
@@ -78,8 +84,9 @@ pub struct Hub {
     /// By session and request.
     subscriptions: BTreeMap<(u32, u32), (Rc<Outlet>, Feed)>,
     live: LiveQueries,
-    /// Rendered once for all tabs, until the result changes.
-    pages: HashMap<LiveId, Rc<str>>,
+    /// For each session that has one: the work on its live queries that are behind.
+    jobs: Vec<(u32, Background<()>)>,
+    pub reads: ReadQueue,
     /// Makes tokens differ between workers.
     salt: u64,
     tokens: u64,
@@ -90,7 +97,8 @@ impl Hub {
         Self {
             subscriptions: BTreeMap::new(),
             live: LiveQueries::default(),
-            pages: HashMap::default(),
+            jobs: Vec::new(),
+            reads: ReadQueue::default(),
             salt,
             tokens: 0,
         }
@@ -119,14 +127,15 @@ impl Hub {
     }
 
     pub fn cancel(&mut self, session: u32, id: u32) {
-        if let Some((_, Feed::Watch { live: Some((live, _)), .. })) = self.subscriptions.remove(&(session, id)) {
+        if let Some((_, Feed::Watch { live: Some(Ok(live)), .. })) = self.subscriptions.remove(&(session, id)) {
             self.live.release(live);
-            self.pages.remove(&live);
         }
     }
 
     pub fn cancel_session(&mut self, session: u32) {
         self.of_session(session).collect::<Vec<_>>().into_iter().for_each(|id| self.cancel(session, id));
+        self.jobs.retain(|(owner, _)| *owner != session);
+        self.reads.forget(session);
     }
 
     pub fn transactions(&self) -> impl Iterator<Item = &Rc<(Rc<TransactionWatch>, Task)>> {
@@ -141,8 +150,7 @@ impl Hub {
         let generation = || fold.id.clone();
         match effect {
             Effect::Applied { trail, commits, moves } => {
-                commits.iter().for_each(|commit| self.live.note(commit, false));
-                self.row_feeds().for_each(|feed| commits.iter().for_each(|commit| feed.applied(commit)));
+                self.note_commits(commits, None);
                 self.transactions().for_each(|watch| watch.0.look_in(trail));
                 for moved in moves {
                     let entities = fold.definition.schema.entities();
@@ -158,10 +166,7 @@ impl Hub {
             }
             Effect::Retracted { from, commits } => {
                 match commits {
-                    Some(commits) => {
-                        commits.iter().for_each(|commit| self.live.note(commit, true));
-                        self.row_feeds().for_each(|feed| feed.reverted(from, commits));
-                    }
+                    Some(commits) => self.note_commits(commits, Some(from)),
                     None => {
                         let cause = "The chain changed below the undo window, so the state is being folded again.";
                         self.start_over(cause, &|_, _, _| None);
@@ -176,8 +181,8 @@ impl Hub {
     }
 
     pub fn repoint(&mut self, generation: String, facts: &dyn Facts) {
-        let cause = "A generation with other rows has become canonical.";
-        self.start_over(cause, &|session, asked, open| carry_over(facts, session, asked, open));
+        let turn = Pace::one_turn(PUBLISH_WORK);
+        self.start_over(OTHER_ROWS, &|session, asked, open| carry_over(facts, session, asked, open, &turn));
         let canonical = facts.canonical().map(|(fold, _)| fold);
         self.transactions().for_each(|watch| watch.0.doubt(canonical.as_deref()));
         self.tokens += 1;
@@ -186,23 +191,22 @@ impl Hub {
 
     /// Gives every subscription what it is owed and has credit for. The caller flushes the ports.
     pub fn publish(&mut self, facts: &dyn Facts) {
-        let canonical = facts.canonical();
-        let changed = canonical.as_ref().map(|(fold, _)| self.live.refresh(&fold.state())).unwrap_or_default();
-        let changed = std::collections::BinaryHeap::from(changed).into_sorted_vec();
-        for live in &changed {
-            self.pages.remove(live);
+        let (canonical, turn) = (facts.canonical(), Pace::one_turn(PUBLISH_WORK));
+        self.admit_watches(facts);
+        if let Some((fold, as_of)) = &canonical {
+            self.refresh_watches(fold, *as_of, &turn);
         }
-        let mut round = Round { facts, canonical, halt: facts.halt(), live: &mut self.live, pages: &mut self.pages };
+        let round = Round { facts, canonical, halt: facts.halt(), live: &self.live, turn: &turn };
         let (mut failed, mut behind) = (Vec::new(), Vec::new());
         for ((session, _), (outlet, feed)) in &self.subscriptions {
-            if !outlet.has_credit() && feed.moves_in_step() && behind.last() != Some(session) {
+            // It is waited for only until it has news, since on a busy fold it may always be behind.
+            let awaits_job = matches!(feed, Feed::Watch { live: Some(Ok(live)), sent: Some(_), stale: false, .. }
+                if self.live.is_behind(*live));
+            if (awaits_job || !outlet.has_credit() && feed.moves_in_step()) && behind.last() != Some(session) {
                 behind.push(*session);
             }
         }
         for ((session, id), (outlet, feed)) in &mut self.subscriptions {
-            if let Feed::Watch { live: Some((live, _)), stale, .. } = feed {
-                *stale |= changed.binary_search(live).is_ok();
-            }
             let may_send = outlet.has_credit() && !(feed.moves_in_step() && behind.contains(session));
             match (round.feed(*session, outlet, feed, may_send), feed) {
                 (Ok(()), _) => {}
@@ -220,9 +224,66 @@ impl Hub {
         failed.into_iter().for_each(|(session, id)| self.cancel(session, id));
     }
 
+    fn admit_watches(&mut self, facts: &dyn Facts) {
+        for ((session, _), (_, feed)) in &mut self.subscriptions {
+            if let Feed::Watch { asked, live: live @ (None | Some(Err(_))), stale, .. } = feed {
+                let admitted = admit_watch(facts, *session, asked).transpose();
+                *live = admitted
+                    .map(|admitted| admitted.map(|(fold, query)| self.live.acquire(&fold.definition.schema, query)));
+                *stale = true;
+            }
+        }
+    }
+
+    /// Brings the quick live queries up to date, and starts jobs for the others.
+    fn refresh_watches(&mut self, fold: &Fold, as_of: AsOf, turn: &Pace) {
+        let state = fold.state();
+        let news = self.live.refresh(&state, as_of, &|| fold.now(), turn);
+        let news = std::collections::BinaryHeap::from(news).into_sorted_vec();
+        self.jobs.retain_mut(|(_, job)| job.done().is_none());
+        let (is_shareable, mut batches) = (state.sharing().is_shareable(), Vec::<(u32, Vec<_>)>::new());
+        for ((session, _), (_, feed)) in &mut self.subscriptions {
+            let Feed::Watch { live: Some(Ok(live)), stale, .. } = feed else { continue };
+            *stale |= news.binary_search(live).is_ok();
+            if is_shareable
+                && self.jobs.iter().all(|(owner, _)| owner != session)
+                && let Some(job) = self.live.take_job(*live)
+            {
+                match batches.last_mut().filter(|(owner, _)| owner == session) {
+                    Some((_, batch)) => batch.push(job),
+                    None => batches.push((*session, vec![job])),
+                }
+            }
+        }
+        // A tab's jobs share a snapshot, so that its live queries stay in step.
+        for (session, batch) in batches {
+            let snapshot = state.snapshot(u64::MAX);
+            let running = fold.in_background(turn, |pace| {
+                Box::pin(async move {
+                    // Each was tried in this task already, and an end that comes later brings about the next round.
+                    pace.pause().await;
+                    for job in batch {
+                        job.run(&snapshot, as_of, &pace).await;
+                    }
+                })
+            });
+            self.jobs.push((session, running));
+        }
+    }
+
+    fn note_commits(&mut self, commits: &[Rc<Commit>], reverted_from: Option<u64>) {
+        commits.iter().for_each(|commit| self.live.note(commit, reverted_from.is_some()));
+        let happening = Happening { commits: commits.into(), reverted_from };
+        for (_, feed) in self.subscriptions.values_mut() {
+            if let Feed::Rows { open: Some(open), .. } = feed {
+                open.note(&happening);
+            }
+        }
+    }
+
     /// The state is another one: live queries are put to it afresh, and row subscriptions fail unless `carry` saves them.
     fn start_over(&mut self, cause: &str, carry: &dyn Fn(u32, &Asked, &mut OpenRows) -> Option<()>) {
-        (self.live, self.pages) = Default::default();
+        (self.live, self.jobs) = Default::default();
         self.subscriptions.retain(|(session, _), (outlet, feed)| match feed {
             Feed::Watch { live, .. } => {
                 *live = None;
@@ -231,7 +292,7 @@ impl Hub {
             Feed::Rows { asked, open: Some(open), .. } => {
                 let goes_on = carry(*session, asked, open).is_some();
                 if !goes_on {
-                    outlet.fail(&Code::SubscriptionLost.error(format!("{cause} Subscribe again, with a seed.")));
+                    outlet.fail(&lost(cause));
                 }
                 goes_on
             }
@@ -245,13 +306,6 @@ impl Hub {
                 queue.push(signal.clone());
             }
         }
-    }
-
-    fn row_feeds(&mut self) -> impl Iterator<Item = &mut RowFeed> {
-        self.subscriptions.values_mut().filter_map(|(_, feed)| match feed {
-            Feed::Rows { open: Some(open), .. } => Some(&mut open.feed),
-            _ => None,
-        })
     }
 
     fn of_session(&self, session: u32) -> impl Iterator<Item = u32> {

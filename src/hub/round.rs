@@ -1,12 +1,13 @@
 //! One pass of publishing: what each kind of subscription is sent.
 
-use super::answer::{AsOf, row_page_members};
-use super::{Asked, Confirmations, Facts, Feed, LiveId, LiveQueries, Outlet, RowFeed, json};
+use super::answer::AsOf;
+use super::open_rows::OpenRows;
+use super::{Asked, Confirmations, Facts, Feed, LiveQueries, Outlet, json};
 use crate::error::{Code, Error, Result};
 use crate::fold::Fold;
+use crate::runtime::Pace;
 use crate::state::Query;
 use crate::value::Options;
-use foldhash::HashMap;
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -16,19 +17,13 @@ pub struct Round<'a> {
     pub facts: &'a dyn Facts,
     pub canonical: Option<(Rc<Fold>, AsOf)>,
     pub halt: Option<Error>,
-    pub live: &'a mut LiveQueries,
-    pub pages: &'a mut HashMap<LiveId, Rc<str>>,
-}
-
-pub struct OpenRows {
-    pub feed: RowFeed,
-    confirmations: Confirmations,
-    /// The canonical fold, held so that its rows can be compared with those of the next.
-    fold: Rc<Fold>,
+    pub live: &'a LiveQueries,
+    /// The work that is done while publishing. The rest goes on in the background.
+    pub turn: &'a Pace,
 }
 
 impl Round<'_> {
-    pub fn feed(&mut self, session: u32, outlet: &Outlet, feed: &mut Feed, may_send: bool) -> Result<()> {
+    pub fn feed(&self, session: u32, outlet: &Outlet, feed: &mut Feed, may_send: bool) -> Result<()> {
         match feed {
             Feed::Latest { topic, sent } if may_send => {
                 if let Some(value) = self.facts.latest(session, topic).filter(|value| sent.as_ref() != Some(value)) {
@@ -40,46 +35,33 @@ impl Round<'_> {
                     outlet.send(&json(&signal));
                 }
             }
-            Feed::Watch { asked, live, sent, stale } => {
-                if live.is_none() {
-                    let Some((fold, query)) =
-                        admit(self.facts, session, asked, &["where", "orderBy", "limit", "after"])?
-                    else {
-                        return Ok(());
-                    };
-                    let entity = query.entity();
-                    (*live, *stale) = (Some((self.live.acquire(&fold.state(), query)?, entity)), true);
-                }
-                let (Some((id, entity)), Some((fold, as_of))) = (*live, &self.canonical) else { return Ok(()) };
-                let as_of = AsOf { caught_up: as_of.caught_up && !self.facts.awaits_own(session), ..*as_of };
-                if may_send && (*stale || sent.as_ref().is_none_or(|sent| sent.1 != as_of.caught_up)) {
-                    if !self.pages.contains_key(&id) {
-                        let members =
-                            row_page_members(&fold.definition.schema.entities()[entity], self.live.result(id)?);
-                        self.pages.insert(id, members.into());
+            Feed::Watch { live: Some(Err(refusal)), .. } => return Err(refusal.clone()),
+            Feed::Watch { live: Some(Ok(id)), sent, stale, .. } => {
+                let (Some(answer), Some((_, now))) = (self.live.answer(*id), &self.canonical) else { return Ok(()) };
+                let caught_up = now.caught_up && !self.facts.awaits_own(session);
+                let is_due = *stale || sent.as_ref().is_none_or(|sent| sent.1 != caught_up);
+                if may_send && is_due {
+                    let answer = answer.as_ref().map_err(Clone::clone)?;
+                    let as_of = if self.live.is_behind(*id) { answer.as_of } else { *now };
+                    let as_of = AsOf { caught_up: caught_up && as_of.caught_up, ..as_of };
+                    let latest = (answer.members.clone(), as_of.caught_up);
+                    if sent.as_ref() != Some(&latest) {
+                        outlet.send(&as_of.stamp(&answer.members));
                     }
-                    let now = (self.pages[&id].clone(), as_of.caught_up);
-                    if sent.as_ref() != Some(&now) {
-                        outlet.send(&as_of.stamp(&now.0));
-                    }
-                    (*sent, *stale) = (Some(now), false);
+                    (*sent, *stale) = (Some(latest), false);
                 }
             }
             Feed::Rows { asked, from, open } => {
                 if open.is_none() {
                     *open = self.open_rows(session, asked, *from)?;
-                    open.as_ref().inspect(|_| outlet.confirm("null"));
                 }
-                let Some(OpenRows { feed, confirmations, fold }) = open.as_deref_mut() else { return Ok(()) };
-                feed.release(confirmations.gate(fold));
-                while outlet.has_credit() {
-                    let Some(item) = feed.take(confirmations.gate(fold))? else {
-                        return self.halt.clone().map_or(Ok(()), Err);
-                    };
-                    outlet.send(&item);
+                if let Some(open) = open
+                    && open.send(outlet, self.turn)?
+                {
+                    return self.halt.clone().map_or(Ok(()), Err);
                 }
             }
-            Feed::Latest { .. } | Feed::Pumped(_) => {}
+            Feed::Latest { .. } | Feed::Watch { live: None, .. } | Feed::Pumped(_) => {}
         }
         Ok(())
     }
@@ -97,7 +79,10 @@ impl Round<'_> {
             return Err(halt.clone());
         }
         confirmations.check_for_rows(&fold, self.facts.finality())?;
-        let promised_final = confirmations == Confirmations::Final;
+        let seed = seed.unwrap_or(false);
+        if seed && !fold.state().sharing().is_shareable() {
+            return Ok(None);
+        }
         if from.is_some_and(|from| from < fold.state().floor()) {
             return Err(Code::SubscriptionLost.error(
                 "The subscription could not open until the changes since its call were no longer kept. \
@@ -105,20 +90,21 @@ impl Round<'_> {
             ));
         }
         let gate = confirmations.gate(&fold).min(from.unwrap_or(u64::MAX));
-        let feed = RowFeed::open(&fold.state(), query, seed.unwrap_or(false), gate, promised_final)?;
-        Ok(Some(Box::new(OpenRows { feed, confirmations, fold })))
+        Ok(Some(Box::new(OpenRows::open(fold, query, seed, confirmations, gate, self.turn))))
     }
 }
 
-/// Moves a row subscription to the fold that has just become canonical, if that has the rows that the subscriber has.
-pub fn carry_over(facts: &dyn Facts, session: u32, asked: &Asked, open: &mut OpenRows) -> Option<()> {
+/// Moves a row subscription to the fold that has just become canonical. `None` if that cannot serve it.
+pub fn carry_over(facts: &dyn Facts, session: u32, asked: &Asked, open: &mut OpenRows, turn: &Pace) -> Option<()> {
     let (fold, query) = admit(facts, session, asked, &ROW_KEYS).ok()??;
     open.confirmations.check_for_rows(&fold, facts.finality()).ok()?;
-    let given_end = open.feed.first_owed().min(open.fold.next());
-    (given_end <= fold.valid_next()).then_some(())?;
-    open.feed = open.feed.moved(&open.fold.state(), &fold.state(), query, given_end)?;
-    open.fold = fold;
+    open.carry_over(fold, query, turn);
     Some(())
+}
+
+/// `None`: not yet.
+pub fn admit_watch(facts: &dyn Facts, session: u32, asked: &Asked) -> Result<Option<(Rc<Fold>, Query)>> {
+    admit(facts, session, asked, &["where", "orderBy", "limit", "after"])
 }
 
 fn admit(facts: &dyn Facts, session: u32, asked: &Asked, keys: &[&str]) -> Result<Option<(Rc<Fold>, Query)>> {

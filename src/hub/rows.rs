@@ -1,6 +1,8 @@
 //! One row subscription: what it is still to be given.
 
+use super::answer::row_array;
 use crate::error::{Code, Error, Result};
+use crate::runtime::Pace;
 use crate::state::limits::PAGE_ROWS;
 use crate::state::{Change, Commit, Entity, Query, Row, Schema, State};
 use crate::value::{JsonSink, Sink, names};
@@ -21,7 +23,8 @@ pub struct RowFeed {
     gate: u64,
     /// The subscriber knows nothing of the blocks below this.
     since: u64,
-    seed: Option<Vec<Row>>,
+    /// As tagged JSON.
+    seed: Option<String>,
     rollback: Option<Step>,
     queue: VecDeque<Step>,
     backlog: usize,
@@ -45,7 +48,14 @@ impl Step {
 
 impl RowFeed {
     /// Blocks below `gate` are released. The seed is the state before it.
-    pub fn open(state: &State, query: Query, seed: bool, gate: u64, promised_final: bool) -> Result<Self> {
+    pub async fn open(
+        state: &State,
+        query: Query,
+        seed: bool,
+        gate: u64,
+        promised_final: bool,
+        pace: &Pace,
+    ) -> Result<Self> {
         query.reject_paging("A row subscription")?;
         let view = state.view_before(gate).ok_or_else(|| {
             Code::BlockUnavailable.error(format!(
@@ -60,7 +70,7 @@ impl RowFeed {
         };
         let mut feed = Self {
             schema: state.schema().clone(),
-            seed: seed.then(|| view.list(&query).map_err(too_many)).transpose()?.map(|page| page.rows),
+            seed: None,
             query,
             promised_final,
             gate,
@@ -71,7 +81,14 @@ impl RowFeed {
             backlog_limit: BACKLOG_BYTES,
             failure: None,
         };
-        state.journal(gate).for_each(|commit| feed.applied(commit));
+        if seed {
+            let page = view.paced(pace).list(&feed.query).await.map_err(too_many)?;
+            let rows = row_array(feed.entity(), &page.rows, pace).await?;
+            feed.seed = Some(format!(r#"{{"kind":"seed","at":"origin","rows":{rows}}}"#));
+        }
+        for commit in state.journal(gate) {
+            feed.applied(commit, pace).await;
+        }
         feed.failure.take().map_or(Ok(feed), Err)
     }
 
@@ -81,13 +98,13 @@ impl RowFeed {
     }
 
     /// The same subscription on another state, if before block `end` that has the same matching rows.
-    pub fn moved(&self, from: &State, to: &State, query: Query, end: u64) -> Option<Self> {
-        let mut moved = Self::open(to, query, true, end, self.promised_final).ok()?;
+    pub async fn moved(&self, from: &State, to: &State, query: Query, end: u64, pace: &Pace) -> Option<Self> {
+        let moved = Self::open(to, query, false, end, self.promised_final, pace).await.ok()?;
         let is_told = self.seed.is_none() && self.rollback.is_none() && self.failure.is_none();
-        let is_same = is_told
-            && self.entity().same_as(moved.entity())
-            && moved.seed.take()? == from.view_before(end)?.list(&self.query).ok()?.rows;
-        is_same.then(|| Self { gate: self.gate, since: self.since.min(moved.first_owed()), ..moved })
+        (is_told && self.entity().same_as(moved.entity())).then_some(())?;
+        let given = from.view_before(end)?.paced(pace).list(&self.query).await.ok()?;
+        let found = to.view_before(end)?.paced(pace).list(&moved.query).await.ok()?;
+        (given == found).then(|| Self { gate: self.gate, since: self.since.min(moved.first_owed()), ..moved })
     }
 
     /// In place of [`BACKLOG_BYTES`].
@@ -100,8 +117,8 @@ impl RowFeed {
         self.gate = gate;
     }
 
-    pub fn applied(&mut self, commit: &Rc<Commit>) {
-        let changes: Vec<Change> = self.visible(commit, false).collect();
+    pub async fn applied(&mut self, commit: &Commit, pace: &Pace) {
+        let changes = self.visible(commit, false, pace).await;
         if changes.is_empty() || self.failure.is_some() {
             return;
         }
@@ -111,7 +128,7 @@ impl RowFeed {
     }
 
     /// The blocks from `from` on were undone. `commits` are theirs, newest first.
-    pub fn reverted(&mut self, from: u64, commits: &[Rc<Commit>]) {
+    pub async fn reverted(&mut self, from: u64, commits: &[Rc<Commit>], pace: &Pace) {
         if self.failure.is_some() {
             return;
         }
@@ -120,17 +137,26 @@ impl RowFeed {
                 "Block {from} was released as final, and has been taken back. Subscribe again and rebuild the view."
             )));
         }
+        let mut undone = Vec::new();
+        for commit in commits {
+            undone.push((commit.block, self.visible(commit, true, pace).await));
+        }
+        // What takes back the blocks from one up to, but not including, another.
+        let undoing = |from: u64, to: u64| {
+            let blocks = undone.iter().filter(move |(block, _)| (from..to).contains(block));
+            blocks.flat_map(|(_, changes)| changes.iter().cloned())
+        };
         let queued_from = self.first_owed();
         while let Some(mut step) = self.pop_back_if_reaches(from) {
             if step.first < from {
-                step.changes.extend(self.undoing(commits, from, step.last + 1));
+                step.changes.extend(undoing(from, step.last + 1));
                 self.push(Step { last: from - 1, changes: net(self.entity(), &step.changes), ..step });
             }
         }
         let deepens = self.rollback.as_ref().is_some_and(|waiting| from < waiting.first);
-        if deepens || self.undoing(commits, self.since, queued_from).next().is_some() {
+        if deepens || undoing(self.since, queued_from).next().is_some() {
             let mut changes = self.rollback.take().map_or(Vec::new(), |earlier| earlier.changes);
-            changes.extend(self.undoing(commits, from, queued_from));
+            changes.extend(undoing(from, queued_from));
             self.rollback = Some(Step { first: from, last: from, changes: net(self.entity(), &changes) });
         }
     }
@@ -141,14 +167,8 @@ impl RowFeed {
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
-        if let Some(rows) = self.seed.take() {
-            return Ok(Some(JsonSink::render(|sink| {
-                sink.record(&names(&["kind", "at", "rows"]));
-                sink.text("seed");
-                sink.text("origin");
-                self.emit_rows(&rows.iter().collect::<Vec<_>>(), Entity::emit, sink);
-                sink.end();
-            })));
+        if self.seed.is_some() {
+            return Ok(self.seed.take());
         }
         if let Some(step) = self.rollback.take() {
             return Ok(Some(self.render("rolledBack", "forkPoint", step.first as f64 - 1.0, &step.changes)));
@@ -165,18 +185,15 @@ impl RowFeed {
         &self.schema.entities()[self.query.entity()]
     }
 
-    fn visible<'a>(&'a self, commit: &'a Commit, reverted: bool) -> impl Iterator<Item = Change> + 'a {
-        commit.changes_to(self.query.entity()).iter().filter_map(move |change| {
+    async fn visible(&self, commit: &Commit, reverted: bool, pace: &Pace) -> Vec<Change> {
+        let mut visible = Vec::new();
+        for change in commit.changes_to(self.query.entity()) {
             let (before, after) = change.sides(reverted);
-            let [before, after] = [before, after].map(|row| row.filter(|row| self.query.matches(row)).cloned());
-            (before != after).then_some(Change { entity: change.entity, before, after })
-        })
-    }
-
-    /// What takes back those of `commits` from block `from` up to, but not including, `to`.
-    fn undoing<'a>(&'a self, commits: &'a [Rc<Commit>], from: u64, to: u64) -> impl Iterator<Item = Change> + 'a {
-        let commits = commits.iter().filter(move |commit| (from..to).contains(&commit.block));
-        commits.flat_map(|commit| self.visible(commit, true))
+            let [before, after] = [before, after].map(|row| row.filter(|row| self.query.test(row, pace)).cloned());
+            visible.extend((before != after).then_some(Change { entity: change.entity, before, after }));
+            pace.step(Row::VISIT_WORK).await;
+        }
+        visible
     }
 
     fn push(&mut self, step: Step) {

@@ -1,12 +1,18 @@
 //! Live queries, each computed once for all who ask the same.
 
+mod live;
 mod window;
 
+use super::AsOf;
 use crate::error::Result;
-use crate::state::{Change, Commit, Entity, Page, Query, Row, Schema, State};
+use crate::runtime::{Pace, TURN_WORK};
+use crate::state::{Change, Commit, Entity, Query, Row, Schema, State};
 use foldhash::HashMap;
+use live::{Answer, Job, Live};
 use std::rc::Rc;
-use window::Window;
+
+/// What taking in commits may cost between two refreshes. Later commits are kept for the queries to take in then.
+const NOTE_WORK: u64 = 2 * TURN_WORK;
 
 /// Valid until it has been released as often as it was acquired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,7 +22,9 @@ pub struct LiveId(usize);
 pub struct LiveQueries {
     schema: Rc<Schema>,
     lives: Lives,
-    by_query: HashMap<Query, LiveId>,
+    /// The work that `note` has done since the last refresh.
+    noted: u64,
+    by_query: HashMap<Rc<Query>, LiveId>,
     /// By entity.
     audiences: Vec<Audience>,
 }
@@ -24,17 +32,8 @@ pub struct LiveQueries {
 #[derive(Default)]
 struct Lives {
     slots: Vec<Option<Live>>,
-    /// Those whose result may have changed since the last refresh.
+    /// Those whose result may have changed since the last refresh, and those that are behind.
     touched: Vec<LiveId>,
-}
-
-struct Live {
-    window: Window,
-    /// The window's reach, which changes only when it is touched.
-    reach: u64,
-    result: Result<Page>,
-    users: usize,
-    touched: bool,
 }
 
 type ByValue = HashMap<Vec<u8>, Vec<LiveId>>;
@@ -49,18 +48,17 @@ struct Audience {
 }
 
 impl LiveQueries {
-    pub fn acquire(&mut self, state: &State, query: Query) -> Result<LiveId> {
+    /// A new query has no answer until it is refreshed.
+    pub fn acquire(&mut self, schema: &Rc<Schema>, query: Query) -> LiveId {
         if let Some(id) = self.by_query.get(&query) {
-            let live = self.lives.get_mut(*id);
-            live.result.as_ref().map_err(Clone::clone)?;
-            live.users += 1;
-            return Ok(*id);
+            self.lives.get_mut(*id).users += 1;
+            return *id;
         }
-        let mut window = Window::new(query.clone());
-        let result = Ok(query.page(window.first(state))?);
-        let id = self.lives.add(Live { reach: window.reach(), window, result, users: 1, touched: false });
+        let query = Rc::new(query);
+        let id = self.lives.add(Live::new(query.clone()));
+        self.lives.touch(id);
 
-        self.schema = state.schema().clone();
+        self.schema = schema.clone();
         self.audiences.resize_with(self.schema.entities().len(), Audience::default);
         let audience = &mut self.audiences[query.entity()];
         match selective_values(&self.schema.entities()[query.entity()], &query) {
@@ -69,7 +67,7 @@ impl LiveQueries {
                 cells.into_iter().for_each(|cell| values.entry(cell).or_default().push(id));
             }
             None => {
-                let alike = |group: &&mut Vec<LiveId>| self.lives.get(group[0]).window.query.ranks_as(&query);
+                let alike = |group: &&mut Vec<LiveId>| self.lives.get(group[0]).query.ranks_as(&query);
                 match audience.by_order.iter_mut().find(alike) {
                     Some(group) => group.push(id),
                     None => audience.by_order.push(vec![id]),
@@ -77,13 +75,13 @@ impl LiveQueries {
             }
         }
         self.by_query.insert(query, id);
-        Ok(id)
+        id
     }
 
     pub fn release(&mut self, id: LiveId) {
         self.lives.get_mut(id).users -= 1;
         let Some(live) = self.lives.slots[id.0].take_if(|live| live.users == 0) else { return };
-        let query = &live.window.query;
+        let query = &live.query;
         self.by_query.remove(query);
         self.lives.touched.retain(|other| *other != id);
 
@@ -105,38 +103,73 @@ impl LiveQueries {
     }
 
     /// Call this for each commit that is applied or reverted, in that order.
-    pub fn note(&mut self, commit: &Commit, reverted: bool) {
-        for id in commit.entities() {
-            let Some(audience) = self.audiences.get(id) else { continue };
-            let (entity, changes) = (&self.schema.entities()[id], commit.changes_to(id));
-            for (field, values) in &audience.by_value {
-                for (row, comes) in moves(changes, reverted) {
-                    for id in values.get(entity.cell(row, *field)).into_iter().flatten() {
-                        if self.lives.get_mut(*id).window.note(row, comes) {
-                            self.lives.touch(*id);
-                        }
-                    }
+    pub fn note(&mut self, commit: &Rc<Commit>, reverted: bool) {
+        if self.by_query.is_empty() {
+            return;
+        }
+        for entity in commit.entities() {
+            let pace = Pace::one_turn(NOTE_WORK.saturating_sub(self.noted));
+            let is_noted = self.note_now(entity, commit.changes_to(entity), reverted, &pace).is_some();
+            self.noted += pace.done();
+            if !is_noted {
+                let all = self.by_query.iter().filter(|(query, _)| query.entity() == entity);
+                all.for_each(|(_, id)| self.lives.touch(*id));
+            }
+            for id in &self.lives.touched {
+                let live = self.lives.slots[id.0].as_mut().expect("a released query is not touched");
+                if live.query.entity() == entity && (!is_noted || live.is_behind()) {
+                    live.miss(commit, reverted);
                 }
             }
-            audience.by_order.iter().for_each(|group| self.lives.note_group(group, changes, reverted));
         }
     }
 
-    /// Brings every result up to date, and gives those that changed.
-    pub fn refresh(&mut self, state: &State) -> Vec<LiveId> {
+    /// Gives the changes to the queries that are not behind. `None` if that does not fit in the pace's turn.
+    fn note_now(&mut self, id: usize, changes: &[Change], reverted: bool, pace: &Pace) -> Option<()> {
+        let (entity, audience) = (&self.schema.entities()[id], &self.audiences[id]);
+        for (field, values) in &audience.by_value {
+            for (row, comes) in moves(changes, reverted) {
+                for id in values.get(entity.cell(row, *field)).into_iter().flatten() {
+                    let live = self.lives.get_mut(*id);
+                    if !live.is_behind() && live.window.note(row, comes, pace) {
+                        self.lives.touch(*id);
+                    }
+                    pace.fits(1)?;
+                }
+                pace.fits(Row::VISIT_WORK)?;
+            }
+        }
+        audience.by_order.iter().try_for_each(|group| self.lives.note_group(group, changes, reverted, pace))
+    }
+
+    /// Brings answers up to date as far as `turn` allows, and gives the queries that have news. The rest are behind.
+    pub fn refresh(&mut self, state: &State, as_of: AsOf, now: &dyn Fn() -> f64, turn: &Pace) -> Vec<LiveId> {
+        self.noted = 0;
         let mut touched = std::mem::take(&mut self.lives.touched);
         touched.retain(|id| {
             let live = self.lives.get_mut(*id);
-            let rows = live.window.first(state);
-            (live.touched, live.reach) = (false, live.window.reach());
-            std::mem::replace(&mut live.result, live.window.query.page(rows)) != live.result
+            let is_news = live.refresh(state, as_of, now, turn);
+            live.is_touched = false;
+            if live.is_behind() {
+                self.lives.touch(*id);
+            }
+            is_news
         });
         touched
     }
 
-    /// As of the last refresh. An error while a query with no limit has more rows than a page may.
-    pub fn result(&self, id: LiveId) -> Result<&Page> {
-        self.lives.get(id).result.as_ref().map_err(Clone::clone)
+    /// `None` until it has a first answer. An error while it has more rows than a page may, or is too costly.
+    pub fn answer(&self, id: LiveId) -> Option<&Result<Answer>> {
+        self.lives.get(id).answer.as_ref()
+    }
+
+    pub fn is_behind(&self, id: LiveId) -> bool {
+        self.lives.get(id).is_behind()
+    }
+
+    /// The work that a query needs, if it is behind and nobody has taken that yet.
+    pub fn take_job(&mut self, id: LiveId) -> Option<Job> {
+        self.lives.get_mut(id).take_job()
     }
 }
 
@@ -157,28 +190,35 @@ impl Lives {
     }
 
     fn touch(&mut self, id: LiveId) {
-        if !std::mem::replace(&mut self.get_mut(id).touched, true) {
+        if !std::mem::replace(&mut self.get_mut(id).is_touched, true) {
             self.touched.push(id);
         }
     }
 
     /// A window's reach only shrinks between refreshes, so the one from the last refresh is safe to go by.
-    fn note_group(&mut self, group: &[LiveId], changes: &[Change], reverted: bool) {
-        let query = &self.get(group[0]).window.query;
+    fn note_group(&mut self, group: &[LiveId], changes: &[Change], reverted: bool, pace: &Pace) -> Option<()> {
+        pace.fits(changes.len() * Row::VISIT_WORK)?;
+        let query = &self.get(group[0]).query;
         let moves: Vec<_> = moves(changes, reverted).map(|(row, comes)| (query.head(row), row, comes)).collect();
         let nearest = moves.iter().map(|(head, ..)| *head).min().unwrap_or(u64::MAX);
         for id in group {
-            let Live { window, reach, .. } = self.get_mut(*id);
-            if nearest > *reach {
+            let live = self.get_mut(*id);
+            if nearest > live.reach || live.is_behind() {
                 continue;
             }
-            let near = moves.iter().filter(|(head, ..)| head <= reach);
-            if window.gives_up_on(changes.len())
-                || near.fold(false, |touched, (_, row, comes)| window.note(row, *comes) | touched)
-            {
+            let mut is_touched = live.window.gives_up_on(changes.len());
+            if !is_touched {
+                for (_, row, comes) in moves.iter().filter(|(head, ..)| *head <= live.reach) {
+                    is_touched |= live.window.note(row, *comes, pace);
+                    pace.fits(1)?;
+                }
+                pace.fits(moves.len() / 16)?;
+            }
+            if is_touched {
                 self.touch(*id);
             }
         }
+        Some(())
     }
 }
 

@@ -86,7 +86,10 @@ impl Indexer {
     pub(super) fn no_generation(&self) -> Error {
         let fault = self.generations.slots().canonical.and_then(|id| self.generations.fault(&id));
         let none = "This indexer has no generation yet. Pass a `processor` to `connect`, or call `generations.add`.";
-        Code::NoGeneration.error(fault.map_or(none.into(), |fault| fault.message))
+        match fault {
+            Some(fault) if fault.code == Code::LimitExceeded => fault,
+            fault => Code::NoGeneration.error(fault.map_or(none.into(), |fault| fault.message)),
+        }
     }
 
     /// Called at each of the regular checks.

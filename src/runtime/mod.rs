@@ -1,6 +1,9 @@
 //! Time, randomness and tasks, behind a trait so that tests can run the core in virtual time.
 
+mod background;
 mod lock;
+pub mod memory;
+mod pace;
 mod signal;
 #[cfg(not(target_arch = "wasm32"))]
 mod simulated;
@@ -9,7 +12,9 @@ mod tasks;
 use futures::future::{AbortHandle, Either, LocalBoxFuture, abortable, select};
 use std::pin::pin;
 
+pub use background::Background;
 pub use lock::{Guard, Lock};
+pub use pace::{Pace, TURN_WORK};
 pub use signal::Signal;
 #[cfg(not(target_arch = "wasm32"))]
 pub use simulated::Simulated;

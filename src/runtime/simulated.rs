@@ -6,6 +6,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+thread_local! {
+    /// The work since the last timer fired, and the most that there has been between two. A pause is a timer too.
+    static WORK: Cell<u64> = const { Cell::new(0) };
+    static MOST_WORK: Cell<u64> = const { Cell::new(0) };
+}
+
 /// A runtime in virtual time: the clock jumps to the next timer when no task can run. A seed decides all randomness.
 pub struct Simulated {
     now: Cell<f64>,
@@ -17,11 +23,12 @@ pub struct Simulated {
     /// By deadline in microseconds, then by age.
     timers: RefCell<BTreeMap<(u64, u64), oneshot::Sender<()>>>,
     timers_made: Cell<u64>,
+    pause_ms: Cell<f64>,
 }
 
 impl Simulated {
     pub fn new(seed: u64) -> Rc<Self> {
-        Rc::new(Self {
+        let runtime = Rc::new(Self {
             now: Cell::new(1_000_000.0),
             wall_offset: Cell::new(0.0),
             rng: RefCell::new(fastrand::Rng::with_seed(seed)),
@@ -29,7 +36,10 @@ impl Simulated {
             running: RefCell::default(),
             timers: RefCell::default(),
             timers_made: Cell::new(0),
-        })
+            pause_ms: Cell::new(0.01),
+        });
+        super::memory::free_on(Rc::<Self>::downgrade(&runtime));
+        runtime
     }
 
     /// Runs everything that is due in the next `ms`.
@@ -61,6 +71,22 @@ impl Simulated {
         self.run(self.now.get() + ms, done)
     }
 
+    /// Virtual time stands still while code runs, so work is counted in its place.
+    #[inline]
+    pub fn note_work() {
+        WORK.set(WORK.get() + 1);
+    }
+
+    /// Makes each pause last this long, so that things can happen while work goes on in turns.
+    pub fn set_pause(&self, ms: f64) {
+        self.pause_ms.set(ms);
+    }
+
+    /// The most work that was done without a pause, since the last call.
+    pub fn take_longest_task(&self) -> u64 {
+        MOST_WORK.take().max(WORK.take())
+    }
+
     /// Drops every task where it stands, as when a worker is killed.
     pub fn crash(&self) {
         drop(self.running.take());
@@ -83,6 +109,7 @@ impl Simulated {
             };
             let deadline = timer.key().0 as f64 / 1000.0;
             if timer.remove().send(()).is_ok() {
+                MOST_WORK.set(MOST_WORK.get().max(WORK.take()));
                 self.now.set(self.now.get().max(deadline));
             }
         }
@@ -132,7 +159,7 @@ impl Runtime for Simulated {
     }
 
     fn pause(&self) -> Pending<()> {
-        self.sleep(0.01)
+        self.sleep(self.pause_ms.get())
     }
 
     fn random(&self) -> u64 {

@@ -2,6 +2,10 @@
 
 /// The memory that one state's rows, indexes and journal may take.
 pub const STATE_BYTES: usize = 1 << 30;
+/// The work of one read, `readAll` or `watch`, in the units of a pace: about the number of values that it tests.
+pub const READ_WORK: u64 = 300_000_000;
+/// The JSON of one answer.
+pub const ANSWER_BYTES: usize = 256 << 20;
 /// One encoded row.
 pub const ROW_BYTES: usize = 1 << 20;
 /// The rows of one answer.

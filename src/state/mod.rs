@@ -12,23 +12,27 @@ mod query;
 mod reader;
 mod row;
 mod schema;
+mod snapshot;
+mod sort;
 mod table;
 mod tree;
 mod view;
 mod writes;
 
 pub use cell::compare as compare_bytes;
-pub use checkpoint::{Manifest, STATE};
+pub use checkpoint::{Checkpoint, Manifest, NotRestored, Restoring, STATE};
 pub use commit::{Change, Commit};
 pub use field::{Field, FieldType, Scalar};
 pub use input::Cells;
 pub use query::{Condition, Page, Query};
 pub use row::{Key, Row};
 pub use schema::{Entity, Schema};
-pub use view::{Aggregate, View};
+pub use snapshot::{Lease, Sharing, Snapshot};
+pub use view::{Aggregate, PacedView, View};
 pub use writes::Writes;
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
+use crate::runtime::memory::{self, Charge};
 use checkpoint::Saved;
 use overlays::Overlays;
 use std::cell::RefCell;
@@ -39,9 +43,14 @@ use table::Table;
 /// The memory of a row's entry in one index, with its share of a leaf's free room.
 const INDEX_ENTRY_BYTES: usize = 24;
 
+/// A longer journal, in changes, is freed in turns.
+const MOST_FREED_AT_ONCE: usize = 10_000;
+
 pub struct State {
     schema: Rc<Schema>,
-    tables: Vec<Table>,
+    /// Shared with snapshots.
+    tables: Vec<Rc<Table>>,
+    sharing: Rc<Sharing>,
     /// The commits of blocks from `floor` on that changed something, oldest first.
     journal: VecDeque<Rc<Commit>>,
     floor: u64,
@@ -50,21 +59,31 @@ pub struct State {
     /// The memory of rows, indexes and journal.
     weight: usize,
     weight_limit: usize,
-    overlays: RefCell<Overlays>,
+    /// Follows `weight`, once each change is complete.
+    charge: Charge,
+    /// Shared with the snapshots that were taken since the last change.
+    overlays: Rc<RefCell<Overlays>>,
     saved: Saved,
 }
 
 impl State {
     pub fn new(schema: Rc<Schema>) -> Self {
+        let tables = schema.entities().iter().map(|entity| Rc::new(Table::indexed(entity))).collect();
+        Self::of_tables(schema, tables)
+    }
+
+    fn of_tables(schema: Rc<Schema>, tables: Vec<Rc<Table>>) -> Self {
         Self {
-            tables: schema.entities().iter().map(Table::indexed).collect(),
+            tables,
+            sharing: Rc::default(),
             schema,
             journal: VecDeque::new(),
             floor: 0,
             row_bytes: 0,
             weight: 0,
             weight_limit: limits::STATE_BYTES,
-            overlays: RefCell::default(),
+            charge: Charge::default(),
+            overlays: Rc::default(),
             saved: Saved::default(),
         }
     }
@@ -86,7 +105,7 @@ impl State {
     /// of a chunk that ends at `block`, and nothing up to it can be undone. On an error, nothing has changed.
     #[inline(never)]
     pub fn apply(&mut self, block: u64, writes: Writes, undoable: bool) -> Result<Rc<Commit>> {
-        let (schema, weight) = (self.schema.clone(), self.weight);
+        let schema = self.schema.clone();
         let mut changes = Vec::with_capacity(writes.layers.iter().map(|(_, layer)| layer.len()).sum());
         let (mut scratch, mut oversized) = (Vec::new(), None);
         for (id, layer) in &writes.layers {
@@ -105,18 +124,16 @@ impl State {
         let journaled = undoable && !commit.changes.is_empty();
         let added = if journaled { commit.weight() } else { 0 };
 
-        if oversized.is_some() || self.weight + added > self.weight_limit.max(weight) {
+        let refusal = match oversized {
+            Some(name) => Some(Code::LimitExceeded.error(format!(
+                "A row of {name} is larger than {} bytes at block {block}. Split it into several rows.",
+                limits::ROW_BYTES
+            ))),
+            None => self.lack_of_room(self.weight + added, block, undoable),
+        };
+        if let Some(refusal) = refusal {
             self.undo(&commit);
-            return Err(Code::LimitExceeded.error(match oversized {
-                Some(name) => format!(
-                    "A row of {name} is larger than {} bytes at block {block}. Split it into several rows.",
-                    limits::ROW_BYTES
-                ),
-                None => format!(
-                    "The state is larger than {} MiB at block {block}. Keep fewer rows, indexes or blocks of history.",
-                    self.weight_limit >> 20
-                ),
-            }));
+            return Err(refusal);
         }
         if journaled {
             self.weight += added;
@@ -154,6 +171,7 @@ impl State {
             self.weight -= commit.weight();
             self.journal.pop_front();
         }
+        self.charge.set(self.weight);
     }
 
     /// The commits that can be undone, from block `from` on, oldest first.
@@ -165,9 +183,32 @@ impl State {
         self.journal.partition_point(|commit| commit.block < from)
     }
 
+    /// Why the state cannot grow to `weight` with this block.
+    fn lack_of_room(&self, weight: usize, block: u64, is_at_tip: bool) -> Option<Error> {
+        if weight > self.weight_limit.max(self.charge.bytes()) {
+            return Some(Code::LimitExceeded.error(format!(
+                "The state is larger than {} MiB at block {block}. Keep fewer rows, indexes or blocks of history.",
+                self.weight_limit >> 20
+            )));
+        }
+        self.lack_of_shared_room(weight, is_at_tip)
+    }
+
+    /// A state that is small, or follows the tip, is not the one to refuse when another has filled the worker.
+    fn lack_of_shared_room(&self, weight: usize, is_at_tip: bool) -> Option<Error> {
+        let is_small = weight < memory::limit() / 100;
+        (!self.charge.has_room_for(weight, is_at_tip || is_small)).then(|| {
+            Code::LimitExceeded.error(format!(
+                "This state does not fit in memory beside the others: the indexers and generations of one site share \
+                 {} MiB. Close another indexer or keep fewer rows, and then connect again.",
+                memory::limit() >> 20
+            ))
+        })
+    }
+
     fn set(&mut self, id: usize, key: &[u8], row: Option<&Row>, scratch: &mut Vec<u8>) -> Option<Row> {
         let entity = &self.schema.entities()[id];
-        let before = self.tables[id].set(entity, key, row.cloned(), scratch);
+        let before = Rc::make_mut(&mut self.tables[id]).set(entity, key, row.cloned(), scratch);
         let indexed = INDEX_ENTRY_BYTES * (entity.orders.len() - 1);
         if let Some(row) = row {
             self.row_bytes += row.bytes().len();
@@ -189,9 +230,20 @@ impl State {
     }
 
     fn changed(&mut self, commit: &Rc<Commit>, reverted: bool) {
-        self.overlays.take();
+        self.charge.set(self.weight);
         if !commit.changes.is_empty() {
+            self.overlays = Rc::default();
             self.saved.note(commit, reverted, self.row_bytes);
+        }
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        let changes = |commit: &Rc<Commit>| if Rc::strong_count(commit) == 1 { commit.changes.len() } else { 0 };
+        if self.journal.iter().map(changes).sum::<usize>() > MOST_FREED_AT_ONCE {
+            let work = move |commit| 1 + changes(&commit) * 2 * Row::FREE_WORK;
+            memory::free_in_turns(Box::new(std::mem::take(&mut self.journal).into_iter().map(work)));
         }
     }
 }

@@ -76,8 +76,9 @@ impl Order {
         self.compare_leading(self.columns.len(), a, b)
     }
 
-    pub fn sort(&self, entries: &mut [Entry]) {
-        entries.sort_unstable_by(|a, b| a.head.cmp(&b.head).then_with(|| self.compare(&a.row, &b.row)));
+    #[inline]
+    pub fn rank(&self, a: &Entry, b: &Entry) -> Ordering {
+        a.head.cmp(&b.head).then_with(|| self.compare(&a.row, &b.row))
     }
 
     /// Replaces `out` with the row's cells in the first `columns`.

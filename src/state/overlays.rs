@@ -1,8 +1,9 @@
 //! Layers that take long to make, kept for the next read until the state changes.
 
-use super::State;
 use super::schema::Entity;
 use super::writes::{Layer, Writes};
+use super::{Row, State};
+use crate::runtime::Pace;
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -25,21 +26,31 @@ struct Merged {
     layer: Rc<Layer>,
 }
 
-impl Overlays {
+impl State {
     /// What undoes the journal from block `before` on.
-    pub fn past(&mut self, state: &State, id: usize, before: u64) -> Option<Rc<Layer>> {
-        let before = state.journal(before).next()?.block;
-        if self.past.as_ref().is_none_or(|past| (past.before, past.entity) != (before, id)) {
-            let entity = &state.schema.entities()[id];
-            let (mut layer, mut scratch) = (Layer::default(), Vec::new());
-            for change in state.journal(before).rev().flat_map(|commit| commit.changes_to(id)) {
-                layer.set(entity, entity.key_bytes(change.row()), change.before.clone(), &mut scratch);
-            }
-            self.past = Some(Past { before, entity: id, layer: Rc::new(layer) });
+    pub(super) async fn past(&self, id: usize, before: u64, pace: &Pace) -> Option<Rc<Layer>> {
+        let before = self.journal(before).next()?.block;
+        if let Some(past) =
+            self.overlays.borrow().past.as_ref().filter(|past| (past.before, past.entity) == (before, id))
+        {
+            return Some(past.layer.clone());
         }
-        self.past.as_ref().map(|past| past.layer.clone())
+        let entity = &self.schema.entities()[id];
+        let (mut layer, mut scratch) = (Layer::default(), Vec::new());
+        for commit in self.journal(before).rev() {
+            for change in commit.changes_to(id) {
+                layer.set(entity, entity.key_bytes(change.row()), change.before.clone(), &mut scratch);
+                pace.step(Row::SEEK_WORK).await;
+            }
+            pace.step(1).await;
+        }
+        let layer = Rc::new(layer);
+        self.overlays.borrow_mut().past = Some(Past { before, entity: id, layer: layer.clone() });
+        Some(layer)
     }
+}
 
+impl Overlays {
     /// All of `pending` as one layer. A run of handlers adds to that list block by block, and only the new part costs.
     pub fn merged(&mut self, entity: &Entity, id: usize, pending: &[&Writes]) -> Option<Rc<Layer>> {
         pending.first()?;

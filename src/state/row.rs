@@ -2,18 +2,46 @@
 
 use super::cell;
 use super::field::{Field, FieldType};
+use crate::runtime::Pace;
 use std::rc::Rc;
 
 #[derive(Clone, Debug, Eq)]
 pub struct Row(Rc<[u8]>);
 
+/// Native builds count each time that a row is made, looked at or freed, so that tests can bound the work of a task
+/// without trusting what the work itself reports to its pace.
+#[cfg(not(target_arch = "wasm32"))]
+impl Drop for Row {
+    fn drop(&mut self) {
+        note_touch();
+    }
+}
+
+#[inline]
+fn note_touch() {
+    #[cfg(not(target_arch = "wasm32"))]
+    crate::runtime::Simulated::note_work();
+}
+
 impl Row {
+    /// In the units of a pace: the work of fetching a row from memory, and of finding it or its place in a tree.
+    pub const VISIT_WORK: usize = 3;
+    pub const SEEK_WORK: usize = 24;
+    pub(super) const FREE_WORK: usize = 4;
+
     pub(super) fn new(bytes: &[u8]) -> Self {
+        note_touch();
         Self(bytes.into())
     }
 
     pub fn bytes(&self) -> &[u8] {
+        note_touch();
         &self.0
+    }
+
+    /// The work of copying its bytes.
+    pub(super) fn copy_work(&self) -> usize {
+        Self::VISIT_WORK + self.0.len() / 64
     }
 
     /// The memory that it takes, with its counts, the allocator's header and a pointer to it.
@@ -76,6 +104,21 @@ impl Layout {
     #[inline]
     pub fn key<'a>(&self, row: &'a [u8]) -> &'a [u8] {
         &row[..row.len() - self.skip(self.key_cells, row).len()]
+    }
+
+    /// As `key`, for bytes that may be of another layout.
+    pub fn checked_key<'a>(&self, row: &'a [u8]) -> Option<&'a [u8]> {
+        let rest = self.types[..self.key_cells].iter().try_fold(row, |rest, ty| Some(cell::try_split(*ty, rest)?.1))?;
+        Some(&row[..row.len() - rest.len()])
+    }
+
+    /// As `cell`, counting the work of passing over the cells before it.
+    #[inline]
+    pub fn counted_cell<'a>(&self, row: &'a Row, field: usize, pace: &Pace) -> &'a [u8] {
+        let place = self.places[field];
+        let (cell, rest) = cell::split(self.types[place], self.skip(place, row.bytes()));
+        pace.count(1 + place / 4 + (row.0.len() - rest.len()) / 256);
+        cell
     }
 
     /// Every cell, by field, in one pass.

@@ -3,21 +3,26 @@
 use super::cell;
 use super::order::{Entry, Order};
 use super::row::Row;
+use crate::runtime::memory::free_in_turns;
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 const SMALLEST_FULL_LEAF: usize = 64;
+/// A larger tree is freed in turns.
+const MOST_FREED_AT_ONCE: usize = 20_000;
 
 /// Every call on a tree is given the same ascending [`Order`]. `cells` are those of its leading columns.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tree {
     leaves: Vec<Leaf>,
     len: usize,
 }
 
-/// Never empty.
+/// Never empty. Clones of a tree share its leaves, until one of them changes a leaf.
+#[derive(Clone)]
 struct Leaf {
     last_head: u64,
-    entries: Vec<Entry>,
+    entries: Rc<Vec<Entry>>,
 }
 
 /// An entry, or the end of the tree. A change to the tree voids it.
@@ -32,15 +37,30 @@ pub type Span = (Position, Position);
 
 impl Leaf {
     fn new(entries: Vec<Entry>) -> Self {
-        Self { last_head: entries[entries.len() - 1].head, entries }
+        Self { last_head: entries[entries.len() - 1].head, entries: Rc::new(entries) }
+    }
+
+    #[inline]
+    fn entries_mut(&mut self) -> &mut Vec<Entry> {
+        Rc::make_mut(&mut self.entries)
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        if self.len > MOST_FREED_AT_ONCE {
+            // Shared leaves are let go at once, or a change to the other tree would still have to copy them.
+            self.leaves.retain(|leaf| Rc::strong_count(&leaf.entries) == 1);
+            let work = |leaf: Leaf| leaf.entries.len() * Row::FREE_WORK;
+            free_in_turns(Box::new(std::mem::take(&mut self.leaves).into_iter().map(work)));
+        }
     }
 }
 
 impl Tree {
-    pub fn of_sorted(entries: Vec<Entry>) -> Self {
-        let mut tree = Self::default();
-        entries.into_iter().for_each(|entry| tree.insert(tree.end(), entry));
-        tree
+    /// Adds an entry that ranks above all others.
+    pub fn push(&mut self, entry: Entry) {
+        self.insert(self.end(), entry);
     }
 
     pub fn len(&self) -> usize {
@@ -71,7 +91,7 @@ impl Tree {
     }
 
     pub fn rows_from(&self, at: Position) -> impl Iterator<Item = &Row> {
-        self.leaves[at.leaf..].iter().flat_map(|leaf| &leaf.entries).skip(at.index).map(|entry| &entry.row)
+        self.leaves[at.leaf..].iter().flat_map(|leaf| leaf.entries.iter()).skip(at.index).map(|entry| &entry.row)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &Row> {
@@ -96,7 +116,7 @@ impl Tree {
         let leaf = self.leaves.partition_point(|leaf| {
             (leaf.last_head < head) | (leaf.last_head == head && below(&leaf.entries[leaf.entries.len() - 1].row))
         });
-        let entries = self.leaves.get(leaf).map_or(&[][..], |leaf| &leaf.entries);
+        let entries = self.leaves.get(leaf).map_or(&[][..], |leaf| &leaf.entries[..]);
         let index = entries.partition_point(|entry| (entry.head < head) | (entry.head == head && below(&entry.row)));
         Position { leaf, index }
     }
@@ -145,7 +165,7 @@ impl Tree {
     /// Makes `row` the one with these cells in every column, and gives the one that was.
     pub fn set(&mut self, order: &Order, cells: &[u8], row: Option<Row>) -> Option<Row> {
         match (self.find(order, cells), row) {
-            (Ok(at), Some(row)) => Some(std::mem::replace(&mut self.leaves[at.leaf].entries[at.index].row, row)),
+            (Ok(at), Some(row)) => Some(std::mem::replace(&mut self.leaves[at.leaf].entries_mut()[at.index].row, row)),
             (Ok(at), None) => Some(self.remove(at)),
             (Err(at), Some(row)) => {
                 self.insert(at, Entry { head: cell::head(cells, 0), row });
@@ -163,18 +183,19 @@ impl Tree {
             return match self.leaves.last_mut().filter(|leaf| leaf.entries.len() < full) {
                 Some(leaf) => {
                     leaf.last_head = entry.head;
-                    leaf.entries.push(entry);
+                    leaf.entries_mut().push(entry);
                 }
                 None => self.leaves.push(Leaf::new(vec![entry])),
             };
         };
-        if leaf.entries.len() == leaf.entries.capacity() {
-            leaf.entries.reserve_exact(leaf.entries.len().min(full / 2));
+        let entries = leaf.entries_mut();
+        if entries.len() == entries.capacity() {
+            entries.reserve_exact(entries.len().min(full / 2));
         }
-        leaf.entries.insert(at.index, entry);
-        if leaf.entries.len() >= full {
-            let upper = Leaf::new(leaf.entries.split_off(leaf.entries.len() / 2));
-            *leaf = Leaf::new(std::mem::take(&mut leaf.entries));
+        entries.insert(at.index, entry);
+        if entries.len() >= full {
+            let upper = Leaf::new(entries.split_off(entries.len() / 2));
+            leaf.last_head = entries[entries.len() - 1].head;
             self.leaves.insert(at.leaf + 1, upper);
         }
     }
@@ -182,9 +203,10 @@ impl Tree {
     fn remove(&mut self, at: Position) -> Row {
         self.len -= 1;
         let leaf = &mut self.leaves[at.leaf];
-        let removed = leaf.entries.remove(at.index);
-        if leaf.entries.len() * 4 < leaf.entries.capacity() {
-            leaf.entries.shrink_to_fit();
+        let entries = leaf.entries_mut();
+        let removed = entries.remove(at.index);
+        if entries.len() * 4 < entries.capacity() {
+            entries.shrink_to_fit();
         }
         match leaf.entries.last() {
             Some(last) => leaf.last_head = last.head,

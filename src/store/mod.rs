@@ -58,6 +58,8 @@ pub trait Store {
     fn get(&self, key: &str) -> Stored<Option<Vec<u8>>>;
     /// In key order.
     fn scan(&self, prefix: &str) -> Stored<Vec<(String, Vec<u8>)>>;
+    /// Those that `scan` would give, without their values.
+    fn keys(&self, prefix: &str) -> Stored<Vec<String>>;
     /// All of `writes`, in order, or none.
     fn commit(&self, writes: &[Write]) -> Stored<()>;
     /// Ends, with `Replaced` or `Cleared`, as soon as either is known.

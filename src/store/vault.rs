@@ -38,6 +38,10 @@ impl Vault {
         self.read(Box::new(move |store| store.scan(&prefix)))
     }
 
+    pub fn keys(self: &Rc<Self>, prefix: String) -> Pending<Vec<String>> {
+        self.read(Box::new(move |store| store.keys(&prefix)))
+    }
+
     /// Takes its place in the order of writes at once, whether or not anyone waits for it.
     pub fn commit(self: &Rc<Self>, writes: &[Write]) -> Pending<Result<()>> {
         let (vault, done) = (self.clone(), self.store.commit(writes));

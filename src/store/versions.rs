@@ -54,6 +54,11 @@ impl Store for Beside {
         )
     }
 
+    fn keys(&self, prefix: &str) -> Stored<Vec<String>> {
+        let (found, hidden) = (self.store.keys(&self.key(prefix)), self.prefix.len());
+        Box::pin(async move { Ok(found.await?.into_iter().map(|key| key[hidden..].into()).collect()) })
+    }
+
     fn commit(&self, writes: &[Write]) -> Stored<()> {
         let moved = writes.iter().map(|write| match write {
             Write::Put(key, value) => Write::Put(self.key(key), value.clone()),

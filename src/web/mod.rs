@@ -10,7 +10,7 @@ mod turns;
 
 use crate::host::{self, Platform};
 use crate::protocol::HostKind;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, memory};
 use crate::store::{MemoryStorage, Storage};
 use js_sys::{Function, Object, Reflect};
 use std::cell::RefCell;
@@ -36,6 +36,7 @@ impl Host {
         };
         let timers = (kind == HostKind::Node).then(|| handlers.clone().unchecked_into());
         let runtime: Rc<dyn Runtime> = Rc::new(runtime::WebRuntime::new(timers));
+        memory::free_on(Rc::downgrade(&runtime));
         let storage: Rc<dyn Storage> = match kind {
             HostKind::Node => Rc::new(MemoryStorage::default()),
             _ => Rc::new(storage::WebStorage::new(runtime.clone())),

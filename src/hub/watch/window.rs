@@ -1,6 +1,9 @@
 //! The first rows of one query, kept up from the rows that change.
 
-use crate::state::{Query, Row, State};
+use super::moves;
+use crate::runtime::Pace;
+use crate::state::{Commit, Query, Row, State};
+use std::rc::Rc;
 
 /// Rows kept beyond the page, so that one leaving it rarely calls for a new read.
 const SPARE_ROWS: usize = 16;
@@ -8,7 +11,7 @@ const SPARE_ROWS: usize = 16;
 const MOVES_PER_ROW: usize = 256;
 
 pub struct Window {
-    pub query: Query,
+    pub query: Rc<Query>,
     /// Unless stale: every match up to the last of these, in order.
     rows: Vec<Row>,
     /// Whether no match lies beyond `rows`.
@@ -20,7 +23,7 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn new(query: Query) -> Self {
+    pub fn new(query: Rc<Query>) -> Self {
         Self { query, rows: Vec::new(), whole: false, stale: true, cost: 0, spent: 0 }
     }
 
@@ -39,11 +42,28 @@ impl Window {
         self.stale
     }
 
+    /// The next call of `first` reads afresh.
+    pub fn forget(&mut self) {
+        self.stale = true;
+    }
+
+    pub async fn take_in(&mut self, commit: &Commit, reverted: bool, pace: &Pace) {
+        let changes = commit.changes_to(self.query.entity());
+        if self.gives_up_on(changes.len()) {
+            return;
+        }
+        for (row, comes) in moves(changes, reverted) {
+            self.note(row, comes, pace);
+            pace.step(Row::VISIT_WORK).await;
+        }
+    }
+
     /// Takes a row that comes into the state, or goes from it. False if that leaves the window as it is.
-    pub fn note(&mut self, row: &Row, comes: bool) -> bool {
-        if self.stale || !self.query.matches(row) || !self.query.is_past_cursor(row) {
+    pub fn note(&mut self, row: &Row, comes: bool, pace: &Pace) -> bool {
+        if self.stale || !self.query.test(row, pace) || !self.query.is_past_cursor(row) {
             return false;
         }
+        pace.count(Row::SEEK_WORK + self.rows.len() / MOVES_PER_ROW);
         match self.rows.binary_search_by(|other| self.query.compare(other, row)) {
             Ok(at) if comes => self.rows[at] = row.clone(),
             Ok(at) => drop(self.rows.remove(at)),
@@ -60,13 +80,15 @@ impl Window {
     }
 
     /// The rows of the page, and one more if there is one.
-    pub fn first(&mut self, state: &State) -> Vec<Row> {
+    pub async fn first(&mut self, state: &State, pace: &Pace) -> Vec<Row> {
         let wanted = self.query.page_size() + 1;
         if self.stale || (!self.whole && self.rows.len() < wanted) {
-            (self.rows, self.cost) = state.view().first(&self.query, self.capacity());
+            (self.rows, self.cost) = state.view().paced(pace).first(&self.query, self.capacity()).await;
             self.whole = self.rows.len() < self.capacity();
         }
         (self.stale, self.spent) = (false, 0);
-        self.rows[..wanted.min(self.rows.len())].to_vec()
+        let first = &self.rows[..wanted.min(self.rows.len())];
+        pace.step(first.len() * Row::VISIT_WORK).await;
+        first.to_vec()
     }
 }

@@ -4,13 +4,13 @@
 //! have made obsolete. A record's mark is where the sweep stood when it was written. One lap later, every row in it has
 //! been written again, and it is deleted.
 
+use super::item_of;
+use super::output::Output;
 use super::shelf::{FULL_BYTES, Item, SMALL_BYTES, Shelf};
-use super::{item_of, replay};
+use crate::runtime::Pace;
 use crate::state::table::Table;
 use crate::state::tree::Position;
-use crate::state::{Commit, Row, Schema, State};
-use crate::store::Write;
-use std::borrow::Cow;
+use crate::state::{Commit, Schema, State};
 use std::rc::Rc;
 
 /// Bytes swept for each obsolete byte. At two, the log settles at one and a half times the rows.
@@ -31,25 +31,30 @@ pub struct RowLog {
 }
 
 /// Appends items to the log.
-struct Appender<'a> {
+struct Appender<'a, 'b> {
     shelf: &'a mut Shelf,
     items: Vec<u8>,
-    prefix: &'a str,
-    writes: &'a mut Vec<Write>,
+    out: &'a mut Output<'b>,
+    pace: &'a Pace,
 }
 
-impl Appender<'_> {
-    /// `mark` is where the sweep stands once the item is written.
-    fn add(&mut self, item: Item, mark: impl FnOnce() -> Vec<u8>) {
+impl Appender<'_, '_> {
+    /// True if the record is full.
+    fn add(&mut self, item: Item, work: usize) -> bool {
         item.write(&mut self.items);
-        if self.items.len() >= FULL_BYTES {
-            let items = std::mem::replace(&mut self.items, Vec::with_capacity(FULL_BYTES + 1024));
-            self.shelf.push(items, &mark(), self.prefix, self.writes);
-        }
+        self.pace.count(work);
+        self.items.len() >= FULL_BYTES
+    }
+
+    /// `mark` is where the sweep stands.
+    async fn end_record(&mut self, mark: &[u8]) {
+        let items = std::mem::replace(&mut self.items, Vec::with_capacity(FULL_BYTES + 1024));
+        self.shelf.push(items, mark, self.out);
+        self.out.give_way(self.pace).await;
     }
 
     /// Goes on from `from` until `debt` is paid, for at most a lap and a bit. Gives where it stopped.
-    fn sweep(&mut self, schema: &Schema, tables: &[Table], from: &[u8], debt: &mut i64) -> Vec<u8> {
+    async fn sweep(&mut self, schema: &Schema, tables: &[Rc<Table>], from: &[u8], debt: &mut i64) -> Vec<u8> {
         let (mut lap, first, mut swept) = parts(from);
         let mut id = first;
         for _ in 0..=tables.len() {
@@ -58,7 +63,9 @@ impl Appender<'_> {
             let start = if swept.is_empty() { Position::default() } else { tree.seek(&entity.orders[0], swept, true) };
             for row in tree.rows_from(start) {
                 let here = || mark(lap, id, entity.key_bytes(row));
-                self.add(Item { entity: id, present: true, bytes: row.bytes() }, here);
+                if self.add(Item { entity: id, present: true, bytes: row.bytes() }, row.copy_work()) {
+                    self.end_record(&here()).await;
+                }
                 *debt -= row.bytes().len() as i64;
                 if *debt <= 0 {
                     return here();
@@ -86,6 +93,17 @@ impl RowLog {
         Self { shelf: Shelf::new('r'), tail: Vec::new(), unsaved: None, unsaved_bytes: 0, debt: 0 }
     }
 
+    /// Notes what changes while `self` is being saved.
+    pub fn for_meanwhile() -> Self {
+        Self { unsaved: Some(Vec::new()), ..Self::new() }
+    }
+
+    /// Takes over from the log that was being saved.
+    pub fn follow(&mut self, saved: Self) {
+        (self.shelf, self.tail) = (saved.shelf, saved.tail);
+        self.debt += saved.debt;
+    }
+
     pub fn note(&mut self, commit: &Rc<Commit>, reverted: bool, row_bytes: usize) {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.push((commit.clone(), reverted));
@@ -99,55 +117,74 @@ impl RowLog {
         }
     }
 
-    #[inline(never)]
-    pub fn save(&mut self, schema: &Schema, tables: &[Table], row_bytes: usize, prefix: &str, writes: &mut Vec<Write>) {
-        let unsaved = self.unsaved.replace(Vec::new());
-        self.unsaved_bytes = 0;
+    pub async fn save(
+        &mut self,
+        schema: &Schema,
+        tables: &[Rc<Table>],
+        row_bytes: usize,
+        out: &mut Output<'_>,
+        pace: &Pace,
+    ) {
+        let unsaved = self.unsaved.take();
         match &unsaved {
             Some(commits) if commits.is_empty() => return,
             Some(_) => {}
             None => {
-                self.shelf.clear(prefix, writes);
+                self.shelf.clear(out);
                 self.tail.clear();
                 self.debt = row_bytes as i64;
             }
         }
         let mut position = self.shelf.last().map_or_else(|| mark(1, 0, &[]), |last| last.mark.clone());
         if !self.tail.is_empty() {
-            self.shelf.pop(prefix, writes);
+            self.shelf.pop(out);
         }
-        let mut log = Appender { shelf: &mut self.shelf, items: std::mem::take(&mut self.tail), prefix, writes };
-        for (commit, reverted) in unsaved.iter().flatten() {
+        let mut log = Appender { shelf: &mut self.shelf, items: std::mem::take(&mut self.tail), out, pace };
+        for (commit, reverted) in unsaved.into_iter().flatten() {
             for change in &commit.changes {
-                log.add(item_of(schema, change, change.sides(*reverted).1), || position.clone());
+                if log.add(item_of(schema, change, change.sides(reverted).1), change.row().copy_work()) {
+                    log.end_record(&position).await;
+                }
             }
         }
         if self.debt > 0 {
-            position = log.sweep(schema, tables, &position, &mut self.debt);
+            position = log.sweep(schema, tables, &position, &mut self.debt).await;
         }
         let items = log.items;
         if items.len() < SMALL_BYTES {
             self.tail = items.clone();
         }
         if !items.is_empty() {
-            self.shelf.push(items, &position, prefix, writes);
+            self.shelf.push(items, &position, out);
         }
         let (lap, entity, key) = parts(&position);
-        self.shelf.expire(&mark(lap - 1, entity, key), prefix, writes);
+        self.shelf.expire(&mark(lap - 1, entity, key), out);
     }
 
-    /// Makes the rows of an empty state from the items of each record.
-    #[inline(never)]
-    pub fn restore(state: &mut State, records: &[Cow<[u8]>]) -> Option<()> {
-        let (schema, mut scratch) = (state.schema.clone(), Vec::new());
-        for items in records {
-            replay(&schema, items, usize::MAX, &mut |id, key, row: Option<Row>| {
-                state.set(id, key, row.as_ref(), &mut scratch);
-            })?;
+    /// Adds the items of the next record to the rows of a state that is being restored.
+    pub async fn restore(state: &mut State, items: &[u8], pace: &Pace) -> Option<()> {
+        let mut rest = items;
+        while !rest.is_empty() {
+            pace.step(Self::restore_some(state, &mut rest)?).await;
         }
-        let log = &mut state.saved.rows;
-        log.unsaved = Some(Vec::new());
-        log.tail = records.last().filter(|items| items.len() < SMALL_BYTES).map_or(Vec::new(), |items| items.to_vec());
+        state.saved.rows.tail = if items.len() < SMALL_BYTES { items.to_vec() } else { Vec::new() };
         Some(())
+    }
+
+    /// Gives the work done.
+    #[inline(never)]
+    fn restore_some(state: &mut State, rest: &mut &[u8]) -> Option<usize> {
+        const ITEMS: usize = 256;
+        let (mut work, mut scratch) = (0, Vec::new());
+        for _ in 0..ITEMS {
+            if rest.is_empty() {
+                break;
+            }
+            let item = Item::read(rest)?;
+            let (key, row) = item.parts(&state.schema)?;
+            state.set(item.entity, key, row.as_ref(), &mut scratch);
+            work += item.restore_work();
+        }
+        Some(work)
     }
 }

@@ -27,6 +27,11 @@ impl Condition {
         (0..self.fields).filter(|field| self.filter.tests(*field)).collect()
     }
 
+    /// The most values of one event that it tests.
+    pub fn most_tests(&self) -> usize {
+        self.filter.most_tests()
+    }
+
     pub fn matches(&self, cells: &Cells) -> bool {
         self.filter.matches(&|field| cells.get(field))
     }

@@ -63,6 +63,23 @@ impl Filter {
         }
     }
 
+    /// How many values it names.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::size).sum(),
+            Self::Field(_, Test::OneOf(cells) | Test::NoneOf(cells)) => cells.len(),
+            Self::Field(..) => 1,
+        }
+    }
+
+    /// The most values of one row that it tests.
+    pub fn most_tests(&self) -> usize {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::most_tests).sum(),
+            Self::Field(..) => 1,
+        }
+    }
+
     /// The parts that must all hold.
     pub fn terms(&self) -> &[Filter] {
         match self {

@@ -17,6 +17,7 @@ use super::limits::PAGE_ROWS;
 use super::order::{Column, Order};
 use super::{Entity, Row, Schema};
 use crate::error::{Code, Result};
+use crate::runtime::Pace;
 use crate::value::{Integer, is_undefined};
 use condition::members;
 use filter::{Filter, Test};
@@ -106,6 +107,20 @@ impl Query {
     /// Whether the row meets `where`.
     pub fn matches(&self, row: &Row) -> bool {
         self.filter.matches(&|field| self.cell(row, field))
+    }
+
+    /// Roughly, the work that it took to parse.
+    pub fn parse_work(&self) -> usize {
+        64 * (1 + self.filter.size())
+    }
+
+    /// As `matches`, counting the work.
+    pub fn test(&self, row: &Row, pace: &Pace) -> bool {
+        self.holds(&self.filter, row, pace)
+    }
+
+    fn holds(&self, filter: &Filter, row: &Row, pace: &Pace) -> bool {
+        filter.matches(&|field| self.order.layout.counted_cell(row, field, pace))
     }
 
     pub fn is_past_cursor(&self, row: &Row) -> bool {

@@ -3,6 +3,7 @@
 use super::Query;
 use super::filter::{Filter, Test};
 use super::walk::Walk;
+use crate::runtime::Pace;
 use crate::state::order::Order;
 use crate::state::table::Table;
 use crate::state::tree::{Position, Span, Tree};
@@ -37,20 +38,26 @@ pub struct Scan<'a> {
 
 impl<'a> Plan<'a> {
     /// `wanted` is how many rows are to be taken in order, or None for all in any order.
-    pub fn new(entity: &'a Entity, table: &'a Table, query: &'a Query, wanted: Option<usize>) -> Self {
+    pub async fn new(
+        entity: &'a Entity,
+        table: &'a Table,
+        query: &'a Query,
+        wanted: Option<usize>,
+        pace: &Pace,
+    ) -> Self {
         let terms: Vec<&Filter> = query.filter.terms().iter().collect();
-        let (single, mut matches) = cheapest(entity, table, query, &terms, wanted);
+        let (single, mut matches) = cheapest(entity, table, query, &terms, wanted, pace).await;
         let (mut best_union, mut best_cost) = (Vec::new(), single.size as u64);
+        let plain: Vec<&Filter> = terms.iter().copied().filter(|term| matches!(term, Filter::Field(..))).collect();
         for term in &terms {
             let Filter::Any(branches) = term else { continue };
             let (mut union, mut cost, mut union_matches) = (Vec::new(), 0, 0);
-            let plain = terms.iter().copied().filter(|term| matches!(term, Filter::Field(..)));
             for (index, branch) in branches.iter().enumerate() {
                 if cost >= best_cost {
                     break;
                 }
-                let terms: Vec<&Filter> = plain.clone().chain(branch.terms()).collect();
-                let (scan, matches) = cheapest(entity, table, query, &terms, wanted);
+                let terms: Vec<&Filter> = plain.iter().copied().chain(branch.terms()).collect();
+                let (scan, matches) = cheapest(entity, table, query, &terms, wanted, pace).await;
                 cost += scan.cost(wanted, matches) + FEW_ROWS as u64;
                 union_matches += matches;
                 union.push(Scan { exact: false, branches: &branches[..=index], ..scan });
@@ -62,40 +69,27 @@ impl<'a> Plan<'a> {
         Self(if best_cost < single.cost(wanted, matches) { best_union } else { vec![single] })
     }
 
-    /// Gives `visit` rows that may match. By answering false it skips the rest of a span.
-    pub fn run(&self, visit: &mut dyn FnMut(&Row, &Scan) -> bool) {
-        for scan in &self.0 {
-            for span in scan.spans.iter().copied() {
-                let (resume, inclusive) = scan.resume(scan.tree.row(span.0));
-                if inclusive || !resume.is_empty() {
-                    let visit = &mut |row: &Row| visit(row, scan);
-                    let mut walk = Walk { tree: scan.tree, order: scan.order, inclusive, visit };
-                    walk.run(span, scan.fixed, &scan.descending, &resume);
-                }
-            }
-        }
+    /// Walks that give the rows that may match, each with its scan. Any walk may be left early.
+    pub fn walks(&self) -> impl Iterator<Item = (Walk<'_>, &Scan<'a>)> {
+        self.0.iter().flat_map(|scan| scan.spans.iter().filter_map(move |span| Some((scan.walk(*span)?, scan))))
     }
 
-    pub fn count(&self) -> usize {
-        if let [scan @ Scan { exact: true, .. }] = &self.0[..] {
-            return scan.spans.iter().map(|span| scan.tree.count(*span)).sum();
-        }
-        let mut count = 0;
-        self.run(&mut |row, scan| {
-            count += usize::from(scan.accepts(row));
-            true
-        });
-        count
+    /// The number of matches, if that is known without looking at them.
+    pub fn known_count(&self, pace: &Pace) -> Option<usize> {
+        let [scan @ Scan { exact: true, .. }] = &self.0[..] else { return None };
+        pace.count(scan.size / 512);
+        Some(scan.spans.iter().map(|span| scan.tree.count(*span)).sum())
     }
 }
 
 /// The best scan for rows that meet all `terms`, and the most rows that can meet them.
-fn cheapest<'a>(
+async fn cheapest<'a>(
     entity: &'a Entity,
     table: &'a Table,
     query: &'a Query,
     terms: &[&Filter],
     wanted: Option<usize>,
+    pace: &Pace,
 ) -> (Scan<'a>, u64) {
     let mut scans: Vec<Scan> = Vec::new();
     for (index, order) in entity.orders.iter().enumerate() {
@@ -104,8 +98,10 @@ fn cheapest<'a>(
         // An index that cannot help is left alone, since asking for it may build it.
         let helps = ranks || terms.iter().any(|term| term.tests(leading));
         if scans.last().is_none_or(|last| helps && last.size > FEW_ROWS) {
-            scans.push(Scan::new(query, table.tree(entity, index), order, terms, wanted.is_some()));
+            let tree = table.tree(entity, index, pace).await;
+            scans.push(Scan::new(query, tree, order, terms, wanted.is_some(), pace).await);
         }
+        pace.step(terms.len()).await;
     }
     let matches = scans.iter().map(|scan| scan.size as u64).min().unwrap_or(0);
     let best = scans.into_iter().min_by_key(|scan| (scan.cost(wanted, matches), !scan.exact));
@@ -113,7 +109,14 @@ fn cheapest<'a>(
 }
 
 impl<'a> Scan<'a> {
-    fn new(query: &'a Query, tree: &'a Tree, order: &'a Order, terms: &[&Filter], ranked: bool) -> Self {
+    async fn new(
+        query: &'a Query,
+        tree: &'a Tree,
+        order: &'a Order,
+        terms: &[&Filter],
+        ranked: bool,
+        pace: &Pace,
+    ) -> Self {
         let tests = |field: usize| {
             terms.iter().filter_map(move |term| match term {
                 Filter::Field(tested, test) if *tested == field => Some(test),
@@ -123,12 +126,19 @@ impl<'a> Scan<'a> {
         let (mut prefixes, mut fixed, mut used) = (vec![Vec::new()], 0, 0);
         for column in &order.columns {
             let required = terms.iter().filter_map(|term| term.required(column.field)).min_by_key(Vec::len);
-            let Some(mut cells) = required.filter(|cells| cells.len() * prefixes.len() <= limits::WHERE_TERMS) else {
+            let Some(cells) = required.filter(|cells| cells.len() * prefixes.len() <= limits::WHERE_TERMS) else {
                 break;
             };
-            cells.retain(|cell| !cell.is_empty() && tests(column.field).all(|test| test.accepts(cell)));
+            let mut accepted = Vec::new();
+            for cell in cells {
+                if !cell.is_empty() && tests(column.field).all(|test| test.accepts(&cell)) {
+                    accepted.push(cell);
+                }
+                pace.step(Row::VISIT_WORK + terms.len()).await;
+            }
             prefixes =
-                prefixes.iter().flat_map(|prefix| cells.iter().map(|cell| [&prefix[..], cell].concat())).collect();
+                prefixes.iter().flat_map(|prefix| accepted.iter().map(|cell| [&prefix[..], cell].concat())).collect();
+            pace.step(prefixes.len() * Row::VISIT_WORK).await;
             (fixed, used) = (fixed + 1, used + tests(column.field).count());
         }
 
@@ -143,8 +153,14 @@ impl<'a> Scan<'a> {
             for test in ranges.clone() {
                 let (Test::Above(cut) | Test::Below(cut)) = test else { continue };
                 let at = tree.seek(order, &[&prefix[..], &cut.cell].concat(), cut.past);
-                if matches!(test, Test::Above(_)) { from = from.max(at) } else { to = to.min(at) }
+                if matches!(test, Test::Above(_)) {
+                    from = from.max(at)
+                } else {
+                    to = to.min(at)
+                }
+                pace.count(Row::SEEK_WORK);
             }
+            pace.step(2 * Row::SEEK_WORK + terms.len()).await;
             spans.extend((from < to).then_some((from, to)));
         }
 
@@ -171,10 +187,18 @@ impl<'a> Scan<'a> {
     }
 
     /// Whether the row matches `where`, and no other scan of the plan accepts it.
-    pub fn accepts(&self, row: &Row) -> bool {
-        let holds = |filter: &Filter| filter.matches(&|field| self.query.cell(row, field));
+    pub fn accepts(&self, row: &Row, pace: &Pace) -> bool {
+        let holds = |filter: &Filter| self.query.holds(filter, row, pace);
         let is_own = |(own, earlier): (&Filter, &[Filter])| holds(own) && !earlier.iter().any(holds);
-        self.exact || (self.branches.split_last().is_none_or(is_own) && self.query.matches(row))
+        self.exact || (self.branches.split_last().is_none_or(is_own) && self.query.test(row, pace))
+    }
+
+    /// `None` if the span lies before the cursor.
+    fn walk(&self, span: Span) -> Option<Walk<'_>> {
+        let (cells, inclusive) = self.resume(self.tree.row(span.0));
+        let mut walk = Walk::new(self.tree, self.order, span, self.fixed, &self.descending);
+        walk.resume(self.fixed, &cells, inclusive);
+        (inclusive || !cells.is_empty()).then_some(walk)
     }
 
     /// Where the cursor lies in the span of this row: cells for the walked columns, and whether the rows that have

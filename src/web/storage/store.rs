@@ -132,6 +132,11 @@ impl Database {
         Box::pin(async move { answered.await.unwrap_throw() })
     }
 
+    fn run_queued(self: &Rc<Self>, work: Work) -> Stored<Records> {
+        let database = self.clone();
+        self.queue(async move { database.run(&work).await })
+    }
+
     fn connection_ended(weak: Weak<Self>, deleted: bool) {
         // Not from inside the callback that the connection owns.
         spawn_local(async move {
@@ -268,14 +273,19 @@ impl Store for IdbStore {
         self.0.queue(self.0.clone().read(range(prefix, &prefix_end(prefix)).unwrap_throw()))
     }
 
+    fn keys(&self, prefix: &str) -> Stored<Vec<String>> {
+        let work = Work::Read { range: range(prefix, &prefix_end(prefix)).unwrap_throw(), values: false };
+        let found = self.0.run_queued(work);
+        Box::pin(async move { Ok(found.await?.into_iter().map(|(key, _)| key).collect()) })
+    }
+
     fn commit(&self, writes: &[Write]) -> Stored<()> {
         let writes = writes.iter().filter_map(|write| match write {
             Write::Put(key, value) => Some((key.into(), Some(Uint8Array::from(&value[..])))),
             Write::Delete(key) => Some((key.into(), None)),
             Write::DeleteRange(from, to) => Some((range(from, to)?, None)),
         });
-        let (database, work) = (self.0.clone(), Work::Commit(writes.collect()));
-        let committed = self.0.queue(async move { database.run(&work).await });
+        let committed = self.0.run_queued(Work::Commit(writes.collect()));
         Box::pin(async move { committed.await.map(drop) })
     }
 

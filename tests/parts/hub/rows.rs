@@ -4,9 +4,14 @@ use crate::state_support::ask::Ask;
 use crate::state_support::*;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use tabfold::error::Code;
+use tabfold::error::{Code, Result};
 use tabfold::hub::RowFeed;
-use tabfold::state::State;
+use tabfold::runtime::Pace;
+use tabfold::state::{Query, State};
+
+fn open(state: &State, query: Query, seed: bool, gate: u64, promised_final: bool) -> Result<RowFeed> {
+    Pace::unbroken(async |pace| RowFeed::open(state, query, seed, gate, promised_final, pace).await)
+}
 
 struct Subscriber {
     feed: RowFeed,
@@ -78,7 +83,7 @@ fn a_rebuilt_view_equals_a_fresh_read_under_reverts_gates_and_slow_takers() {
             if world.rng.u8(..6) == 0 {
                 let (ask, confirmations) = (world.ask(), world.rng.choice([0, 0, 1, 4]).unwrap());
                 let reached = world.next.saturating_sub(confirmations);
-                let mut feed = RowFeed::open(&world.state, world.parse(&ask), true, reached, false).unwrap();
+                let mut feed = open(&world.state, world.parse(&ask), true, reached, false).unwrap();
                 let bounded = world.rng.bool();
                 if bounded {
                     feed.set_backlog_limit(world.rng.usize(500..4000));
@@ -96,14 +101,16 @@ fn a_rebuilt_view_equals_a_fresh_read_under_reverts_gates_and_slow_takers() {
             if world.rng.u8(..6) == 0 {
                 let (from, commits) = world.revert(7);
                 for subscriber in &mut subscribers {
-                    subscriber.feed.reverted(from, &commits);
+                    Pace::unbroken(async |pace| subscriber.feed.reverted(from, &commits, pace).await);
                     subscriber.reached = subscriber.reached.min(from);
                     subscriber.released = subscriber.released.min(from);
                 }
             } else {
                 let count = world.rng.usize(..5);
                 let commit = world.apply(count, true);
-                subscribers.iter_mut().for_each(|subscriber| subscriber.feed.applied(&commit));
+                subscribers
+                    .iter_mut()
+                    .for_each(|subscriber| Pace::unbroken(async |pace| subscriber.feed.applied(&commit, pace).await));
             }
             subscribers.retain_mut(|subscriber| {
                 subscriber.released = subscriber.released.max(subscriber.gate(&world));
@@ -137,15 +144,17 @@ impl Scene {
             state.apply(block, puts(&state, [(1, 10 + block as i64)]), true).unwrap();
         }
         let positive = query(&state, json!({ "where": { "amount": { "gt": 0 } } }));
-        Self { feed: RowFeed::open(&state, positive, seed, gate, promised_final).unwrap(), state }
+        Self { feed: open(&state, positive, seed, gate, promised_final).unwrap(), state }
     }
 
     fn apply(&mut self, block: u64, id: u64, amount: i64) {
-        self.feed.applied(&self.state.apply(block, puts(&self.state, [(id, amount)]), true).unwrap());
+        Pace::unbroken(async |pace| {
+            self.feed.applied(&self.state.apply(block, puts(&self.state, [(id, amount)]), true).unwrap(), pace).await
+        });
     }
 
     fn revert(&mut self, from: u64) {
-        self.feed.reverted(from, &self.state.revert(from).unwrap());
+        Pace::unbroken(async |pace| self.feed.reverted(from, &self.state.revert(from).unwrap(), pace).await);
     }
 
     fn items(&mut self, gate: u64) -> Vec<Value> {
@@ -216,7 +225,7 @@ fn a_backlog_that_cannot_be_merged_fails_and_never_skips() {
 fn what_cannot_be_served_is_refused_at_once() {
     let mut state = amounts();
     state.apply(9, puts(&state, [(1, 1)]), false).unwrap();
-    let refusal = |asked, gate| RowFeed::open(&state, query(&state, asked), true, gate, false).err().map(|e| e.code);
+    let refusal = |asked, gate| open(&state, query(&state, asked), true, gate, false).err().map(|e| e.code);
     assert_eq!(refusal(json!({}), 10), None);
     assert_eq!(refusal(json!({}), 9), Some(Code::BlockUnavailable));
     assert_eq!(refusal(json!({ "limit": 5 }), 10), Some(Code::InvalidQuery));

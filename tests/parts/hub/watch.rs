@@ -2,10 +2,26 @@
 
 use crate::state_support::*;
 use serde_json::json;
-use tabfold::error::Code;
-use tabfold::hub::{LiveId, LiveQueries};
+use tabfold::error::{Code, Result};
+use tabfold::hub::{AsOf, LiveId, LiveQueries};
+use tabfold::runtime::Pace;
 use tabfold::state::limits::PAGE_ROWS;
 use tabfold::state::{Page, Query, State, Writes};
+
+const AS_OF: AsOf = AsOf { block: None, caught_up: true };
+
+/// Refreshes with all the time in the world, and runs the job of `id` if it needs one.
+fn settle(lives: &mut LiveQueries, state: &State, id: LiveId) -> Vec<LiveId> {
+    let refresh = |lives: &mut LiveQueries| lives.refresh(state, AS_OF, &|| 0.0, &Pace::one_turn(u64::MAX));
+    let news = refresh(lives);
+    let Some(job) = lives.take_job(id) else { return news };
+    Pace::unbroken(async |pace| job.run(state, AS_OF, pace).await);
+    refresh(lives)
+}
+
+fn result(lives: &LiveQueries, id: LiveId) -> Result<Page> {
+    lives.answer(id).unwrap().clone().map(|answer| (*answer.page).clone())
+}
 
 #[test]
 fn each_live_query_equals_a_fresh_read_and_is_reported_exactly_when_it_changes() {
@@ -23,9 +39,10 @@ fn each_live_query_equals_a_fresh_read_and_is_reported_exactly_when_it_changes()
             }
             let query =
                 held.first().filter(|_| world.rng.u8(..6) == 0).map_or(world.parse(&ask), |held| held.1.clone());
-            let id = lives.acquire(&world.state, query.clone()).unwrap();
+            let id = lives.acquire(&world.schema, query.clone());
+            settle(&mut lives, &world.state, id);
             assert!(held.iter().all(|(other, asked, _)| (*other == id) == (*asked == query)));
-            held.push((id, query, lives.result(id).unwrap().clone()));
+            held.push((id, query, result(&lives, id).unwrap()));
             if world.rng.u8(..3) == 0 {
                 lives.release(held.swap_remove(world.rng.usize(..held.len())).0);
             }
@@ -37,11 +54,11 @@ fn each_live_query_equals_a_fresh_read_and_is_reported_exactly_when_it_changes()
                     _ => lives.note(&world.apply(count, true), false),
                 }
             }
-            let changed = lives.refresh(&world.state);
+            let changed = lives.refresh(&world.state, AS_OF, &|| 0.0, &Pace::one_turn(u64::MAX));
             assert!(changed.iter().all(|id| held.iter().any(|held| held.0 == *id)));
             for (id, query, last) in &mut held {
                 let fresh = world.state.view().list(query).unwrap();
-                assert_eq!(*lives.result(*id).unwrap(), fresh);
+                assert_eq!(result(&lives, *id).unwrap(), fresh);
                 assert_eq!(changed.iter().filter(|other| *other == id).count(), usize::from(*last != fresh));
                 *last = fresh;
             }
@@ -49,9 +66,47 @@ fn each_live_query_equals_a_fresh_read_and_is_reported_exactly_when_it_changes()
     });
 }
 
-fn step(state: &mut State, lives: &mut LiveQueries, block: u64, writes: Writes) -> Vec<LiveId> {
+#[test]
+fn queries_that_are_cut_short_or_left_to_jobs_come_to_the_same_answers() {
+    for_seeds(60, |seed| {
+        let (mut world, mut lives) = (World::new(seed), LiveQueries::default());
+        world.apply(200, false);
+        let mut held = Vec::new();
+        for _ in 0..6 {
+            let ask = world.ask().with("limit", json!(world.rng.usize(1..40)));
+            held.push((lives.acquire(&world.schema, world.parse(&ask)), world.parse(&ask)));
+        }
+        let mut jobs = Vec::new();
+        for _ in 0..40 {
+            match world.rng.u8(..5) {
+                0 => world.revert(4).1.iter().for_each(|commit| lives.note(commit, true)),
+                _ => lives.note(&world.apply(8, true), false),
+            }
+            lives.refresh(&world.state, AS_OF, &|| 0.0, &Pace::one_turn(world.rng.u64(..3_000)));
+            for (id, query) in &held {
+                if !lives.is_behind(*id) {
+                    assert_eq!(result(&lives, *id), world.state.view().list(query));
+                }
+                jobs.extend(lives.take_job(*id).map(|job| (job, world.state.snapshot(u64::MAX))));
+            }
+            // Some jobs run blocks later, and some are dropped, as when their tab closes.
+            for (job, snapshot) in jobs.split_off(world.rng.usize(..=jobs.len())) {
+                if world.rng.u8(..8) > 0 {
+                    Pace::unbroken(async |pace| job.run(&snapshot, AS_OF, pace).await);
+                }
+            }
+        }
+        drop(jobs);
+        for (id, query) in &held {
+            settle(&mut lives, &world.state, *id);
+            assert_eq!(result(&lives, *id), world.state.view().list(query));
+        }
+    });
+}
+
+fn step(state: &mut State, lives: &mut LiveQueries, id: LiveId, block: u64, writes: Writes) -> Vec<LiveId> {
     lives.note(&state.apply(block, writes, true).unwrap(), false);
-    lives.refresh(state)
+    settle(lives, state, id)
 }
 
 #[test]
@@ -59,11 +114,12 @@ fn a_page_is_refilled_as_its_rows_leave_one_by_one() {
     let (mut state, mut lives) = (amounts(), LiveQueries::default());
     state.apply(0, puts(&state, (0..100).map(|id| (id, id as i64))), false).unwrap();
     let top = query(&state, json!({ "orderBy": { "amount": "desc" }, "limit": 2 }));
-    let id = lives.acquire(&state, top.clone()).unwrap();
+    let id = lives.acquire(state.schema(), top.clone());
+    settle(&mut lives, &state, id);
     for block in 1..100 {
         let sinks = puts(&state, [(100 - block, -(block as i64))]);
-        assert_eq!(step(&mut state, &mut lives, block, sinks), [id]);
-        assert_eq!(*lives.result(id).unwrap(), state.view().list(&top).unwrap());
+        assert_eq!(step(&mut state, &mut lives, id, block, sinks), [id]);
+        assert_eq!(result(&lives, id).unwrap(), state.view().list(&top).unwrap());
     }
 }
 
@@ -72,15 +128,15 @@ fn a_query_with_no_limit_fails_while_it_outgrows_a_page() {
     let (mut state, mut lives) = (amounts(), LiveQueries::default());
     state.apply(0, puts(&state, (1..=PAGE_ROWS as u64).map(|id| (id, 0))), false).unwrap();
     let all = query(&state, json!({}));
-    let id = lives.acquire(&state, all.clone()).unwrap();
+    let id = lives.acquire(state.schema(), all.clone());
+    settle(&mut lives, &state, id);
 
     let one_more = puts(&state, [(0, 0)]);
-    assert_eq!(step(&mut state, &mut lives, 1, one_more), [id]);
-    assert_eq!(lives.result(id).unwrap_err().code, Code::LimitExceeded);
-    assert_eq!(lives.acquire(&state, all.clone()).unwrap_err().code, Code::LimitExceeded);
+    assert_eq!(step(&mut state, &mut lives, id, 1, one_more), [id]);
+    assert_eq!(result(&lives, id).unwrap_err().code, Code::LimitExceeded);
     assert_eq!(state.view().list(&all).unwrap_err().code, Code::LimitExceeded);
 
     let one_less = writes(&state, json!([-1, 5]));
-    assert_eq!(step(&mut state, &mut lives, 2, one_less), [id]);
-    assert_eq!(lives.result(id).unwrap().rows.len(), PAGE_ROWS);
+    assert_eq!(step(&mut state, &mut lives, id, 2, one_less), [id]);
+    assert_eq!(result(&lives, id).unwrap().rows.len(), PAGE_ROWS);
 }

@@ -4,7 +4,9 @@ use crate::state_support::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use serde_json::json;
+use std::cell::RefCell;
 use tabfold::fold::PROGRESS;
+use tabfold::runtime::Pace;
 use tabfold::state::{Manifest, State};
 use tabfold::store::{MemoryStore, Store, Write};
 
@@ -33,13 +35,17 @@ impl Disk {
         let records = self.records();
         assert_eq!(self.manifest.bytes(), records.iter().map(|(_, value)| value.len() as u64).sum::<u64>());
         let restored = State::restore(state.schema().clone(), PREFIX, &self.manifest, records).unwrap();
-        assert_eq!(restored.floor(), state.floor());
-        assert!(restored.journal(0).eq(state.journal(0)), "the journals differ");
-        for id in 0..state.schema().entities().len() {
-            let [a, b] = [&restored, state].map(|state| all_rows(state.view(), state.schema(), id));
-            assert!(a == b, "the rows differ");
-        }
+        assert_same(&restored, state);
         restored
+    }
+}
+
+fn assert_same(restored: &State, state: &State) {
+    assert_eq!(restored.floor(), state.floor());
+    assert!(restored.journal(0).eq(state.journal(0)), "the journals differ");
+    for id in 0..state.schema().entities().len() {
+        let [a, b] = [restored, state].map(|state| all_rows(state.view(), state.schema(), id));
+        assert!(a == b, "the rows differ");
     }
 }
 
@@ -108,6 +114,48 @@ fn the_sweep_loses_nothing_over_many_laps() {
                 let restored = disk.restore(&state);
                 state = if rng.bool() { restored } else { state };
             }
+        }
+    });
+}
+
+#[test]
+fn a_crash_between_the_parts_of_a_checkpoint_leaves_the_last_one() {
+    for_seeds(6, |seed| {
+        let (mut rng, mut state, mut disk) = (Rng::with_seed(seed), notes(), Disk::default());
+        let mut rewrite = |state: &mut State, block: u64| {
+            let text = rng.alphabetic().to_string().repeat(40_000);
+            let cells = (0..rng.u16(60..150)).flat_map(|id| [json!(0), json!(text), json!(id)]);
+            state.apply(block, writes(state, cells.collect()), true).unwrap();
+        };
+        rewrite(&mut state, 0);
+        disk.save(&mut state);
+        for block in 1..5 {
+            let last = disk.restore(&state);
+            rewrite(&mut state, block);
+            let parts = RefCell::new(Vec::new());
+            let stage = Box::new(|part| Box::pin(async { parts.borrow_mut().push(part) }) as _);
+            let mut checkpoint = state.begin_checkpoint(PREFIX, Some(stage)).unwrap();
+            assert!(state.begin_checkpoint(PREFIX, None).is_none());
+            // This belongs to the next checkpoint.
+            state.revert(block).unwrap();
+            rewrite(&mut state, block);
+            Pace::unbroken(async |pace| checkpoint.write(pace).await);
+            let (rest, _) = state.end_checkpoint(checkpoint);
+
+            let mut restored = None;
+            for part in parts.take() {
+                block_on(disk.store.commit(&part)).unwrap();
+                restored = State::restore(last.schema().clone(), PREFIX, &disk.manifest, disk.records());
+                assert_same(restored.as_ref().unwrap(), &last);
+            }
+            let restored = restored.expect("the checkpoint is large enough to have parts");
+            if (seed + block).is_multiple_of(2) {
+                state = restored;
+            } else {
+                block_on(disk.store.commit(&rest)).unwrap();
+            }
+            disk.save(&mut state);
+            disk.restore(&state);
         }
     });
 }

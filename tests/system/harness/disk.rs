@@ -19,9 +19,13 @@ pub struct Disk {
     pub commits_left: Cell<u64>,
     /// How many of the last commits a crash may lose.
     pub forgetfulness: Cell<usize>,
+    /// A commit that writes a key with this in it fails.
+    pub refused_keys: Cell<Option<&'static str>>,
     pub commits: Cell<u64>,
     /// How many segments of logs have been read.
     pub segment_reads: Cell<u64>,
+    /// The most bytes that one scan has read, or one commit written.
+    pub largest_call: Cell<usize>,
     this: Weak<Self>,
     runtime: Rc<Simulated>,
     memory: MemoryStorage,
@@ -45,11 +49,13 @@ impl Disk {
             latency: Cell::new(2.0),
             commits_left: Cell::new(u64::MAX),
             forgetfulness: Cell::new(0),
+            refused_keys: Cell::new(None),
             commits: Cell::new(0),
             segment_reads: Cell::new(0),
             this: this.clone(),
             runtime,
-            memory: MemoryStorage::default(),
+            memory: MemoryStorage::outside_the_worker(),
+            largest_call: Cell::new(0),
             history: RefCell::default(),
             busy_until: Cell::new(0.0),
         })
@@ -142,7 +148,16 @@ impl Store for Database {
     }
 
     fn scan(&self, prefix: &str) -> Stored<Vec<(String, Vec<u8>)>> {
-        self.disk.call(|| self.store.scan(prefix))
+        let (disk, found) = (self.disk.clone(), self.disk.call(|| self.store.scan(prefix)));
+        Box::pin(async move {
+            let records = found.await?;
+            disk.largest_call.update(|most| most.max(records.iter().map(|(_, value)| value.len()).sum()));
+            Ok(records)
+        })
+    }
+
+    fn keys(&self, prefix: &str) -> Stored<Vec<String>> {
+        self.disk.call(|| self.store.keys(prefix))
     }
 
     fn commit(&self, writes: &[Write]) -> Stored<()> {
@@ -154,6 +169,11 @@ impl Store for Database {
             if disk.quota.get() < usize::MAX && disk.bytes() > disk.quota.get() && !frees {
                 return Box::pin(std::future::ready(Err(StoreError::Full)));
             }
+            if let Some(refused) = disk.refused_keys.get()
+                && writes.iter().any(|write| matches!(write, Write::Put(key, _) if key.contains(refused)))
+            {
+                return Box::pin(std::future::ready(Err(StoreError::Failed("the write was refused".into()))));
+            }
             if let Some(store) = disk.memory.store(&self.id).filter(|_| disk.forgetfulness.get() > 0) {
                 let mut history = disk.history.borrow_mut();
                 history.push_back((self.id.clone(), store.records().borrow().clone()));
@@ -161,6 +181,8 @@ impl Store for Database {
                     history.pop_front();
                 }
             }
+            let size = |write: &Write| if let Write::Put(_, value) = write { value.len() } else { 0 };
+            disk.largest_call.update(|most| most.max(writes.iter().map(size).sum()));
             disk.commits.update(|commits| commits + 1);
             disk.commits_left.update(|left| left - 1);
             self.store.commit(writes)
