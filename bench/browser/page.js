@@ -76,12 +76,12 @@ async function repeated(action) {
 }
 
 /** Reads a row every few milliseconds. The function returned stops that, and gives each read's time. */
-function keepReading(indexer, key) {
+function keepReading(indexer, key, entity = 'balance') {
   const times = []
   let stopped = false
   const reading = (async () => {
     while (!stopped) {
-      times.push((await timed(() => indexer.db.balance.get(key))).ms)
+      times.push((await timed(() => indexer.db[entity].get(key))).ms)
       await new Promise((resolve) => setTimeout(resolve, 2))
     }
     return times
