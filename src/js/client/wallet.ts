@@ -2,7 +2,7 @@ import type { Provider } from '../types/index.js'
 
 /** All that a lent provider is ever asked: nothing here signs, prompts or reveals an account. */
 const READ_METHOD =
-  /^eth_(chainId|blockNumber|call|get(Logs|Block(ByNumber|ByHash|Receipts)|Transaction(ByHash|Receipt|Count)))$/
+  /^eth_(chainId|blockNumber|call|get(Logs|Block(ByNumber|ByHash|Receipts)|Transaction(By(Hash|BlockNumberAndIndex)|Receipt|Count)))$/
 
 interface Thrown {
   code?: unknown
@@ -34,6 +34,30 @@ function rpcError(thrown: unknown) {
   return error
 }
 
+/** The requests under way on each provider. They share one listener, since wallets warn of more than a few. */
+const watches = new WeakMap<Provider, { requests: number; changes: number; listener(): void }>()
+
+/**
+ * The core checks the chain before and after each request. That misses a wallet that leaves and comes back in between,
+ * whose answer may be the other chain's, be it a result or an error.
+ */
+async function requestOnOneChain(provider: Provider, method: string, params: unknown) {
+  const watch = watches.get(provider) ?? { requests: 0, changes: 0, listener: () => void watch.changes++ }
+  if (!watches.has(provider)) provider.on?.('chainChanged', watch.listener)
+  watches.set(provider, watch)
+  watch.requests++
+  const { changes } = watch
+  const answer = (async () => provider.request({ method, params }))()
+  await answer.catch(() => {})
+  // A provider that cannot remove a listener keeps this one, and gets no other.
+  if (--watch.requests === 0 && provider.removeListener) {
+    watches.delete(provider)
+    provider.removeListener('chainChanged', watch.listener)
+  }
+  if (watch.changes !== changes) throw { code: 4901, message: 'It changed chain during a request' }
+  return answer
+}
+
 /** Answers the text of a JSON-RPC request with the text of a response. */
 export async function askWallet(provider: Provider | undefined, request: string): Promise<string> {
   const { id, method, params } = JSON.parse(request)
@@ -42,7 +66,7 @@ export async function askWallet(provider: Provider | undefined, request: string)
     return respond({ error: { code: 4200, message: `A lent wallet does not support the method ${method}` } })
   }
   try {
-    return respond({ result: (await provider.request({ method, params })) ?? null })
+    return respond({ result: (await requestOnOneChain(provider, method, params)) ?? null })
   } catch (thrown) {
     const { data, ...error } = rpcError(thrown)
     try {
