@@ -23,7 +23,8 @@ const ways = {
 
 const callInTurn = (url, calls) =>
   bench.timed(async () => {
-    for (let made = 0; made < calls; made++) await bench.rpcAt(url)('eth_call', { data: '0x313ce567' }, 'latest')
+    const call = { to: `0x${'11'.repeat(20)}`, data: '0x313ce567' }
+    for (let made = 0; made < calls; made++) await bench.rpcAt(url)('eth_call', call, 'latest')
   })
 
 export async function round(lab) {

@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::state::{Commit, State};
 use crate::store::Vault;
 use crate::stream::{Given, LEAST_WINDOW, Position, Stream};
-use futures::future::{LocalBoxFuture, join, join3};
+use futures::future::{LocalBoxFuture, join3};
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
@@ -97,6 +97,7 @@ impl Fold {
         let vault = calls.vault.clone();
         let (restored, strikes, stream) =
             join3(saving::restore(&vault, &id, &definition), strikes::Strikes::load(&vault, &id), stream).await;
+        calls.attach(&stream);
         let (state, progress) =
             restored?.unwrap_or_else(|| (State::new(definition.schema.clone()), saving::Progress::default()));
         let fold = Rc::new(Self {
@@ -135,7 +136,7 @@ impl Fold {
                 }
             }
         };
-        join(folding, self.keep_saving()).await;
+        join3(folding, self.keep_saving(), Box::pin(self.keep_checking_answers())).await;
     }
 
     pub fn set_handlers(&self, handlers: Result<Box<dyn Handlers>, Error>) {

@@ -66,7 +66,7 @@ const PHRASES: &[(Cause, &str)] = &[
         "invalid opcode|invalidfeopcode|opcodenotfound|notactivated|bad instruction|badinstruction|designatedinvalid|\
          invalidcode|invalid jump|invalidjump|bad jump|badjump|stack underflow|stackunderflow|stackoverflow|\
          stack limit reached|return data out of bounds|outofoffset|write protection|statechangeduringstaticcall|\
-         staticcallviolation|max call depth|calltoodeep",
+         staticcallviolation|max call depth|calltoodeep|evm error: invalidrange|precompileerror|outoffund",
     ),
     (Cause::NoBlock, "null round"),
     // The node is still building an index, and will have the answer later.

@@ -19,7 +19,7 @@ const SMALL_LOGS: usize = 48;
 pub struct Edit {
     stream: Rc<Stream>,
     pub claim: Claim,
-    writes: Vec<Write>,
+    pub writes: Vec<Write>,
     removed: Vec<SegmentRef>,
     written: Vec<(SegmentRef, Vec<Block>, Option<Summary>)>,
     added_children: Vec<Child>,

@@ -9,6 +9,7 @@ mod provisional;
 mod reader;
 mod receiver;
 mod review;
+mod revise;
 mod revisions;
 pub mod segment;
 mod summary;

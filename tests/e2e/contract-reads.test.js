@@ -1,30 +1,10 @@
 import { fileURLToPath } from 'node:url'
 import { bundleProcessor } from '../../src/js/plugins/bundle.js'
-import { alice, allRows, bob, expect, js, test, tokenProcessor, transfer } from '../support/index.js'
+import { alice, allRows, bob, expect, RpcError, test, tokenProcessor, transfer } from '../support/index.js'
+import { answers, asking, Oracle, plantJunk } from '../support/reads.js'
 import { compile } from '../support/solidity.js'
 
-const { Oracle, Token, PoolFactory, Collection } = compile(
-  new URL('../support/contracts/Oracle.sol', import.meta.url),
-  new URL('../../www/contracts/Demo.sol', import.meta.url),
-)
-
-/** Keeps what `ask(call, event)` gives at each `Set`, where `call(functionName, ...args)` reads the oracle. */
-const asking = ({ address }, ask) => ({
-  chainId: 31337,
-  contracts: { oracle: { abi: Oracle.abi, address, startBlock: 0 } },
-  entities: { answer: { key: 'block', fields: { block: 'uint32', value: 'json' } } },
-  on: {
-    'oracle.Set': js`async ({ address, blockNumber }, { db, read }) => {
-      const call = (functionName, ...args) => read({ address, abi: ${Oracle.abi}, functionName, args })
-      db.answer.set({ block: blockNumber, value: await ${ask}(call, read) })
-    }`,
-  },
-})
-
-async function answers(indexer) {
-  await indexer.synced()
-  return (await allRows(indexer, 'answer')).map(({ value }) => value)
-}
+const { Token, PoolFactory, Collection } = compile(new URL('../../www/contracts/Demo.sol', import.meta.url))
 
 test('reads see the end of their block, choose overloads and run together', async ({ anvil, connect }) => {
   const oracle = await anvil.deploy(Oracle)
@@ -60,6 +40,65 @@ test('a revert can be caught, and halts the fold if it is not', async ({ anvil, 
     code: 'HANDLER_FAILED',
     message: expect.stringMatching(/oracle\.Set.*fail\(uint8\) reverted: not today/s),
   })
+})
+
+test('a token that fails in any way reverts alike on anvil, and on a node that names no cause', async ({
+  anvil,
+  node,
+  connect,
+}) => {
+  const { ask, expected } = await plantJunk(anvil)
+  const oracle = await anvil.deploy(Oracle)
+  await oracle.write('set', [1n])
+  const processor = asking(oracle, ask)
+  expect(await answers(await connect({ processor, rpc: anvil.url }))).toEqual([expected])
+
+  node.intercept = ({ method, params }) =>
+    anvil.rpc(method, ...(params ?? [])).catch(() => Promise.reject(new RpcError(-32603, 'Internal error')))
+  expect(await answers(await connect({ name: 'besu', processor }))).toEqual([expected])
+  const reason = asking(oracle, (call) => call('fail', 0).catch(({ message }) => message))
+  expect(await answers(await connect({ name: 'reason', processor: reason }))).toEqual([
+    expect.stringMatching(/not today/),
+  ])
+})
+
+test('a contract sees a plain call, which may write, use much gas and return much', async ({ anvil, connect }) => {
+  const oracle = await anvil.deploy(Oracle)
+  await oracle.write('set', [1n])
+  const ask = async (call) => [
+    await call('sender'),
+    String(await call('bump')),
+    (await call('large')).length,
+    await call('burn', 20_000_000n),
+  ]
+  const indexer = await connect({ processor: asking(oracle, ask), rpc: anvil.url })
+  expect(await answers(indexer)).toEqual([[[`0x${'00'.repeat(20)}`, true], '2', 80_002, true]])
+})
+
+test('a real node that runs every call on its latest state has no history', async ({ anvil, node, connect }) => {
+  const oracle = await anvil.deploy(Oracle)
+  for (const price of [1n, 2n]) await oracle.write('set', [price])
+  await anvil.rpc('evm_increaseTime', 60)
+  await anvil.mine(3)
+  node.intercept = ({ method, params = [] }) =>
+    anvil.rpc(method, ...(method === 'eth_call' ? [params[0], 'latest'] : params))
+  const processor = asking(oracle, (call) => call('price').then(String))
+  const indexer = await connect({ processor })
+  await expect.poll(() => indexer.status.error).toMatchObject({ code: 'HISTORY_PRUNED' })
+  expect(await answers(await connect({ processor, rpc: [node.url, anvil.url] }))).toEqual(['1', '2'])
+})
+
+test('a fold that halted on one empty answer at the tip goes on by itself', async ({ node, connect }) => {
+  node.mine([transfer(alice, bob, 1n)])
+  node.call = () => '0x'
+  const handler = async ({ address, args }, { db, read }) => {
+    const amount = await read({ address, abi: ['function f() returns (uint256)'], functionName: 'f' })
+    db.balance.set({ owner: args.to, amount })
+  }
+  const indexer = await connect({ processor: tokenProcessor({ on: { 'token.Transfer': handler } }) })
+  await expect(indexer.synced()).rejects.toMatchObject({ code: 'HANDLER_FAILED' })
+  node.call = () => `0x${'7'.padStart(64, '0')}`
+  await expect.poll(() => indexer.db.balance.get(bob), { timeout: 30_000 }).toEqual({ owner: bob, amount: 7n })
 })
 
 test('a handler that does not await its read fails', async ({ node, connect }) => {

@@ -37,6 +37,8 @@ export class Chain {
   #marks: Mark[]
   #serials = 0
   #transactions = new Map<string, object>()
+  /** By the hash of each mined block, the answers to calls. The core asks again to check them, and stubs may change. */
+  #answers = new Map<string, Map<string, Promise<string>>>()
 
   /** Block `base` is its first head, and is never replaced. */
   constructor(
@@ -55,6 +57,7 @@ export class Chain {
   mine(count: number, logs: ChainLog[], timestamp = this.#timestamp(this.head) + count * BLOCK_SECONDS): void {
     const mark = { number: this.head + count, timestamp, serial: ++this.#serials, logs }
     this.#marks.push(mark)
+    this.#answers.set(hash(mark.serial, mark.number), new Map())
     logs.forEach(({ transaction }, index) => {
       const own = hash(mark.serial, mark.number, index)
       this.#transactions.set(own, { ...transaction, hash: own, value: hex(transaction.value) })
@@ -72,17 +75,26 @@ export class Chain {
     return { number, hash: hash(this.#markOf(number).serial, number), timestamp: this.#timestamp(number) }
   }
 
-  async request({ method, params: [first] = [] }: { method: string; params?: Loose[] }): Promise<unknown> {
+  async request({ method, params: [first, second] = [] }: { method: string; params?: Loose[] }): Promise<unknown> {
     if (method === 'eth_chainId') return hex(this.chainId)
     if (method === 'eth_getLogs') return this.#logs(first)
     if (method === 'eth_getTransactionByHash') return this.#transactions.get(first)
-    if (method === 'eth_call') return this.call(first.to, first.data)
+    if (method === 'eth_call') return this.#answer(first, second)
     if (method !== 'eth_getBlockByNumber') throw { code: -32601, message: 'method not found' }
     const number = first === 'latest' ? this.head : Number(first)
     if (!(number <= this.head)) return null
     const own = this.header(number)
     const parentHash = number > 0 ? this.header(number - 1).hash : `0x${'0'.repeat(64)}`
     return { number: hex(number), hash: own.hash, parentHash, timestamp: hex(own.timestamp) }
+  }
+
+  #answer({ to, data }: { to?: string; data: string }, blockHash: string): Promise<string> {
+    if (!to) throw { code: -32602, message: 'this chain runs no code' }
+    const answers = this.#answers.get(blockHash)
+    if (!answers) throw { code: -32000, message: 'unknown block' }
+    const answer = answers.get(to + data) ?? this.call(to, data)
+    answers.set(to + data, answer)
+    return answer
   }
 
   #markOf(number: number): Mark {

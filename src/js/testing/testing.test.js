@@ -105,6 +105,18 @@ test('reads are answered by stubs, and a stub that throws is a revert', async ()
   expect(failures).toMatchObject([{ code: 'READ_REVERTED', message: expect.stringContaining('paused') }])
 })
 
+test('a stub is asked once for a block, so changing it later changes no earlier row', async () => {
+  const reads = { scaled: vi.fn(() => [7n, bob]) }
+  const chain = await testProcessor(reading(), { reads })
+  await chain.mine([sent(alice, bob, 4n)])
+  const first = reads.scaled
+  reads.scaled = () => [9n, bob]
+  // The core checks an answer at the head after a second and a half.
+  await new Promise((resolve) => setTimeout(resolve, 3000))
+  await chain.mineEmpty(1)
+  expect([await amountOf(chain, bob), first.mock.calls.length]).toEqual([7n, 1])
+})
+
 test.each([
   [{}, 'A handler reads scaled'],
   [{ scaled: 1n }, 'give a list'],

@@ -28,4 +28,14 @@ contract Oracle {
         if (how == 3) assembly { invalid() }
         return 1 / (how - 4);
     }
+
+    function sender() external view returns (address, bool) { return (msg.sender, msg.sender == tx.origin); }
+    function large() external pure returns (bytes memory) { return new bytes(40_000); }
+    function bump() external returns (uint256) { return ++price; }
+
+    function burn(uint256 gas) external view returns (bool) {
+        uint256 until = gasleft() - gas;
+        while (gasleft() > until) {}
+        return true;
+    }
 }

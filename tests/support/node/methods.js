@@ -59,6 +59,12 @@ export const methods = {
   eth_getTransactionByHash: (node, hash) => transaction(node, hash)?.transaction,
   eth_getTransactionReceipt: (node, hash) => transaction(node, hash)?.receipt,
 
+  eth_getTransactionByBlockNumberAndIndex(node, tag, index) {
+    const number = blockNumber(node, tag)
+    const transactions = number > node.head ? [] : node.chain.transactions(number).map(({ transaction }) => transaction)
+    return transactions.find(({ transactionIndex }) => Number(transactionIndex) === Number(index))
+  },
+
   eth_getBlockReceipts(node, tag) {
     const number = blockNumber(node, tag)
     return number > node.head ? null : node.chain.transactions(number).map(({ receipt }) => receipt)
@@ -74,6 +80,7 @@ export const methods = {
   eth_call(node, call, tag) {
     const number = blockNumber(node, tag)
     if (number > node.head) throw new RpcError(-32000, 'unknown block')
+    if (!call.to) throw new RpcError(-32602, 'this node runs no init code')
     return node.call({ ...call, data: call.data ?? call.input }, number)
   },
 }

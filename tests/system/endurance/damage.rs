@@ -1,5 +1,6 @@
 //! A record that is damaged or missing costs only what it held.
 
+use crate::calls::count_reads;
 use crate::harness::{App, Source, Stage, Tab, child, created, holder, transfer};
 use crate::node::Script;
 use serde_json::{Value, json};
@@ -61,7 +62,7 @@ fn restart(stage: &Stage) -> Cost {
         }
         Script::Serve
     });
-    let (calls, handled) = (stage.server.calls("eth_call"), stage.loader.meter.handled.get());
+    let (reads, handled) = (count_reads(stage), stage.loader.meter.handled.get());
     let tab = stage.connect(&app(), json!({}));
     stage.assert_exact(&tab, &app());
     assert_eq!(events(&tab, json!({ "event": "child.Transfer", "where": { "to": holder(1) } })), 66);
@@ -70,7 +71,7 @@ fn restart(stage: &Stage) -> Cost {
     stage.assert_exact(&tab, &app());
     drop(tab);
     stage.crash();
-    let (calls, handled) = (stage.server.calls("eth_call") - calls, stage.loader.meter.handled.get() - handled);
+    let (calls, handled) = (reads.get(), stage.loader.meter.handled.get() - handled);
     Cost { fetched: fetched.take(), calls, handled }
 }
 

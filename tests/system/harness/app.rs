@@ -291,8 +291,8 @@ impl Running {
             }
             let read = match self.app.reads {
                 true => match job.calls.call(log.address, vec![1], block.number, block.hash).await {
-                    CallOutcome::Returned(bytes) => Some(bytes[0]),
-                    CallOutcome::Reverted(_) => panic!("the contract never reverts"),
+                    CallOutcome::Returned(bytes) => bytes.first().copied(),
+                    CallOutcome::Reverted(_) => None,
                 },
                 false => None,
             };

@@ -1,4 +1,5 @@
 use super::*;
+use crate::calls::count_reads;
 use crate::harness::{Source, TOKENS, rows_of, transfer};
 use crate::node::{Fault, Faults};
 use std::cell::Cell;
@@ -34,9 +35,10 @@ fn answers_serve_other_generations_other_streams_and_later_workers() {
     let stage = Stage::new(1);
     stage.mine_transfers(40);
     stage.node.mine(vec![transfer(TOKENS[0], 0, 1, 1); 3]);
+    let reads = count_reads(&stage);
     for app in [reader(0), reader(1), App { source: Source::From(5), ..reader(2) }] {
         stage.assert_exact(&stage.connect(&app, json!({})), &app);
-        assert_eq!(stage.server.calls("eth_call"), 41);
+        assert_eq!(reads.get(), 41);
     }
     wait(&stage, 10_000.0);
     stage.crash();
@@ -62,22 +64,25 @@ fn stored_answers_are_read_in_groups() {
         stage.mine_transfers(200);
         stage.node.mine_empty(700);
     }
+    let reads = count_reads(&stage);
     stage.assert_exact(&stage.connect(&reader(0), json!({})), &reader(0));
     // A call to this disk takes 50 virtual ms on average, so 600 of them would take 30 s.
     stage.disk.latency.set(100.0);
     let tab = stage.connect(&reader(1), json!({}));
     wait(&stage, 5_000.0);
-    assert_eq!((tab.rows(), stage.server.calls("eth_call")), (stage.expected(&reader(1)), 600));
+    assert_eq!((tab.rows(), reads.get()), (stage.expected(&reader(1)), 600));
 }
 
 #[test]
 fn a_damaged_answer_is_asked_for_again() {
     let stage = Stage::new(1);
     stage.mine_transfers(10);
+    stage.node.mine_empty(1_000);
+    let reads = count_reads(&stage);
     stage.assert_exact(&stage.connect(&reader(0), json!({})), &reader(0));
     stage.disk.damage(&stage.disk.keys("/call/")[3]);
     stage.assert_exact(&stage.connect(&reader(1), json!({})), &reader(1));
-    assert_eq!(stage.server.calls("eth_call"), 11);
+    assert_eq!(reads.get(), 11);
 }
 
 #[test]
@@ -115,9 +120,9 @@ fn a_read_at_an_orphaned_block_is_abandoned() {
     stage.mine_transfers(5);
     let tab = stage.connect(&reader(0), json!({}));
     tab.synced().unwrap();
-    let held = hold_calls(&stage);
+    let (held, calls) = (hold_calls(&stage), stage.server.calls("eth_call"));
     stage.mine_transfers(1);
-    assert!(stage.runtime.run_until(60_000.0, || stage.server.calls("eth_call") > 5));
+    assert!(stage.runtime.run_until(60_000.0, || stage.server.calls("eth_call") > calls));
     stage.node.reorg(2);
     stage.mine_transfers(3);
     held.set(false);

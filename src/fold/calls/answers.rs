@@ -1,0 +1,118 @@
+//! What the folds of one indexer share about their calls: the way to the nodes, and the power to forget answers.
+
+use super::provisional::Provisional;
+use super::record::{self, Call};
+use crate::error::Result;
+use crate::rpc::{CallOutcome, Pool};
+use crate::runtime::Lock;
+use crate::store::{Vault, Write};
+use crate::stream::Stream;
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+/// Storage that fails is given this many tries to forget the answers of an endpoint that proved wrong.
+const FORGET_ATTEMPTS: u32 = 12;
+
+thread_local! {
+    /// One for each indexer that has a fold.
+    static SHARED: RefCell<Vec<Weak<Answers>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub struct Answers {
+    pub vault: Rc<Vault>,
+    pool: Rc<Pool>,
+    /// The digests of all streams that may hold answers, open or not.
+    streams: RefCell<Vec<String>>,
+    open: RefCell<Vec<Weak<Provisional>>>,
+    forgetting: Lock,
+    /// Counts the times that answers were forgotten. One that was looked up or asked for before must not be kept.
+    epoch: Cell<u64>,
+}
+
+impl Answers {
+    pub fn of(vault: &Rc<Vault>, pool: Rc<Pool>) -> Rc<Self> {
+        SHARED.with_borrow_mut(|shared| {
+            shared.retain(|answers| answers.strong_count() > 0);
+            let known = shared.iter().filter_map(Weak::upgrade).find(|answers| Rc::ptr_eq(&answers.vault, vault));
+            known.unwrap_or_else(|| {
+                let (streams, open, forgetting, epoch) = Default::default();
+                let answers = Rc::new(Self { vault: vault.clone(), pool, streams, open, forgetting, epoch });
+                shared.push(Rc::downgrade(&answers));
+                answers
+            })
+        })
+    }
+
+    pub fn note_streams(&self, digests: &[String]) {
+        let streams = &mut *self.streams.borrow_mut();
+        for digest in digests {
+            if !streams.contains(digest) {
+                streams.push(digest.clone());
+            }
+        }
+    }
+
+    /// The folds of a stream share these, so that all use the same answer to a call.
+    pub fn provisional_of(self: &Rc<Self>, stream: &Rc<Stream>) -> Rc<Provisional> {
+        self.find_open(|open| std::ptr::eq(open, &**stream)).unwrap_or_else(|| {
+            let provisional = Rc::new(Provisional::new(self.clone(), stream.clone()));
+            let open = &mut *self.open.borrow_mut();
+            open.retain(|other| other.strong_count() > 0);
+            open.push(Rc::downgrade(&provisional));
+            provisional
+        })
+    }
+
+    /// Waits while answers are being forgotten.
+    pub async fn begin_epoch(&self) -> u64 {
+        let _not_forgetting = self.forgetting.acquire().await;
+        self.epoch.get()
+    }
+
+    pub fn is_epoch(&self, epoch: u64) -> bool {
+        self.epoch.get() == epoch
+    }
+
+    pub async fn ask(self: &Rc<Self>, call: &Call) -> Result<CallOutcome> {
+        let answer = self.pool.call(call.to, &call.data, call.block, call.hash).await;
+        if let Some(from) = self.pool.take_doubted_block() {
+            let (answers, runtime) = (self.clone(), self.vault.runtime.clone());
+            self.vault.runtime.spawn(Box::pin(async move {
+                for failures in 1..=FORGET_ATTEMPTS {
+                    if answers.forget(from).await.is_ok() {
+                        break;
+                    }
+                    runtime.sleep(runtime.backoff(failures, 100.0, 60_000.0)).await;
+                }
+            }));
+        }
+        answer
+    }
+
+    /// Drops every stream's answers from block `from` on. Each fold that may have used one does those blocks again.
+    pub async fn forget(&self, from: u64) -> Result<()> {
+        let _forgetting = self.forgetting.acquire().await;
+        self.epoch.update(|epoch| epoch + 1);
+        let streams = self.streams.borrow().clone();
+        for digest in streams {
+            let records = self.vault.scan(record::prefix(&digest)).await.into_iter();
+            let dropped = records.filter(|(key, record)| record::block_of(key, record) >= from);
+            let deletes: Vec<_> = dropped.map(|(key, _)| Write::Delete(key)).collect();
+            let open = self.find_open(|stream| stream.digest() == digest);
+            match &open {
+                _ if deletes.is_empty() => {}
+                Some(open) => open.stream.revise(from, deletes).await?,
+                None => Stream::revise_stored(&self.vault, &digest, from, deletes).await?,
+            }
+            if let Some(open) = open {
+                open.forget(from);
+            }
+        }
+        Ok(())
+    }
+
+    /// The newest, should a stream that was closed and opened again still have a fold.
+    fn find_open(&self, is_wanted: impl Fn(&Stream) -> bool) -> Option<Rc<Provisional>> {
+        self.open.borrow().iter().rev().filter_map(Weak::upgrade).find(|open| is_wanted(&open.stream))
+    }
+}

@@ -1,0 +1,27 @@
+//! Has folds go through blocks again whose logs are unchanged, because something else that they used was wrong.
+
+use super::claim::Claim;
+use super::{CLAIM, Stream, claim_key, prefix};
+use crate::error::Result;
+use crate::store::{Vault, Write};
+use std::rc::Rc;
+
+impl Stream {
+    /// Counts as a change to the blocks from `from` on. `writes` commit with it.
+    pub async fn revise(self: &Rc<Self>, from: u64, writes: Vec<Write>) -> Result<()> {
+        let mut edit = self.edit(&self.writing.acquire().await);
+        edit.claim.revisions.note_change(from);
+        edit.writes.extend(writes);
+        edit.commit().await
+    }
+
+    /// As [`Stream::revise`], for a stream that is not open.
+    pub async fn revise_stored(vault: &Rc<Vault>, digest: &str, from: u64, mut writes: Vec<Write>) -> Result<()> {
+        let key = claim_key(&prefix(digest));
+        if let Some(mut claim) = vault.get_root::<Claim>(&key, &CLAIM).await {
+            claim.revisions.note_change(from);
+            writes.extend(Vault::put_root(&key, &CLAIM, &claim));
+        }
+        vault.commit(&writes).await
+    }
+}
