@@ -133,7 +133,8 @@ export async function round(lab) {
   for (let first = 0; first < changedRows; first += rowsALog) {
     await workload.rpc('bench_mine', [transfer(changer, changer, first)])
   }
-  await tab.run(() => indexer.synced())
+  // `synced` would wait for the checkpoint.
+  while ((await tab.run((id) => indexer.db.item.get(id), changedRows - 1)).edition === 0) await sleep(200)
   const leastBytes = rows * 40
   const written = await whileReading('full checkpoint', ofLarge, () => runInWorker(tab, finishCheckpoints, leastBytes))
   ok(written >= leastBytes, `The checkpoint wrote only ${written} bytes`)
