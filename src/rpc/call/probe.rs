@@ -56,6 +56,12 @@ pub struct Report {
     pub trial: Option<Trial>,
 }
 
+impl Report {
+    pub fn is_before(&self, other: &Report) -> bool {
+        (self.number, self.timestamp) < (other.number, other.timestamp)
+    }
+}
+
 /// How a call went when the probe made it. The contract saw the probe as its sender.
 pub struct Trial {
     pub succeeded: bool,

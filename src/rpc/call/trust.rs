@@ -86,7 +86,10 @@ impl Link {
                 Finding::RunsAtBlock => {}
                 Finding::Unclear => return Ok(()),
                 Finding::RunsElsewhere => {
-                    self.learned.borrow_mut().calls.trust.note_failure(call.block, pin);
+                    let support = &mut self.learned.borrow_mut().calls;
+                    support.trust.note_failure(call.block, pin);
+                    // It may ignore only hashes, and have seemed to mind one that was its head.
+                    support.hash_has_worked = false;
                     return Err(Refusal::new(Cause::Pruned, "it answers from the state of a later block"));
                 }
             }
@@ -138,20 +141,27 @@ impl Link {
             Pin::Hash(hash) => Pin::Hash(!hash),
             Pin::Number(number) => Pin::Number(IMPOSSIBLE_NUMBER.max(number * 2)),
         };
-        match self.execute(Some(call.to), call.data, impossible).await {
+        let Some(report) = report else {
+            return match self.execute(Some(call.to), call.data, impossible).await {
+                Err(refusal) if is_passing(refusal.cause) => Err(refusal),
+                Err(refusal) if !is_evm_failure(refusal.cause) => Ok(Finding::RunsAtBlock),
+                Ok(data) if !data.is_empty() => Ok(Finding::RunsElsewhere),
+                // Some nodes answer so for a block that they lack.
+                _ => Ok(Finding::Unclear),
+            };
+        };
+        let latest = match self.probe(None, impossible).await {
+            Ok(Some(latest)) => latest,
             Err(refusal) if is_passing(refusal.cause) => return Err(refusal),
-            Err(refusal) if !is_evm_failure(refusal.cause) => return Ok(Finding::RunsAtBlock),
-            Ok(data) if !data.is_empty() => {}
-            // Some nodes answer so for a block that they lack.
-            _ if report.is_none() => return Ok(Finding::Unclear),
-            _ => {}
-        }
+            _ => return Ok(Finding::RunsAtBlock),
+        };
 
-        // It may take only the blocks past its head for the latest. Then it runs a probe at the block before.
-        let (Some(report), Pin::Number(number @ 1..)) = (report, pin) else { return Ok(Finding::RunsElsewhere) };
-        let before = self.probe_block(Pin::Number(number - 1)).await?;
-        let is_earlier = |before: Report| before.number < report.number || before.timestamp < report.timestamp;
-        Ok(if before.is_some_and(is_earlier) { Finding::RunsAtBlock } else { Finding::RunsElsewhere })
+        // It may take only the numbers past its head for the latest, and then it tells one block from another. With
+        // hashes that would not do: it would answer for an orphaned block too.
+        let Pin::Number(number @ 1..) = pin else { return Ok(Finding::RunsElsewhere) };
+        let tells_blocks_apart = report.is_before(&latest)
+            || self.probe_block(Pin::Number(number - 1)).await?.is_some_and(|earlier| earlier.is_before(&report));
+        Ok(if tells_blocks_apart { Finding::RunsAtBlock } else { Finding::RunsElsewhere })
     }
 
     async fn probe_block(self: &Rc<Self>, pin: Pin) -> Result<Option<Report>, Refusal> {

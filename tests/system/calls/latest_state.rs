@@ -46,9 +46,12 @@ fn nodes_that_mind_the_block_in_other_ways_are_used() {
         Evm { unknown_block: UnknownBlock::Latest, ..Evm::default() },
         Evm { unknown_block: UnknownBlock::Empty, ..Evm::default() },
         Evm { unknown_block: UnknownBlock::Empty, needs_to: true, ..Evm::default() },
+        Evm { unknown_block: UnknownBlock::Empty, foreign_numbers: true, ..Evm::default() },
     ];
     for evm in evms {
         let stage = Stage::new(1);
+        // Several blocks share a second.
+        stage.mine_transfers(5);
         mine_history(&stage, 10);
         stage.server.profile.replace(with_evm(evm.clone()));
         let tab = stage.connect(&reader(0), json!({}));
@@ -58,6 +61,18 @@ fn nodes_that_mind_the_block_in_other_ways_are_used() {
             assert_eq!((tab.rows(), error_code(&tab)), (stage.expected(&reader(0)), Value::Null), "{evm:?}");
         }
     }
+}
+
+#[test]
+fn a_node_that_stops_minding_hashes_is_asked_by_number() {
+    let stage = Stage::new(1);
+    mine_history(&stage, 5);
+    let tab = stage.connect(&reader(0), json!({}));
+    stage.assert_exact(&tab, &reader(0));
+    stage.server.profile.borrow_mut().evm.ignores_hashes = true;
+    stage.mine_transfers(40);
+    stage.runtime.advance(30_000.0);
+    stage.assert_exact(&tab, &reader(0));
 }
 
 #[test]
