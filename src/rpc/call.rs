@@ -19,6 +19,7 @@ use crate::error::Result;
 use const_hex::encode_prefixed as hex;
 use futures::future::join;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::rc::Rc;
 
 /// Every call gets this much gas, so that it runs out on every node or on none. Many nodes allow no more.
@@ -143,6 +144,7 @@ impl Link {
         let mut names_gas = !self.learned.borrow().calls.refuses_gas;
         loop {
             match self.json(Method::Call, self.call_params(to, data, names_gas, pin)).await {
+                Ok(Value::Null) => return Err(Refusal::new(Cause::Behind, "the result is null")),
                 Ok(result) => {
                     self.learned.borrow_mut().calls.refuses_gas |= !names_gas;
                     return decode::bytes(&result).ok_or_else(|| invalid("the result is not hex"));
@@ -173,7 +175,10 @@ impl Link {
 /// The refusal says nothing about the request: any other would have met it too.
 fn is_passing(cause: Cause) -> bool {
     concerns_endpoint(cause)
-        || matches!(cause, Cause::Deferred | Cause::TimedOut | Cause::Unauthorized | Cause::BatchTooLarge)
+        || matches!(
+            cause,
+            Cause::Deferred | Cause::Invalid | Cause::TimedOut | Cause::Unauthorized | Cause::BatchTooLarge
+        )
 }
 
 fn is_evm_failure(cause: Cause) -> bool {

@@ -90,7 +90,8 @@ impl Link {
                 let has_run_one = support.gives_all_gas.is_some();
                 let may_run_later = match refusal.cause {
                     Cause::Behind | Cause::Pruned => true,
-                    Cause::Unavailable | Cause::Invalid => has_run_one,
+                    // A gateway may turn away a call with no `to` in any of these ways.
+                    Cause::Unavailable | Cause::Invalid | Cause::Unauthorized => has_run_one,
                     cause => is_passing(cause),
                 };
                 if may_run_later { Err(refusal) } else { Ok(None) }

@@ -12,6 +12,8 @@ use std::rc::Rc;
 
 /// One URL may have several backends, so a single test shows little.
 const FIRST_TESTS: u32 = 4;
+/// A refusal may be chance, so the first test wants the impossible block refused this many times.
+const FIRST_REFUSALS: u32 = 3;
 const CALLS_BETWEEN_TESTS: u32 = 16;
 /// An endpoint that has failed a test must pass this many in a row.
 const TESTS_AFTER_FAILURE: u32 = 16;
@@ -137,6 +139,22 @@ impl Link {
         }
 
         // What the EVM saw, if anything, also fits a node that uses its latest state. Such a node minds no block.
+        let is_first = self.learned.borrow().calls.trust.passed_with(pin).is_none();
+        for _ in 0..if is_first { FIRST_REFUSALS } else { 1 } {
+            if let Some(finding) = self.ask_impossible_block(call, pin, report.as_ref()).await? {
+                return Ok(finding);
+            }
+        }
+        Ok(Finding::RunsAtBlock)
+    }
+
+    /// `None` if the node refuses, as it should. `report` is that of the call's own block.
+    async fn ask_impossible_block(
+        self: &Rc<Self>,
+        call: &ContractCall<'_>,
+        pin: Pin,
+        report: Option<&Report>,
+    ) -> Result<Option<Finding>, Refusal> {
         let impossible = match pin {
             Pin::Hash(hash) => Pin::Hash(!hash),
             Pin::Number(number) => Pin::Number(IMPOSSIBLE_NUMBER.max(number * 2)),
@@ -144,24 +162,24 @@ impl Link {
         let Some(report) = report else {
             return match self.execute(Some(call.to), call.data, impossible).await {
                 Err(refusal) if is_passing(refusal.cause) => Err(refusal),
-                Err(refusal) if !is_evm_failure(refusal.cause) => Ok(Finding::RunsAtBlock),
-                Ok(data) if !data.is_empty() => Ok(Finding::RunsElsewhere),
+                Err(refusal) if !is_evm_failure(refusal.cause) => Ok(None),
+                Ok(data) if !data.is_empty() => Ok(Some(Finding::RunsElsewhere)),
                 // Some nodes answer so for a block that they lack.
-                _ => Ok(Finding::Unclear),
+                _ => Ok(Some(Finding::Unclear)),
             };
         };
         let latest = match self.probe(None, impossible).await {
             Ok(Some(latest)) => latest,
             Err(refusal) if is_passing(refusal.cause) => return Err(refusal),
-            _ => return Ok(Finding::RunsAtBlock),
+            _ => return Ok(None),
         };
 
         // It may take only the numbers past its head for the latest, and then it tells one block from another. With
         // hashes that would not do: it would answer for an orphaned block too.
-        let Pin::Number(number @ 1..) = pin else { return Ok(Finding::RunsElsewhere) };
+        let Pin::Number(number @ 1..) = pin else { return Ok(Some(Finding::RunsElsewhere)) };
         let tells_blocks_apart = report.is_before(&latest)
-            || self.probe_block(Pin::Number(number - 1)).await?.is_some_and(|earlier| earlier.is_before(&report));
-        Ok(if tells_blocks_apart { Finding::RunsAtBlock } else { Finding::RunsElsewhere })
+            || self.probe_block(Pin::Number(number - 1)).await?.is_some_and(|earlier| earlier.is_before(report));
+        Ok(Some(if tells_blocks_apart { Finding::RunsAtBlock } else { Finding::RunsElsewhere }))
     }
 
     async fn probe_block(self: &Rc<Self>, pin: Pin) -> Result<Option<Report>, Refusal> {

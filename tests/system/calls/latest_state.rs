@@ -37,6 +37,25 @@ fn a_node_that_answers_from_its_latest_state_is_passed_over() {
 }
 
 #[test]
+fn a_chance_refusal_of_the_impossible_block_earns_no_trust() {
+    let stage = Stage::new(1);
+    mine_history(&stage, 1);
+    stage.server.profile.replace(with_evm(Evm { needs_to: true, ..latest_only() }));
+    let (impossible, has_refused) = (json!(!stage.node.header(1).unwrap().hash), Cell::new(false));
+    stage.server.before(move |_, params| {
+        let refuses = params[1]["blockHash"] == impossible && !has_refused.replace(true);
+        if refuses {
+            Script::Refuse(200, json!({ "code": -32603, "message": "Internal error" }))
+        } else {
+            Script::Serve
+        }
+    });
+    let tab = stage.connect(&reader(0), json!({}));
+    stage.runtime.advance(10_000.0);
+    assert_eq!(error_code(&tab), "HISTORY_PRUNED");
+}
+
+#[test]
 fn nodes_that_mind_the_block_in_other_ways_are_used() {
     let evms = [
         Evm { needs_to: true, ..Evm::default() },
