@@ -3,8 +3,8 @@
 use super::step::Undecodable;
 use super::{Definition, Fold};
 use crate::error::{Error, Result};
-use crate::runtime::{Pace, TURN_WORK};
-use crate::state::{Lease, Manifest, NotRestored, Restoring, State};
+use crate::runtime::{Pace, Signal, TURN_WORK, unless};
+use crate::state::{Manifest, NotRestored, Restoring, State};
 use crate::store::record::Format;
 use crate::store::{Vault, Write};
 use crate::stream::Position;
@@ -42,8 +42,6 @@ pub struct Saving {
     saved_events: Cell<u64>,
     /// A checkpoint builds on the one before, so one that has not been committed is kept until it is.
     backlog: RefCell<Vec<Write>>,
-    /// Held while a checkpoint shares the tables, unless storage fails: that must not hold the fold back.
-    lease: Cell<Option<Lease>>,
     bytes: Cell<u64>,
     trouble: RefCell<Option<Error>>,
 }
@@ -154,10 +152,24 @@ impl Fold {
             runtime.within(INTERVAL, changed.until(|| self.must_save().then_some(()))).await;
             // Tabs are told first.
             runtime.pause().await;
-            self.until_shareable().await;
-            let counts = (saving.changes.get(), saving.events.get());
-            self.checkpoint(&Pace::in_turns(runtime), true).await;
-            self.commit_backlog().await;
+            let mut counts = (0, 0);
+            for failures in 1.. {
+                if saving.backlog.borrow().is_empty() {
+                    self.until_shareable().await;
+                    counts = (saving.changes.get(), saving.events.get());
+                    self.checkpoint(&Pace::in_turns(runtime), true).await;
+                }
+                let has_writes = !saving.backlog.borrow().is_empty();
+                let stored = has_writes.then(|| self.store(&saving.backlog.borrow()));
+                if let Some(stored) = stored
+                    && stored.await
+                {
+                    break;
+                }
+                runtime.sleep(runtime.backoff(failures, 100.0, 5_000.0)).await;
+            }
+            saving.backlog.take();
+            saving.trouble.take();
             saving.saved_changes.set(counts.0);
             saving.saved_events.set(counts.1);
             changed.raise();
@@ -169,31 +181,29 @@ impl Fold {
         !self.is_saved() && (at_rest || self.strikes.is_careful() || self.state().unsaved_bytes() > MOST_UNSAVED)
     }
 
-    /// Tries until it is stored.
-    fn commit_backlog(&self) -> LocalBoxFuture<'_, ()> {
-        let (saving, runtime) = (&self.saving, &self.vault.runtime);
+    /// False if that fails.
+    fn store<'a>(&'a self, writes: &[Write]) -> LocalBoxFuture<'a, bool> {
+        let stored = self.vault.commit(writes);
         Box::pin(async move {
-            for failures in 1.. {
-                let stored = self.vault.commit(&saving.backlog.borrow());
-                let Err(error) = stored.await else { break };
-                saving.lease.take();
-                saving.trouble.replace(Some(error));
-                self.vault.changed.raise();
-                runtime.sleep(runtime.backoff(failures, 100.0, 5_000.0)).await;
-            }
-            saving.backlog.take();
-            if saving.trouble.take().is_some() {
-                self.vault.changed.raise();
-            }
+            let Err(error) = stored.await else { return true };
+            self.saving.trouble.replace(Some(error));
+            self.vault.changed.raise();
+            false
         })
     }
 
-    /// Leaves the writes that complete it in the backlog. False if another checkpoint is under way.
+    /// Leaves the writes that complete it in the backlog. False if another checkpoint is under way, or if a part could
+    /// not be stored. It is then abandoned, since waiting for storage would hold the fold back.
     fn checkpoint<'a>(&'a self, pace: &'a Pace, in_parts: bool) -> LocalBoxFuture<'a, bool> {
         Box::pin(async move {
-            let stage = |part| {
-                self.saving.backlog.replace(part);
-                self.commit_backlog()
+            let failed = &Signal::default();
+            let stage = |part: Vec<Write>| -> LocalBoxFuture<()> {
+                Box::pin(async move {
+                    if !self.store(&part).await {
+                        failed.raise();
+                        std::future::pending().await
+                    }
+                })
             };
             let prefix = state_prefix(&self.id);
             let begun = self.state.borrow_mut().begin_checkpoint(&prefix, in_parts.then(|| Box::new(stage) as _));
@@ -205,9 +215,11 @@ impl Fold {
                 undecodable: self.undecodable.borrow().clone(),
                 manifest: Manifest::default(),
             };
-            self.saving.lease.set(Some(self.state().lease()));
-            checkpoint.write(pace).await;
-            self.saving.lease.take();
+            let _lease = self.state().lease();
+            if unless(failed.next(), checkpoint.write(pace)).await.is_none() {
+                self.state.borrow_mut().abandon_checkpoint(checkpoint);
+                return false;
+            }
 
             let writes;
             (writes, progress.manifest) = self.state.borrow_mut().end_checkpoint(checkpoint);

@@ -53,6 +53,8 @@ enum Found {
     Anything,
     /// Of a checkpoint that was never completed.
     Leftovers(output::Cut),
+    /// As `Leftovers`, and the shelves no longer know the records below the cut.
+    Abandoned(output::Cut),
 }
 
 impl Default for Saved {
@@ -112,6 +114,9 @@ impl State {
             Saved { found: Found::Nothing, is_lent: true, rows: RowLog::for_meanwhile(), ..Saved::default() };
         let mut saved = std::mem::replace(&mut self.saved, meanwhile);
         let mut out = Output::new(prefix, &saved.found, [&mut saved.journal.shelf, &mut saved.rows.shelf], stage);
+        if matches!(saved.found, Found::Abandoned(_)) {
+            saved.journal.shelf.clear(&mut out);
+        }
         let journal = saved.journal.prepare(self, &mut out);
         let (schema, tables) = (self.schema.clone(), self.tables.clone());
         Some(Checkpoint { schema, tables, row_bytes: self.row_bytes, floor: self.floor, journal, saved, out })
@@ -126,6 +131,18 @@ impl State {
             self.saved.journal.shelf = checkpoint.saved.journal.shelf;
         }
         (checkpoint.out.finish(), manifest)
+    }
+
+    /// In place of `end_checkpoint`. The last checkpoint stays in force, and the next one writes everything afresh.
+    pub fn abandon_checkpoint(&mut self, checkpoint: Checkpoint) {
+        let was_lent = std::mem::take(&mut self.saved).is_lent;
+        if was_lent && !matches!(checkpoint.saved.found, Found::Anything) {
+            let cut = checkpoint.out.cut;
+            self.saved.found = Found::Abandoned(cut);
+            self.saved.journal.shelf.go_on_from(cut[0]);
+            self.saved.rows.shelf.go_on_from(cut[1]);
+        }
+        self.saved.journal.note(0);
     }
 
     /// A whole checkpoint, in one go and for one commit.

@@ -17,12 +17,12 @@ pub const CUT_NAME: &str = "cut";
 
 /// The first number that does not count: in the journal, and in the log of rows.
 pub type Cut = [u64; 2];
-/// Commits a part, and ends once it is stored.
+/// Commits a part, and ends once it is stored. If it cannot be, it never ends, and the checkpoint is abandoned.
 pub type Stage<'a> = Box<dyn Fn(Vec<Write>) -> LocalBoxFuture<'a, ()> + 'a>;
 
 pub struct Output<'a> {
     pub prefix: String,
-    cut: Cut,
+    pub cut: Cut,
     stage: Option<Stage<'a>>,
     is_cut_stored: bool,
     /// What may be committed ahead of the rest.
@@ -37,7 +37,7 @@ impl<'a> Output<'a> {
         let part = match found {
             Found::Nothing => Vec::new(),
             Found::Anything => vec![Write::delete_prefix(prefix)],
-            Found::Leftovers(cut) => vec![
+            Found::Leftovers(cut) | Found::Abandoned(cut) => vec![
                 shelves[0].delete_leftovers(prefix, cut[0]),
                 shelves[1].delete_leftovers(prefix, cut[1]),
                 Write::Delete(cut_key(prefix)),

@@ -45,6 +45,11 @@ impl Shelf {
         format!("{prefix}{}{number:012x}", self.letter)
     }
 
+    /// For a shelf that does not know its records, but only that their numbers are lower. It must be cleared next.
+    pub fn go_on_from(&mut self, number: u64) {
+        self.next = number;
+    }
+
     /// Gives the first number that the last checkpoint does not use.
     pub fn begin_checkpoint(&mut self) -> u64 {
         self.unused_from = self.next;

@@ -119,8 +119,8 @@ fn the_sweep_loses_nothing_over_many_laps() {
 }
 
 #[test]
-fn a_crash_between_the_parts_of_a_checkpoint_leaves_the_last_one() {
-    for_seeds(6, |seed| {
+fn a_crash_or_a_failure_between_the_parts_of_a_checkpoint_leaves_the_last_one() {
+    for_seeds(3, |seed| {
         let (mut rng, mut state, mut disk) = (Rng::with_seed(seed), notes(), Disk::default());
         let mut rewrite = |state: &mut State, block: u64| {
             let text = rng.alphabetic().to_string().repeat(40_000);
@@ -140,7 +140,14 @@ fn a_crash_between_the_parts_of_a_checkpoint_leaves_the_last_one() {
             state.revert(block).unwrap();
             rewrite(&mut state, block);
             Pace::unbroken(async |pace| checkpoint.write(pace).await);
-            let (rest, _) = state.end_checkpoint(checkpoint);
+            let ending = (seed + block) % 3;
+            let rest = match ending {
+                0 => state.end_checkpoint(checkpoint).0,
+                _ => {
+                    state.abandon_checkpoint(checkpoint);
+                    Vec::new()
+                }
+            };
 
             let mut restored = None;
             for part in parts.take() {
@@ -149,10 +156,9 @@ fn a_crash_between_the_parts_of_a_checkpoint_leaves_the_last_one() {
                 assert_same(restored.as_ref().unwrap(), &last);
             }
             let restored = restored.expect("the checkpoint is large enough to have parts");
-            if (seed + block).is_multiple_of(2) {
+            block_on(disk.store.commit(&rest)).unwrap();
+            if ending == 1 {
                 state = restored;
-            } else {
-                block_on(disk.store.commit(&rest)).unwrap();
             }
             disk.save(&mut state);
             disk.restore(&state);

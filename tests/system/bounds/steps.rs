@@ -52,6 +52,23 @@ fn a_checkpoint_a_restart_an_index_and_a_close_all_give_way() {
     scene.in_short_tasks("a handler's first `list`", || tab.synced().unwrap());
     assert_eq!(get_at_once(&tab, ROWS)["block"], scene.stage.node.head());
 
+    // A checkpoint whose parts cannot be stored lets go of the tables, and the fold goes on.
+    disk.refused_keys.set(Some("/state/"));
+    scene.write_thousands(0..30);
+    runtime.advance(20_000.0);
+    disk.refused_keys.set(Some("/state/cut"));
+    runtime.advance(20_000.0);
+    scene.write_thousands(30..31);
+    runtime.advance(20_000.0);
+    assert_eq!(get_at_once(&tab, 30_000)["block"], scene.stage.node.head());
+    assert_eq!(tab.status()["error"]["code"], "STORAGE_FAILED");
+    disk.refused_keys.set(None);
+    scene.in_short_tasks("a rewrite", || tab.synced().unwrap());
+    scene.stage.crash();
+    let tab = scene.dial("large", bulk);
+    tab.wait(1).unwrap();
+    assert_eq!(get_at_once(&tab, 30_000)["block"], scene.stage.node.head());
+
     drop(tab);
     scene.in_short_tasks("closing the indexer", || runtime.advance(60_000.0));
 }
