@@ -11,7 +11,7 @@ use crate::rpc::CallOutcome;
 use crate::runtime::{Lock, Signal};
 use crate::store::Write;
 use crate::stream::{MOST_WINDOW, Stream};
-use futures::future::join_all;
+use futures::future::{FutureExt, LocalBoxFuture, join, ready};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -130,7 +130,12 @@ impl Provisional {
     pub async fn check_some(&self) -> bool {
         let _checking = self.checking.acquire().await;
         let due: Vec<_> = self.entries.borrow().iter().filter(|entry| self.is_due(entry)).take(WAVE).cloned().collect();
-        join_all(due.iter().map(|entry| Box::pin(self.check_or_put_off(entry)))).await;
+        // Joined pair by pair, since `join_all` would add its machinery for long lists to the download.
+        let mut checks: LocalBoxFuture<()> = Box::pin(ready(()));
+        for entry in &due {
+            checks = Box::pin(join(checks, self.check_or_put_off(entry)).map(drop));
+        }
+        checks.await;
         !due.is_empty()
     }
 
