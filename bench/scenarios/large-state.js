@@ -81,6 +81,14 @@ async function firstIndexedQueries(owner) {
   }
 }
 
+/** No index serves it, and no row matches. */
+function watchCostly() {
+  const or = Array.from({ length: 3_000 }, (_, branch) => ({ edition: 2 + branch }))
+  const { promise, resolve } = Promise.withResolvers()
+  const stop = indexer.db.item.watch({ where: { or } }, resolve, (error) => resolve(error.code))
+  return bench.timed(() => promise.finally(stop))
+}
+
 export async function round(lab) {
   const workload = await lab.workload()
   const { options, open, site } = await lab.sync(workload, { processor })
@@ -129,6 +137,9 @@ export async function round(lab) {
   )
   equal(scanned.value, rows)
 
+  const costly = await whileReading('a watch with 3,000 branches', ofLarge, () => tab.run(watchCostly))
+  equal(costly.value, 'LIMIT_EXCEEDED')
+
   await runInWorker(tab, watchCheckpoints)
   for (let first = 0; first < changedRows; first += rowsALog) {
     await workload.rpc('bench_mine', [transfer(changer, changer, first)])
@@ -148,6 +159,7 @@ export async function round(lab) {
     ms('restart', restartMs),
     ms('first indexed query', found.ms),
     ms('full scan', scanned.ms),
+    ms('refusing the watch', costly.ms),
     megabytes('full checkpoint', written / 2 ** 20),
     megabytes('wasm memory', memory),
   ]

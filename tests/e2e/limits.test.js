@@ -5,6 +5,7 @@ import {
   expect,
   expectExact,
   js,
+  runInWorker,
   test,
   token,
   tokenProcessor,
@@ -25,6 +26,30 @@ test('a row past the limit halts its generation with the cause, and the block ch
   await expect(indexer.synced()).rejects.toThrow(/db\.note: .* several rows/)
   await expect.poll(() => indexer.status).toMatchObject({ phase: 'halted', indexed: 1 })
   expect(await indexer.tab.run(async () => (await indexer.db.note.get(1)).text.length)).toBe(1_000_000)
+})
+
+test('a state that is stored in parts is read back whole, and its index is built again', async ({
+  browser,
+  node,
+  connect,
+}) => {
+  const processor = tokenProcessor({
+    entities: { note: { key: ['id'], fields: { id: 'uint32', rank: 'uint32', text: 'string' }, indexes: [['rank']] } },
+    on: {
+      'token.Transfer': (_, { db }) => {
+        globalThis.folded = true
+        for (let id = 0; id < 6_000; id++) db.note.set({ id, rank: (id * 7) % 6_000, text: 'x'.repeat(1_000) })
+      },
+    },
+  })
+  node.mine([transfer(alice, bob, 1n)])
+  await (await connect({ processor })).synced()
+
+  await browser.restart()
+  const indexer = await connect({ processor })
+  expect(await indexer.db.note.count()).toBe(6_000)
+  expect((await indexer.db.note.list({ where: { rank: 49 } })).rows).toMatchObject([{ id: 7 }])
+  expect(await runInWorker(indexer.tab, () => 'folded' in globalThis)).toBe(false)
 })
 
 test('a module past the limit is refused, and harms no one', async ({ node, site, connect }) => {
