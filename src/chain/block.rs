@@ -1,5 +1,6 @@
 use super::{Address, B256, U256};
 use arrayvec::ArrayVec;
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 pub type Topics = ArrayVec<B256, 4>;
@@ -13,7 +14,7 @@ pub struct Block {
     pub hash: B256,
     /// Seconds. Never zero: nodes send zero for "not known".
     pub timestamp: Option<u64>,
-    /// Ascending by [`Log::position`], with no position twice.
+    /// Ascending by [`Log::position`]. A few nodes give two logs one position.
     pub logs: Vec<Log>,
 }
 
@@ -47,53 +48,88 @@ impl Log {
     pub fn position(&self) -> (u64, u64) {
         (self.transaction_index, self.log_index)
     }
+
+    /// As `position`. Where two transactions claim one, their hashes decide, so that every node gives the same order.
+    pub fn order(&self) -> ((u64, u64), &B256) {
+        (self.position(), &self.transaction_hash)
+    }
+
+    /// What makes it the same log in another answer about its block. Nodes disagree about indexes, so those are no part.
+    fn identity(&self) -> (&B256, &Address, &[B256], &[u8]) {
+        (&self.transaction_hash, &self.address, &self.topics, &self.data)
+    }
 }
 
 impl Block {
-    /// Adds the logs of another answer about the same block, and says whether any was new.
-    pub fn absorb(&mut self, other: Block) -> bool {
-        let before = self.logs.len();
+    /// The logs of another answer about this block that this one lacks. Equal logs of one transaction are counted.
+    pub fn lacks<'a>(&self, others: &'a [Log]) -> Vec<&'a Log> {
+        let mut unmatched = HashMap::<_, usize>::default();
+        for log in &self.logs {
+            *unmatched.entry(log.identity()).or_default() += 1;
+        }
+        let is_new = |log: &&'a Log| match unmatched.get_mut(&log.identity()) {
+            Some(count) if *count > 0 => {
+                *count -= 1;
+                false
+            }
+            _ => true,
+        };
+        others.iter().filter(is_new).collect()
+    }
+
+    /// Adds the logs of another answer about the same block.
+    pub fn absorb(&mut self, other: Block) {
         self.timestamp = self.timestamp.or(other.timestamp);
-        self.logs = merge(std::mem::take(&mut self.logs), other.logs, Log::position, |_, _| {});
-        self.logs.len() > before
+        let new = self.lacks(&other.logs);
+        if new.is_empty() {
+            return;
+        }
+        // An answer that has every log also has their order, however it numbers them.
+        if self.logs.len() + new.len() == other.logs.len() {
+            self.logs = other.logs;
+            return;
+        }
+        let mut own = std::mem::take(&mut self.logs).into_iter().peekable();
+        for log in new {
+            self.logs.extend(std::iter::from_fn(|| own.next_if(|own| own.order() <= log.order())));
+            self.logs.push(log.clone());
+        }
+        self.logs.extend(own);
     }
 }
 
 /// The union of two answers. Fails with the number of a block that they give different hashes.
-pub fn merge_blocks(left: Vec<Block>, right: Vec<Block>) -> Result<Vec<Block>, u64> {
-    let mut conflict = None;
-    let merged = merge(
-        left,
-        right,
-        |block| (block.number, 0),
-        |kept, other| {
-            if kept.hash == other.hash {
-                kept.absorb(other);
-            } else {
-                conflict.get_or_insert(kept.number);
-            }
-        },
-    );
-    conflict.map_or(Ok(merged), Err)
-}
-
-fn merge<T>(mut left: Vec<T>, right: Vec<T>, key: fn(&T) -> (u64, u64), mut join: impl FnMut(&mut T, T)) -> Vec<T> {
-    let Some(first) = right.first() else { return left };
+pub fn merge_blocks(mut left: Vec<Block>, right: Vec<Block>) -> Result<Vec<Block>, u64> {
+    let Some(first) = right.first() else { return Ok(left) };
     if left.is_empty() {
-        return right;
+        return Ok(right);
     }
-    let start = left.partition_point(|item| key(item) < key(first));
+    let start = left.partition_point(|block| block.number < first.number);
     let mut rest = left.split_off(start).into_iter().peekable();
-    for item in right {
-        left.extend(std::iter::from_fn(|| rest.next_if(|own| key(own) < key(&item))));
-        match rest.next_if(|own| key(own) == key(&item)) {
+    for block in right {
+        left.extend(std::iter::from_fn(|| rest.next_if(|own| own.number < block.number)));
+        match rest.next_if(|own| own.number == block.number) {
+            Some(own) if own.hash != block.hash => return Err(block.number),
             Some(mut own) => {
-                join(&mut own, item);
+                own.absorb(block);
                 left.push(own);
             }
-            None => left.push(item),
+            None => left.push(block),
         }
     }
     left.extend(rest);
-    left
+    Ok(left)
+}
+
+pub fn block_at(blocks: &[Block], number: u64) -> Option<&Block> {
+    blocks.binary_search_by_key(&number, |block| block.number).ok().map(|index| &blocks[index])
+}
+
+/// The logs of `others` that `blocks` lack, in their blocks.
+pub fn lacking(blocks: &[Block], others: &[Block]) -> Vec<Block> {
+    let news = others.iter().map(|other| match block_at(blocks, other.number).filter(|own| own.hash == other.hash) {
+        Some(own) => Block { logs: own.lacks(&other.logs).into_iter().cloned().collect(), ..*other },
+        None => other.clone(),
+    });
+    news.filter(|block| !block.logs.is_empty()).collect()
 }

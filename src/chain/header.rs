@@ -7,6 +7,8 @@ pub struct Header {
     pub parent_hash: B256,
     /// Seconds.
     pub timestamp: u64,
+    /// Its bloom filter shows that some contract emitted a log. False proves nothing: some chains leave it blank.
+    pub has_logs: bool,
     pub gas_limit: Option<U256>,
     pub gas_used: Option<U256>,
     pub base_fee_per_gas: Option<U256>,

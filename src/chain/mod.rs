@@ -5,7 +5,7 @@ mod filter;
 mod header;
 
 pub use alloy_primitives::{Address, B256, U256};
-pub use block::{Block, Data, Log, Topics, Transaction, merge_blocks, zeroed};
+pub use block::{Block, Data, Log, Topics, Transaction, block_at, lacking, merge_blocks, zeroed};
 pub use filter::Filter;
 pub use header::Header;
 

@@ -88,10 +88,7 @@ impl Planner {
             }
         }
         let ideal = (ideal as u64).max(1);
-        let mut width = ideal.min(allowance.blocks).min(room);
-        if width < room && Allowance::is_near_round((density * width as f64) as u64) {
-            width -= width.div_ceil(100).min(width - 1);
-        }
+        let width = ideal.min(allowance.blocks).min(room);
         let window = match known.blocks {
             0.0 => 1,
             _ if allowance.is_trial && ideal >= allowance.blocks => 1,

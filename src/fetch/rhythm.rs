@@ -13,6 +13,8 @@ pub struct Rhythm {
     pub is_regular: bool,
     /// The first and the last block with logs since the latest silence.
     latest: Option<(u64, u64)>,
+    /// The block after the highest that an answer has covered.
+    seen_end: u64,
     /// Of the burst before that: its blocks, and the distance from its last to the first of the next.
     length: u64,
     silence: u64,
@@ -22,6 +24,9 @@ impl Rhythm {
     /// Notes an answer, and gives the index of the block with which a burst begins in it.
     pub fn see(&mut self, from: u64, to: u64, blocks: &[Block], is_busy: bool) -> Option<usize> {
         let (onset, last) = self.latest.get_or_insert((from, from));
+        // Answers come in any order, and blocks that are still on their way are no silence.
+        *last += from.saturating_sub(self.seen_end.max(*last));
+        self.seen_end = self.seen_end.max(to + 1);
         let mut begins = None;
         for (index, block) in blocks.iter().enumerate() {
             if is_busy && block.number > *last + LEAST_SILENCE.max((to - from) / 2) {

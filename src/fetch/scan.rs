@@ -3,7 +3,7 @@
 use super::planner::Planner;
 use crate::chain::{B256, Block, Filter};
 use crate::error::{Error, Result};
-use crate::rpc::{Allowance, Fetched, Pool};
+use crate::rpc::{Allowance, Audit, Fetched, Found, Pool, Silence, Wanted};
 use crate::runtime::{Pending, Signal};
 use futures::future::{Either, select};
 use futures::stream::{self, FuturesUnordered, LocalBoxStream, StreamExt};
@@ -28,6 +28,7 @@ pub struct Piece {
     pub tag: usize,
     /// The highest block of each answer that went into it.
     pub tops: Vec<(u64, B256)>,
+    pub silences: Vec<Silence>,
 }
 
 /// Contiguous, whole pieces that cover `from..=to`, none of which holds both `split` and `split + 1`. Ends after the
@@ -35,6 +36,7 @@ pub struct Piece {
 pub fn scan(
     pool: Rc<Pool>,
     planner: Rc<Planner>,
+    audit: Rc<Audit>,
     from: u64,
     to: u64,
     split: Option<u64>,
@@ -44,7 +46,7 @@ pub fn scan(
     let spans = (from <= to).then_some(Span { from, to, weight: 0, stage: Stage::Open { max_width: u64::MAX } });
     let spans = RefCell::new(spans.into_iter().collect());
     let (room, filled, taken) = (Cell::new(MAX_WEIGHT), Signal::default(), Signal::default());
-    let scan = Rc::new(Scan { pool, planner, split, selector, spans, room, filled, taken });
+    let scan = Rc::new(Scan { pool, planner, audit, bounds: (from, to), split, selector, spans, room, filled, taken });
     let task = scan.pool.runtime.start(Box::pin(scan.clone().run()));
     Box::pin(stream::unfold((scan, task), async |(scan, task)| {
         scan.fit_room();
@@ -56,6 +58,9 @@ pub fn scan(
 struct Scan {
     pool: Rc<Pool>,
     planner: Rc<Planner>,
+    audit: Rc<Audit>,
+    /// The first and the last block. No margin goes beyond them.
+    bounds: (u64, u64),
     split: Option<u64>,
     selector: Selector,
     /// Contiguous: all that has not been taken.
@@ -81,12 +86,14 @@ enum Stage {
     Asked {
         calls: usize,
     },
+    /// Its answers are being checked, which holds up no other range.
+    InDoubt,
     Done(Piece),
     Failed(Error),
 }
 
 struct Answered {
-    from: u64,
+    wanted: Wanted,
     tag: usize,
     /// `None` if there was nothing to ask.
     allowance: Option<Allowance>,
@@ -102,7 +109,7 @@ impl Scan {
             if asked.is_empty() {
                 taken.await;
             } else if let Either::Left((Some(answered), _)) = select(asked.next(), taken).await {
-                self.note(answered);
+                asked.extend(self.note(answered));
                 self.filled.raise();
             }
         }
@@ -136,7 +143,8 @@ impl Scan {
         }
         drop(spans);
 
-        let to = from + plan.width - 1;
+        let wanted = self.with_margins(from, plan.width, max_width, &allowance);
+        let to = wanted.to;
         let (filters, tag) = (self.selector)(from, to);
         let calls =
             filters.iter().map(|filter| filter.addresses.len().max(1).div_ceil(allowance.addresses as usize)).sum();
@@ -145,34 +153,62 @@ impl Scan {
         if to < end {
             spans.insert(at + 1, Span { from: to + 1, to: end, weight: 0, stage: Stage::Open { max_width: u64::MAX } });
         }
-        let pool = self.pool.clone();
+        let (pool, audit) = (self.pool.clone(), self.audit.clone());
         let allowance = (!filters.is_empty()).then_some(allowance);
-        Some(Box::pin(async move { Answered { from, tag, allowance, fetched: pool.logs(&filters, from, to).await } }))
+        Some(Box::pin(async move {
+            Answered { wanted, tag, allowance, fetched: pool.logs(&filters, wanted, &audit).await }
+        }))
     }
 
+    /// The margins count against the caps, so they may leave less room for the range itself.
+    fn with_margins(&self, from: u64, width: u64, max_width: u64, allowance: &Allowance) -> Wanted {
+        let (margin, (first, last)) = (self.audit.margin(width), self.bounds);
+        let before = margin.min(from - first);
+        let room = max_width.min(allowance.blocks - before);
+        // The last range needs no margin after it, and is not worth splitting to make room for one.
+        let to = if last - from < width.min(room) { last } else { from + width.min(room - margin) - 1 };
+        Wanted { from, to, before, after: margin.min(last - to) }
+    }
+
+    /// Gives the check of what is in doubt, if any is.
     #[inline(never)]
-    fn note(&self, Answered { from, tag, allowance, fetched }: Answered) {
+    fn note(&self, Answered { wanted, tag, allowance, fetched }: Answered) -> Option<Pending<Answered>> {
+        let (Wanted { from, to, before, .. }, mut check) = (wanted, None);
         let mut spans = self.spans.borrow_mut();
-        let Some(at) = spans.iter().position(|span| span.from == from) else { return };
-        let span = &mut spans[at];
-        let to = span.to;
-        span.weight = 0;
-        span.stage = match fetched {
+        let at = spans.iter().position(|span| span.from == from)?;
+        let is_checked = matches!(spans[at].stage, Stage::InDoubt);
+        spans[at].weight = 0;
+        spans[at].stage = match fetched {
             Ok(Fetched::Whole(found)) => {
-                self.planner.served(from, to, &found, &allowance.unwrap_or_else(|| self.pool.allowance(from)));
+                let found = *found;
+                let end = found.cut_at.unwrap_or(to + 1);
+                if !is_checked || end <= to {
+                    self.planner.served(from, end - 1, &found, &allowance.unwrap_or_else(|| self.pool.allowance(from)));
+                }
+                if end <= to {
+                    spans[at].to = end - 1;
+                    spans.insert(at + 1, Span { from: end, to, weight: 0, stage: Stage::Open { max_width: u64::MAX } });
+                }
                 let logs = found.blocks.iter().flat_map(|block| &block.logs);
-                span.weight = logs.map(|log| 1 + log.data.len() / 256).sum();
-                Stage::Done(Piece { from, to, blocks: found.blocks, tag, tops: found.tops })
+                spans[at].weight = logs.map(|log| 1 + log.data.len() / 256).sum();
+                if found.is_in_doubt() {
+                    check = Some(self.confirm(found, wanted, tag));
+                    Stage::InDoubt
+                } else {
+                    let Found { blocks, tops, silences, .. } = found;
+                    Stage::Done(Piece { from, to: end - 1, blocks, tag, tops, silences })
+                }
             }
             Ok(Fetched::TooWide(max_width)) => Stage::Open { max_width },
             Ok(Fetched::TooFull(hint)) => {
                 self.planner.too_full(from, to, hint.is_some());
-                Stage::Open { max_width: hint.unwrap_or(to - from) }
+                Stage::Open { max_width: hint.map_or(to - from, |hint| hint.saturating_sub(before)).max(1) }
             }
+            Ok(Fetched::Again) => Stage::Open { max_width: u64::MAX },
             Err(error) => Stage::Failed(error),
         };
         // Open neighbours become one, so that what a narrower range leaves over needs no call of its own.
-        for left in [at, at.wrapping_sub(1)] {
+        for left in [at + 1, at, at.wrapping_sub(1)] {
             let is_open = |at: usize| spans.get(at).is_some_and(|span| matches!(span.stage, Stage::Open { .. }));
             if is_open(left)
                 && is_open(left + 1)
@@ -181,6 +217,14 @@ impl Scan {
                 spans[left].to = right.to;
             }
         }
+        check
+    }
+
+    fn confirm(&self, found: Found, wanted: Wanted, tag: usize) -> Pending<Answered> {
+        let (pool, audit) = (self.pool.clone(), self.audit.clone());
+        Box::pin(async move {
+            Answered { wanted, tag, allowance: None, fetched: pool.confirm(found, wanted, &audit).await }
+        })
     }
 
     /// Answers that come faster than they are taken only lie about in memory, so less is then asked for ahead.
@@ -204,7 +248,7 @@ impl Scan {
                     return Some(Some(Err(error)));
                 }
                 (Stage::Done(next), taken) => {
-                    let empty = || Piece { blocks: Vec::new(), tops: Vec::new(), ..*next };
+                    let empty = || Piece { blocks: Vec::new(), tops: Vec::new(), silences: Vec::new(), ..*next };
                     let follows = |piece: &Piece| piece.tag == next.tag && Some(piece.to) != self.split;
                     if taken.as_ref().is_some_and(|piece| !follows(piece) || weight > PIECE_WEIGHT) {
                         break;
@@ -213,6 +257,7 @@ impl Scan {
                     piece.to = next.to;
                     piece.blocks.append(&mut next.blocks);
                     piece.tops.append(&mut next.tops);
+                    piece.silences.append(&mut next.silences);
                     spans.pop_front();
                 }
                 (_, None) => return None,

@@ -43,12 +43,18 @@ pub fn header(block: &Value) -> Option<Header> {
         hash: hash(&block["hash"])?,
         parent_hash: hash(&block["parentHash"])?,
         timestamp: quantity(&block["timestamp"])?,
+        has_logs: bytes(&block["logsBloom"]).is_some_and(|bloom| shows_logs(&bloom)),
         gas_limit: wide(&block["gasLimit"]),
         gas_used: wide(&block["gasUsed"]),
         base_fee_per_gas: wide(&block["baseFeePerGas"]),
         blob_gas_used: wide(&block["blobGasUsed"]),
         excess_blob_gas: wide(&block["excessBlobGas"]),
     })
+}
+
+/// Chains that compute no bloom give one with no bit set, or with every bit.
+fn shows_logs(bloom: &[u8]) -> bool {
+    bloom.iter().any(|byte| *byte != 0) && bloom.iter().any(|byte| *byte != 0xff)
 }
 
 /// The system transactions of some chains have no value or input.

@@ -1,14 +1,56 @@
 //! A request for logs, how it is split, and what came of it.
 
+use super::audit::{Doubt, Silence};
+use super::cuts::{Size, Suspicion};
+use super::link::Link;
+use super::parse::Logs;
 use crate::chain::{B256, Block, Filter, merge_blocks};
+use std::rc::Rc;
+
+/// The blocks from `from` to `to`, and how many more to ask for on each side. An answer vouches only for the blocks
+/// between its first log and its last, so a log in a margin proves that end of the range at no further call.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub from: u64,
+    pub to: u64,
+    pub before: u64,
+    pub after: u64,
+}
+
+impl Wanted {
+    pub fn exactly(from: u64, to: u64) -> Self {
+        Self { from, to, before: 0, after: 0 }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Ask<'a> {
     pub filter: &'a Filter,
+    /// As the node is told: with the margins.
     pub from: u64,
     pub to: u64,
+    pub wanted: Wanted,
     /// The filter is part of one that was refused for this block.
     pub is_part: bool,
+}
+
+impl<'a> Ask<'a> {
+    pub fn new(filter: &'a Filter, wanted: Wanted) -> Self {
+        Self { filter, from: wanted.from - wanted.before, to: wanted.to + wanted.after, wanted, is_part: false }
+    }
+}
+
+/// What one `eth_getLogs` gave, apart from its logs.
+pub struct Answer {
+    pub link: Rc<Link>,
+    pub filter: Filter,
+    pub wanted: Wanted,
+    /// The first and the last block with logs, those of the margins included.
+    pub ends: Option<(u64, u64)>,
+    /// How many blocks have logs.
+    pub busy: u64,
+    pub size: Size,
+    pub suspicion: Suspicion,
 }
 
 #[derive(Default)]
@@ -18,17 +60,48 @@ pub struct Found {
     pub tops: Vec<(u64, B256)>,
     /// The number of logs in the largest answer.
     pub most: u64,
+    /// An answer was cut short, so the blocks from this one on must be asked for again.
+    pub cut_at: Option<u64>,
+    /// Those that no answer vouches for.
+    pub silences: Vec<Silence>,
+    /// The filters took more than one call.
+    pub(super) is_of_several: bool,
+    /// Not judged yet.
+    pub(super) answers: Vec<Rc<Answer>>,
+    pub(super) doubts: Vec<Doubt>,
 }
 
 impl Found {
-    /// Keeps only what was asked for.
+    /// Keeps only what was wanted, and notes what the answer shows about its endpoint.
     #[inline(never)]
-    pub(super) fn new(mut blocks: Vec<Block>, ask: Ask, most: u64) -> Self {
-        blocks.retain_mut(|block| {
-            block.logs.retain(|log| ask.filter.matches(log));
-            (ask.from..=ask.to).contains(&block.number) && !block.logs.is_empty()
-        });
-        Self { tops: blocks.last().map(|block| (block.number, block.hash)).into_iter().collect(), blocks, most }
+    pub(super) fn answered(link: &Rc<Link>, ask: Ask, Logs { mut blocks, sent }: Logs) -> Self {
+        let size = Size::of(&blocks, sent);
+        keep_asked(&mut blocks, ask);
+        let ends = blocks.first().zip(blocks.last()).map(|(first, last)| (first.number, last.number));
+        let learned = &mut *link.learned.borrow_mut();
+        learned.has_served_logs = true;
+        learned.limits.served(ask.to - ask.from + 1, size.logs);
+        let (suspicion, busy) = (learned.limits.cuts.see(size), blocks.len() as u64);
+        let (link, filter, wanted) = (link.clone(), ask.filter.clone(), ask.wanted);
+        let answer = Answer { link, filter, wanted, ends, busy, size, suspicion };
+        Self { most: size.logs, answers: vec![Rc::new(answer)], ..Self::of(blocks, wanted) }
+    }
+
+    /// For logs that need nobody to vouch for them.
+    pub(super) fn whole(mut blocks: Vec<Block>, ask: Ask) -> Self {
+        keep_asked(&mut blocks, ask);
+        let found = Self::of(blocks, ask.wanted);
+        Self { most: found.count(), ..found }
+    }
+
+    fn of(mut blocks: Vec<Block>, wanted: Wanted) -> Self {
+        blocks.retain(|block| (wanted.from..=wanted.to).contains(&block.number));
+        let tops = blocks.last().map(|block| (block.number, block.hash)).into_iter().collect();
+        Self { blocks, tops, ..Self::default() }
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        !self.doubts.is_empty()
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -39,9 +112,17 @@ impl Found {
     pub(super) fn join(mut self, mut other: Self) -> Result<Self, u64> {
         other.tops.retain(|top| !self.tops.contains(top));
         self.tops.append(&mut other.tops);
+        self.answers.append(&mut other.answers);
         let blocks = merge_blocks(self.blocks, other.blocks)?;
-        Ok(Self { blocks, tops: self.tops, most: self.most.max(other.most) })
+        Ok(Self { blocks, most: self.most.max(other.most), ..self })
     }
+}
+
+fn keep_asked(blocks: &mut Vec<Block>, ask: Ask) {
+    blocks.retain_mut(|block| {
+        block.logs.retain(|log| ask.filter.matches(log));
+        (ask.from..=ask.to).contains(&block.number) && !block.logs.is_empty()
+    });
 }
 
 pub fn longest_list(filter: &Filter) -> u64 {

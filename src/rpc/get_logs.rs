@@ -1,7 +1,8 @@
 //! All the logs of one range, or the reason to ask for a narrower one.
 
+use super::audit::Audit;
 use super::exchange::{aside, invalid};
-use super::found::{Ask, Found, longest_list, split};
+use super::found::{Ask, Found, Wanted, longest_list, split};
 use super::health::Health;
 use super::limits::{Allowance, FEWEST_OVER_CAP, Limits};
 use super::link::Link;
@@ -19,21 +20,23 @@ use std::rc::Rc;
 const PLAUSIBLE_LAG: u64 = 128;
 
 pub enum Fetched {
-    Whole(Found),
+    Whole(Box<Found>),
     /// The endpoint takes no more than this many blocks, which is fewer than were asked for.
     TooWide(u64),
     /// The range has several blocks and too many logs. The node may have named a smaller width that will do.
     TooFull(Option<u64>),
+    /// Its answers cannot be used, but nothing was wrong with the range.
+    Again,
 }
 
-enum Stop {
+pub(super) enum Stop {
     Narrow(Fetched),
     /// Two answers gave this block different hashes.
     Conflict(u64),
     Failed(Error),
 }
 
-type Step<T = Found> = Result<T, Stop>;
+pub(super) type Step<T = Found> = Result<T, Stop>;
 
 impl Pool {
     /// What the endpoint that would be asked for logs from this block allows.
@@ -45,11 +48,16 @@ impl Pool {
         }
     }
 
-    pub async fn logs(&self, filters: &[Filter], from: u64, to: u64) -> Result<Fetched> {
+    /// What the answers leave in doubt is still to be confirmed: see [`Pool::confirm`].
+    pub async fn logs(&self, filters: &[Filter], wanted: Wanted, audit: &Audit) -> Result<Fetched> {
         let mut conflicts = 0;
         loop {
-            match self.all(filters.iter().map(|filter| Ask { filter, from, to, is_part: false }).collect()).await {
-                Ok(found) => return Ok(Fetched::Whole(found)),
+            match self.all(filters.iter().map(|filter| Ask::new(filter, wanted)).collect()).await {
+                Ok(mut found) => {
+                    found.is_of_several = found.answers.len() > 1;
+                    audit.judge(&mut found);
+                    return Ok(Fetched::Whole(Box::new(found)));
+                }
                 Err(Stop::Narrow(narrow)) => return Ok(narrow),
                 Err(Stop::Failed(error)) => return Err(error),
                 Err(Stop::Conflict(block)) if conflicts == 4 => {
@@ -63,7 +71,7 @@ impl Pool {
         }
     }
 
-    fn all<'a>(&'a self, asks: Vec<Ask<'a>>) -> LocalBoxFuture<'a, Step> {
+    pub(super) fn all<'a>(&'a self, asks: Vec<Ask<'a>>) -> LocalBoxFuture<'a, Step> {
         Box::pin(async move {
             let parts = try_join_all(asks.into_iter().map(|ask| self.one(ask))).await?;
             parts.into_iter().try_fold(Found::default(), Found::join).map_err(Stop::Conflict)
@@ -80,7 +88,7 @@ impl Pool {
                 Err(error) => {
                     let Some(link) = may_be_full else { return Err(Stop::Failed(error)) };
                     // Receipts must not stand in for a method that is out of order, one block at a time.
-                    let found = self.read_receipts(ask).await.filter(|found| found.most >= FEWEST_OVER_CAP);
+                    let found = self.read_receipts(ask, usize::MAX).await.filter(|found| found.most >= FEWEST_OVER_CAP);
                     let found = found.ok_or(Stop::Failed(error))?;
                     // The refusals were about this block, and must not keep the rest from being asked for.
                     link.learned.borrow_mut().methods[Method::Logs as usize] = Health::default();
@@ -95,10 +103,10 @@ impl Pool {
                 let parts = split(ask.filter, allowed.addresses);
                 return self.all(parts.iter().map(|filter| Ask { filter, ..ask }).collect()).await;
             }
-            let mut refusal = match link.logs(ask).await {
-                Ok(logs) => {
+            let mut refusal = match self.kept_logs(&link, ask).await {
+                Ok(found) => {
                     route.served(&link);
-                    return self.complete(&link, ask, logs).await;
+                    return Ok(found);
                 }
                 Err(refusal) => refusal,
             };
@@ -119,7 +127,7 @@ impl Pool {
                         return Err(Stop::Narrow(Fetched::TooFull(hint.map(|(from, to)| to - from + 1))));
                     } else if longest > 1 {
                         return self.halves(ask).await;
-                    } else if let Some(found) = self.read_receipts(ask).await {
+                    } else if let Some(found) = self.read_receipts(ask, usize::MAX).await {
                         return Ok(found);
                     }
                     refusal.said = format!("block {}: {}", ask.from, refusal.said);
@@ -185,60 +193,8 @@ impl Pool {
         }
     }
 
-    /// Makes sure that an answer with a round number of logs was not cut short.
-    async fn complete(&self, link: &Rc<Link>, ask: Ask<'_>, logs: Logs) -> Step {
-        let sent = logs.sent as u64;
-        let (may_be_cut, cuts) = {
-            let learned = &mut *link.learned.borrow_mut();
-            learned.has_served_logs = true;
-            learned.limits.served(ask.to - ask.from + 1, sent);
-            (learned.limits.may_be_cut(sent), learned.limits.cuts_silently)
-        };
-        let found = Found::new(logs.blocks, ask, sent);
-        if !may_be_cut {
-            return Ok(found);
-        }
-        let note_cut = || {
-            let limits = &mut link.learned.borrow_mut().limits;
-            (limits.max_results, limits.cuts_silently) = (Some(sent), true);
-        };
-        if ask.from < ask.to {
-            let [first, .., last] = &found.blocks[..] else { return Err(Stop::Narrow(Fetched::TooFull(None))) };
-            if !cuts {
-                // Whichever end a node cuts, that end has more logs when it is asked for alone.
-                let ends = [(Ask { to: first.number, ..ask }, first), (Ask { from: last.number, ..ask }, last)];
-                let has_more = ends.map(async |(end, known)| {
-                    link.logs(end).await.map(|logs| Found::new(logs.blocks, end, 0).count() > known.logs.len() as u64)
-                });
-                match try_join_all(has_more).await {
-                    Ok(has_more) if has_more.contains(&true) => note_cut(),
-                    Ok(_) => return Ok(found),
-                    Err(_) => {}
-                }
-            }
-            return Err(Stop::Narrow(Fetched::TooFull(Some(last.number - ask.from))));
-        }
-
-        let whole = match longest_list(ask.filter) {
-            0 | 1 => self.read_receipts(ask).await,
-            _ => Some(self.halves(ask).await?),
-        };
-        match whole {
-            Some(whole) if whole.count() > found.count() => {
-                note_cut();
-                Ok(whole)
-            }
-            None if cuts => {
-                let refusal = Refusal::new(Cause::TooManyResults, format!("it cuts block {} at {sent} logs", ask.from));
-                self.runtime.sleep(1000.0).await;
-                Err(Stop::Failed(link.explain(&refusal, Method::Logs)))
-            }
-            _ => Ok(found),
-        }
-    }
-
     /// One half of the filter after the other, so that a refusal that splitting cannot cure costs few requests.
-    async fn halves(&self, ask: Ask<'_>) -> Step {
+    pub(super) async fn halves(&self, ask: Ask<'_>) -> Step {
         let mut found = Found::default();
         for filter in &split(ask.filter, longest_list(ask.filter).div_ceil(2)) {
             found = found.join(self.all(vec![Ask { filter, is_part: true, ..ask }]).await?).map_err(Stop::Conflict)?;
@@ -248,14 +204,18 @@ impl Pool {
 }
 
 impl Link {
-    async fn logs(self: &Rc<Self>, ask: Ask<'_>) -> Result<Logs, Refusal> {
-        // Many nodes answer for blocks that they do not have with an empty success.
+    /// Many nodes answer for blocks that they do not have with an empty success.
+    pub(super) async fn check_head(self: &Rc<Self>, ask: Ask<'_>) -> Result<(), Refusal> {
         if !self.has(ask.to) {
             let head = self.latest().await.map_err(|refusal| aside(refusal, Method::Block))?.number;
             if head < ask.to {
                 return Err(Refusal::new(Cause::Behind, format!("its head is {head}, and {} is wanted", ask.to)));
             }
         }
+        Ok(())
+    }
+
+    pub(super) async fn logs(self: &Rc<Self>, ask: Ask<'_>) -> Result<Logs, Refusal> {
         let mut params = ask.filter.to_json();
         params.insert("fromBlock".into(), format!("{:#x}", ask.from).into());
         params.insert("toBlock".into(), format!("{:#x}", ask.to).into());

@@ -1,5 +1,6 @@
 //! What one endpoint allows of `eth_getLogs`, learned from what it serves and refuses.
 
+use super::cuts::Cuts;
 use super::refusal::{Cause, Refusal};
 
 /// The commonest cap on results. It also keeps an answer at a few megabytes where there is none.
@@ -8,8 +9,6 @@ const USUAL_MAX_RESULTS: u64 = 10_000;
 pub const FEWEST_OVER_CAP: u64 = 10;
 const USUAL_MAX_ADDRESSES: u64 = 1000;
 const GUESS_MS: f64 = 60_000.0;
-/// The usual caps on results, at which a node may have cut its answer short without saying so.
-const ROUND_COUNTS: [u64; 5] = [1000, 5000, 10_000, 20_000, 50_000];
 
 /// What the planner may ask for next.
 #[derive(Clone, Copy, Debug)]
@@ -24,20 +23,13 @@ pub struct Allowance {
     pub calls: usize,
 }
 
-impl Allowance {
-    /// An answer with about this many logs may have a round count, which takes more calls to confirm.
-    pub fn is_near_round(expected: u64) -> bool {
-        ROUND_COUNTS.iter().any(|round| round.abs_diff(expected) <= round / 200)
-    }
-}
-
 #[derive(Default)]
 pub struct Limits {
     pub width: Width,
     /// As stated, or as shown by an answer that was cut short.
     pub max_results: Option<u64>,
     pub max_addresses: Option<u64>,
-    pub cuts_silently: bool,
+    pub cuts: Cuts,
     /// Inferred from a refusal in unknown words, and when that lapses.
     pub guessed_addresses: (u64, f64),
     guessed_results: Option<u64>,
@@ -83,13 +75,6 @@ impl Limits {
             None => {}
         }
         self.last_results = 0;
-    }
-
-    /// A node that has sent more, or that refuses what is over its cap, does not cut at this count.
-    pub fn may_be_cut(&self, results: u64) -> bool {
-        ROUND_COUNTS.contains(&results)
-            && results >= self.most_results
-            && (self.cuts_silently || self.max_results.is_none())
     }
 }
 

@@ -7,10 +7,11 @@ use super::pace::Pace;
 use super::parse::Outcome;
 use super::redact::Redactor;
 use super::refusal::{Cause, Refusal};
+use super::retention::Retention;
 use super::{Endpoint, Method, Transport};
 use crate::error::Error;
 use crate::protocol::EndpointInfo;
-use crate::runtime::{Runtime, Signal};
+use crate::runtime::{Lock, Runtime, Signal};
 use futures::channel::oneshot;
 use futures::future::select;
 use std::cell::{Cell, RefCell};
@@ -42,6 +43,8 @@ pub struct Link {
     pub learned: RefCell<Learned>,
     pub requests: Cell<u64>,
     pub last_id: Cell<u64>,
+    /// Ranges that are asked for together share one look at how far back its logs go.
+    pub probing: Lock,
     redactor: Redactor,
     traffic: RefCell<Traffic>,
     closed: Signal,
@@ -65,6 +68,8 @@ pub struct Learned {
     pub no_finalized_until: f64,
     pub calls: CallSupport,
     pub has_served_logs: bool,
+    pub retention: Retention,
+    pub is_development_node: Option<bool>,
 }
 
 #[derive(Default)]
@@ -111,6 +116,7 @@ impl Link {
             learned: RefCell::default(),
             requests: Cell::new(0),
             last_id: Cell::new(0),
+            probing: Lock::default(),
             traffic: RefCell::default(),
             closed: Signal::default(),
         })

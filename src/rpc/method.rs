@@ -9,11 +9,13 @@ pub enum Method {
     Transaction,
     Nonce,
     Call,
+    TransactionAt,
+    ClientVersion,
 }
 
 impl Method {
     /// In the order of the variants.
-    pub const NAMES: [&str; 8] = [
+    pub const NAMES: [&str; 10] = [
         "eth_chainId",
         "eth_getBlockByNumber",
         "eth_getLogs",
@@ -22,6 +24,8 @@ impl Method {
         "eth_getTransactionByHash",
         "eth_getTransactionCount",
         "eth_call",
+        "eth_getTransactionByBlockNumberAndIndex",
+        "web3_clientVersion",
     ];
 
     pub fn name(self) -> &'static str {

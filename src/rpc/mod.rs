@@ -3,12 +3,16 @@
 //! A call enters at the [`Pool`], whose `route` picks a `link` and fails over. The link batches and paces calls, `parse`
 //! reads the answer as it arrives, and `refusal` says what a failure means. `health` and `limits` keep what was learned.
 
+mod audit;
 mod call;
+mod confirm;
+mod cuts;
 mod decode;
 mod endpoint;
 mod exchange;
 mod found;
 mod get_logs;
+mod headers;
 mod health;
 mod limits;
 mod link;
@@ -20,16 +24,20 @@ mod reads;
 mod receipts;
 mod redact;
 pub mod refusal;
+mod retention;
 mod route;
+mod transactions;
 mod transport;
 
+pub use audit::{Audit, Silence};
 pub use call::CallOutcome;
 pub use decode::Receipt;
 pub use endpoint::Endpoint;
-pub use found::Found;
+pub use found::{Found, Wanted};
 pub use get_logs::Fetched;
 pub use limits::{Allowance, FEWEST_OVER_CAP};
 pub use method::Method;
 pub use parse::parse_logs;
 pub use pool::Pool;
+pub use transactions::Inclusion;
 pub use transport::{Chunks, MAX_RESPONSE_BYTES, Network, Response, Transport, TransportError};

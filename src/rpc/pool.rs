@@ -24,8 +24,10 @@ pub struct Pool {
     /// Raised when a cool-down may have been cut short.
     pub(super) changed: Signal,
     network: Rc<dyn Network>,
-    chain_id: Option<u64>,
+    pub(super) chain_id: Option<u64>,
     new_head: Signal,
+    /// No endpoint finds a transaction by its hash in the blocks below this.
+    pub(super) unindexed_below: Cell<u64>,
     links: RefCell<Vec<Rc<Link>>>,
     /// When the next survey is due, and the interval before it.
     survey: Cell<(f64, f64)>,
@@ -39,7 +41,16 @@ impl Pool {
 
     fn for_chain(runtime: Rc<dyn Runtime>, network: Rc<dyn Network>, chain_id: Option<u64>, new_head: Signal) -> Self {
         let survey = Cell::new((runtime.now() + FIRST_SURVEY_MS, FIRST_SURVEY_MS));
-        Self { runtime, changed: Signal::default(), network, chain_id, new_head, links: RefCell::default(), survey }
+        Self {
+            runtime,
+            changed: Signal::default(),
+            network,
+            chain_id,
+            new_head,
+            unindexed_below: Cell::new(0),
+            links: RefCell::default(),
+            survey,
+        }
     }
 
     /// The chain of the first endpoint that answers.

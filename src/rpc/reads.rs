@@ -1,4 +1,4 @@
-//! Every read but `eth_getLogs` and `eth_call`.
+//! The small reads: the head, receipts, nonces, and the way that anything is looked up.
 
 use super::decode::{self, Receipt};
 use super::exchange::invalid;
@@ -10,7 +10,6 @@ use super::{Method, Pool};
 use crate::chain::{Address, B256, Header, Transaction};
 use crate::error::{Code, Result};
 use const_hex::encode_prefixed as hex;
-use futures::future::try_join_all;
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -19,10 +18,13 @@ pub const WAVE: usize = 500;
 /// A node that had no finalized block is asked again after this long: a young chain gets one, and the refusal may have
 /// been chance.
 const NO_FINALIZED_MS: f64 = 300_000.0;
+/// How their `web3_clientVersion` begins, and the chain ids that they take by default.
+const DEVELOPMENT_NODES: [&str; 3] = ["anvil", "hardhat", "ganache"];
+const DEVELOPMENT_CHAINS: [u64; 2] = [1337, 31337];
 const MISMATCH: &str = "it lacks a field, or is not what was asked for";
 
 /// Keeps what it needs of a result, and says whether the result is valid.
-type Accept<'a> = &'a mut dyn FnMut(&Value) -> bool;
+type Accept<'a> = &'a mut dyn FnMut(&Link, &Value) -> bool;
 
 impl Pool {
     pub async fn latest(&self) -> Result<Header> {
@@ -66,30 +68,23 @@ impl Pool {
         }
     }
 
-    /// `None` where no endpoint has that block, yet or any more.
-    pub async fn headers(&self, numbers: &[u64]) -> Result<Vec<Option<Header>>> {
-        let mut headers = Vec::with_capacity(numbers.len());
-        for wave in numbers.chunks(WAVE) {
-            let asked = wave.iter().map(async |&number| {
-                let mut header = None;
-                let accept = &mut |block: &Value| {
-                    header = decode::header(block).filter(|header| header.number == number);
-                    header.is_some()
-                };
-                self.look_up(Method::Block, format!(r#"["{number:#x}",false]"#), accept).await.map(|()| header)
-            });
-            headers.extend(try_join_all(asked).await?);
+    /// Whether the endpoint in use is a development node: one process, which cannot be behind itself.
+    pub async fn is_development_node(&self) -> bool {
+        let Some(link) = Route::new(self, Method::Block, None).ready() else { return false };
+        let known = link.learned.borrow().is_development_node;
+        if let Some(known) = known {
+            return known;
         }
-        Ok(headers)
+        let name = match link.json(Method::ClientVersion, "[]".into()).await {
+            Err(refusal) if !is_about_params(&refusal) && refusal.cause != Cause::Unauthorized => return false,
+            name => name.unwrap_or_default().as_str().unwrap_or_default().to_ascii_lowercase(),
+        };
+        let is_one = DEVELOPMENT_NODES.iter().any(|node| name.starts_with(node));
+        *link.learned.borrow_mut().is_development_node.insert(is_one)
     }
 
-    pub async fn transactions(&self, hashes: &[B256]) -> Result<Vec<Option<Transaction>>> {
-        let mut transactions = Vec::with_capacity(hashes.len());
-        for wave in hashes.chunks(WAVE) {
-            let found = try_join_all(wave.iter().map(|hash| self.transaction(*hash))).await?;
-            transactions.extend(found.into_iter().map(|found| found.map(|(transaction, _)| transaction)));
-        }
-        Ok(transactions)
+    pub fn is_for_development_chain(&self) -> bool {
+        self.chain_id.is_some_and(|id| DEVELOPMENT_CHAINS.contains(&id))
     }
 
     /// The sender and nonce of a transaction that a node knows, pending or not.
@@ -99,7 +94,7 @@ impl Pool {
 
     pub async fn receipt(&self, hash: B256) -> Result<Option<Receipt>> {
         let mut receipt = None;
-        let accept = &mut |found: &Value| {
+        let accept = &mut |_: &Link, found: &Value| {
             receipt = decode::receipt(found).filter(|_| is_about(&found["transactionHash"], hash));
             // Some nodes give a receipt with no block for a pending transaction.
             receipt.is_some() || found.is_object() && found["blockHash"].is_null()
@@ -110,7 +105,7 @@ impl Pool {
     /// At the latest block.
     pub async fn nonce(&self, account: Address) -> Result<u64> {
         let mut nonce = None;
-        let accept = &mut |count: &Value| {
+        let accept = &mut |_: &Link, count: &Value| {
             nonce = quantity(count);
             nonce.is_some()
         };
@@ -120,9 +115,9 @@ impl Pool {
         })
     }
 
-    async fn transaction(&self, hash: B256) -> Result<Option<(Transaction, Option<u64>)>> {
+    pub(super) async fn transaction(&self, hash: B256) -> Result<Option<(Transaction, Option<u64>)>> {
         let mut transaction = None;
-        let accept = &mut |found: &Value| {
+        let accept = &mut |_: &Link, found: &Value| {
             let decoded = decode::transaction(found).filter(|_| is_about(&found["hash"], hash));
             transaction = decoded.map(|decoded| (decoded, quantity(&found["nonce"])));
             transaction.is_some()
@@ -140,7 +135,7 @@ impl Pool {
             };
             match link.json(method, params.clone()).await {
                 Ok(Value::Null) => route.absent(&link),
-                Ok(result) if accept(&result) => {
+                Ok(result) if accept(&link, &result) => {
                     route.served(&link);
                     return Ok(());
                 }
@@ -163,7 +158,11 @@ impl Link {
     pub async fn header(self: &Rc<Self>, tag: &str) -> Result<Option<Header>, Refusal> {
         match self.json(Method::Block, format!(r#"["{tag}",false]"#)).await? {
             Value::Null => Ok(None),
-            block => decode::header(&block).map(Some).ok_or_else(|| invalid(MISMATCH)),
+            block => {
+                let header = decode::header(&block).ok_or_else(|| invalid(MISMATCH))?;
+                self.learned.borrow_mut().retention.note_header(&header);
+                Ok(Some(header))
+            }
         }
     }
 
@@ -187,8 +186,8 @@ pub fn is_about_params(refusal: &Refusal) -> bool {
     matches!(refusal.cause, Cause::Unknown | Cause::Unsupported)
 }
 
-fn is_about_block(refusal: &Refusal) -> bool {
-    matches!(refusal.cause, Cause::Behind | Cause::Pruned | Cause::TooManyBlocks)
+pub fn is_about_block(refusal: &Refusal) -> bool {
+    matches!(refusal.cause, Cause::Behind | Cause::Pruned | Cause::TooManyBlocks | Cause::NoBlock)
 }
 
 /// The latest block cannot be pruned, whatever the words.

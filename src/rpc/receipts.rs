@@ -1,20 +1,21 @@
-//! The last way to the logs of a block that is too large for `eth_getLogs`.
+//! The way to the logs of a block that is too large for `eth_getLogs`.
 
 use super::found::{Ask, Found};
+use super::link::Link;
 use super::parse::read_log_array;
 use super::reads::{WAVE, by_hash};
 use super::{Method, Pool, decode};
-use crate::chain::merge_blocks;
 use futures::future::try_join_all;
 use serde_json::Value;
 
 impl Pool {
     /// The logs of one block, from its receipts. `None` if no endpoint gives them all.
-    pub(super) async fn read_receipts(&self, ask: Ask<'_>) -> Option<Found> {
+    /// Where a block's receipts cannot be had at once, up to `most_calls` are asked for one by one.
+    pub(super) async fn read_receipts(&self, ask: Ask<'_>, most_calls: usize) -> Option<Found> {
         let number = ask.from;
         let get = async |method, params| {
             let mut result = None;
-            let accept = &mut |found: &Value| result.replace(found.clone()).is_none();
+            let accept = &mut |_: &Link, found: &Value| result.replace(found.clone()).is_none();
             self.look_up(method, params, accept).await.ok().and(result)
         };
         let block = get(Method::Block, format!(r#"["{number:#x}",false]"#)).await?;
@@ -25,17 +26,20 @@ impl Pool {
             Some(Value::Array(receipts)) if receipts.len() >= hashes.len() => receipts,
             _ => Vec::new(),
         };
-        for wave in hashes[receipts.len().min(hashes.len())..].chunks(WAVE) {
+        let missing = hashes.get(receipts.len()..).unwrap_or_default();
+        if missing.len() > most_calls {
+            return None;
+        }
+        for wave in missing.chunks(WAVE) {
             let asked = wave.iter().map(async |hash| get(Method::Receipt, by_hash(*hash)).await.ok_or(()));
             receipts.extend(try_join_all(asked).await.ok()?);
         }
-        let mut blocks = Vec::new();
-        for receipt in receipts {
+        let mut logs = Vec::new();
+        for mut receipt in receipts {
             decode::receipt(&receipt).filter(|receipt| receipt.block_hash == header.hash)?;
-            let logs = read_log_array(receipt["logs"].to_string().as_bytes()).ok()?;
-            blocks = merge_blocks(blocks, logs.blocks).ok()?;
+            logs.append(receipt["logs"].as_array_mut()?);
         }
-        let found = Found::new(blocks, ask, 0);
-        Some(Found { most: found.count(), ..found })
+        let blocks = read_log_array(Value::Array(logs).to_string().as_bytes()).ok()?.blocks;
+        Some(Found::whole(blocks, ask))
     }
 }

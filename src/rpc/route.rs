@@ -103,6 +103,10 @@ impl<'a> Route<'a> {
         if refusal.cause == Cause::Deferred {
             return 0;
         }
+        // A rate limit may come in any words. A long scan must then leave room for the headers that it needs.
+        if refusal.cause == Cause::Unknown && self.method != Method::Logs {
+            link.ease();
+        }
         let error = link.explain(refusal, self.method);
         let learned = &mut *link.learned.borrow_mut();
         let is_down = learned.health.error.is_some();

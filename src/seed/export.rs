@@ -28,14 +28,15 @@ pub async fn export(
     while !done && !is_full {
         let change = changed.next();
         stream.release(from).await?;
-        let settled = stream.settled_end();
+        let in_doubt = stream.first_in_doubt();
+        let settled = stream.settled_end().min(in_doubt.unwrap_or(u64::MAX));
         if end < settled {
             let Ok(run) = stream.read(end..settled, false, None).await else { break };
             blocks.extend_from_slice(run.blocks());
             let capacity = segment::capacity(&blocks);
             (end, is_full) = (run.end, capacity < blocks.len());
             blocks.truncate(capacity);
-        } else if stream.is_whole() {
+        } else if stream.is_whole() && in_doubt.is_none() {
             // Reaching the head has shown the witness to be on the chain still.
             done = true;
         } else if unless(&mut patience, change).await.is_none() {

@@ -105,7 +105,7 @@ impl File {
             block.number >= self.from
                 && block.timestamp != Some(0)
                 && !block.logs.is_empty()
-                && block.logs.is_sorted_by(|left, right| left.position() < right.position())
+                && block.logs.is_sorted_by(|left, right| left.position() <= right.position() && left != right)
                 && block.logs.iter().all(|log| log.transaction_index.max(log.log_index) <= MAX_BLOCK)
         };
         blocks.last().is_some_and(|last| Anchor::bare(last.number, last.hash) == self.last)

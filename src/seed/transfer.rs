@@ -36,8 +36,10 @@ pub async fn transfer(network: &dyn Network, stream: &Rc<Stream>, manifest: &Man
     let (mut from, revision) = (stream.next(), stream.revision());
     let mut offer = async |mut blocks: Vec<Block>, end: u64, hashes| {
         blocks.retain(|block| block.number >= from);
-        let (asked, origin) =
-            (Asked { known: Asked::ALL, extra: Vec::new() }, Origin::Fetched { provisional_from: tip.unsettled });
+        let (asked, origin) = (
+            Asked { known: Asked::ALL, extra: Vec::new() },
+            Origin::Fetched { provisional_from: tip.unsettled, silences: Vec::new() },
+        );
         let mut batch = Batch { from, end, blocks, hashes, revision, asked, tip, origin };
         from = end;
         stream.give_way().await;

@@ -1,8 +1,9 @@
 //! What is offered to the receiver, and what it answers.
 
 use super::{Anchor, Tip};
-use crate::chain::{B256, Block};
+use crate::chain::{B256, Block, block_at};
 use crate::source::Child;
+use std::ops::Range;
 
 /// Every wanted log from `from` up to `end`. With no blocks in between, it only brings hashes.
 pub struct Batch {
@@ -33,12 +34,21 @@ impl Asked {
     pub const ALL: usize = usize::MAX;
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Origin {
-    /// From a node. Blocks from `provisional_from` on will be read again.
-    Fetched { provisional_from: u64 },
+    /// From a node. Blocks from `provisional_from` on will be read again, and so will `silences`.
+    Fetched { provisional_from: u64, silences: Vec<Range<u64>> },
     /// From the app, which has no more to give than it gave.
     Pushed,
+}
+
+impl Origin {
+    pub(super) fn silences(&self) -> &[Range<u64>] {
+        match self {
+            Self::Fetched { silences, .. } => silences,
+            Self::Pushed => &[],
+        }
+    }
 }
 
 /// Only `Accepted` has written the batch.
@@ -78,8 +88,4 @@ impl Batch {
         let lacking: Vec<u64> = numbers.into_iter().filter(|number| self.hash_at(*number).is_none()).collect();
         (!lacking.is_empty()).then_some(Verdict::Lacks(Lack::Hashes(lacking)))
     }
-}
-
-pub(super) fn block_at(blocks: &[Block], number: u64) -> Option<&Block> {
-    blocks.binary_search_by_key(&number, |block| block.number).ok().map(|index| &blocks[index])
 }

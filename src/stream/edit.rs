@@ -35,6 +35,7 @@ impl Stream {
             0 => return Ok(()),
             below => edit.replace(0..below, Vec::new()),
         }
+        edit.claim.provisional.release(block);
         edit.commit().await
     }
 

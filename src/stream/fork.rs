@@ -1,9 +1,8 @@
 //! Derives reorgs from block hashes. Every anchor, and every block with stored logs, is a hash that can be checked.
 
-use super::batch::block_at;
 use super::claim::Witness;
 use super::{Anchor, Stream};
-use crate::chain::Header;
+use crate::chain::{Header, block_at};
 use crate::error::Result;
 use crate::runtime::Guard;
 use std::rc::Rc;
@@ -44,6 +43,12 @@ impl Stream {
             return None;
         }
         self.known_at_or_below(head.number).await.map(|known| known.number)
+    }
+
+    /// The chain ends at `head`, though it agrees with the stream up to there: a development node has gone back.
+    pub async fn end_at(&self, head: u64) {
+        let _writing = self.writing.acquire().await;
+        self.refute(head + 1);
     }
 
     /// The block whose hash the search wants next. When it has found the fork it cuts the stream there, and gives `None`.

@@ -26,6 +26,7 @@ use std::rc::Rc;
 pub use batch::{Asked, Batch, Lack, Origin, Verdict};
 pub use children::CHILDREN;
 pub use claim::{Anchor, CLAIM, LEAST_WINDOW, MOST_WINDOW, Tip};
+pub use provisional::Due;
 pub use reader::{Damaged, Run};
 pub use revisions::{Given, Position};
 pub use segment::SEGMENT;
@@ -92,7 +93,9 @@ impl Stream {
             prefix,
         });
         if let Some(mut claim) = stored {
-            claim.revisions.note_opening(claim.next, stream.vault.runtime.now());
+            let now = stream.vault.runtime.now();
+            claim.revisions.note_opening(claim.next, now);
+            claim.provisional.note_opening(now);
             stream.claim.replace(claim);
             if stream.load_children().await {
                 return stream;
@@ -172,10 +175,10 @@ impl Stream {
         self.tip().is_some_and(|tip| self.next() >= self.goal(tip.head))
     }
 
-    /// Where the coverage ends that is settled, and not to be read again.
+    /// Where the coverage ends that is settled, and has had its readings near the head.
     pub fn settled_end(&self) -> u64 {
         let claim = self.claim.borrow();
-        claim.provisional.first().unwrap_or(claim.next).min(claim.tip.map_or(0, |tip| tip.unsettled))
+        claim.provisional.first_near_head().unwrap_or(claim.next).min(claim.tip.map_or(0, |tip| tip.unsettled))
     }
 
     pub fn awaits_witness(&self) -> bool {

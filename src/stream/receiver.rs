@@ -1,8 +1,7 @@
 //! The one door by which logs enter a stream.
 
-use super::batch::block_at;
 use super::{Anchor, Asked, Batch, Lack, Origin, Stream, Verdict};
-use crate::chain::Block;
+use crate::chain::{Block, block_at};
 use crate::error::Result;
 use crate::runtime::Guard;
 use crate::source::{Child, Include, Scope};
@@ -10,11 +9,13 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 impl Stream {
-    /// Fixes, once, what "behind the head" means.
+    /// Fixes what "behind the head" means: once, unless all the stream's blocks go, and the chain is now shorter.
     pub async fn begin(self: &Rc<Self>, head: u64) -> Result<()> {
         let mut edit = self.edit(&self.writing.acquire().await);
-        if edit.claim.origin.is_some() {
-            return Ok(());
+        match edit.claim.origin {
+            Some(origin) if head < origin && edit.claim.top().is_none() => edit.claim.revisions.note_change(0),
+            Some(_) => return Ok(()),
+            None => {}
         }
         edit.claim.origin = Some(head);
         edit.claim.next = self.source.start(head);
@@ -136,10 +137,14 @@ impl Stream {
             claim.thin_anchors();
         }
         let provisional_from = match batch.origin {
-            Origin::Fetched { provisional_from } => provisional_from,
+            Origin::Fetched { provisional_from, .. } => provisional_from,
             Origin::Pushed => batch.tip.window(),
         };
-        claim.provisional.add(batch.from.max(provisional_from), batch.end, self.vault.runtime.now());
+        let now = self.vault.runtime.now();
+        claim.provisional.add_near_head(batch.from.max(provisional_from)..batch.end, now);
+        for silence in batch.origin.silences() {
+            claim.provisional.add_silence(silence.start..silence.end.min(batch.end), now);
+        }
         edit.commit().await?;
         if batch.origin == Origin::Pushed {
             self.seen.take();

@@ -1,16 +1,39 @@
 //! Batches for blocks that are covered already: provisional ones read again, and damaged segments fetched again.
 
-use super::batch::block_at;
-use super::{Batch, Lack, Stream, Tip, Verdict};
-use crate::chain::{Block, merge_blocks};
+use super::{Batch, Due, Lack, Stream, Tip, Verdict};
+use crate::chain::{block_at, lacking, merge_blocks};
 use crate::error::Result;
 use crate::runtime::Guard;
+use std::ops::Range;
 use std::rc::Rc;
+use std::slice::from_ref;
 
 impl Stream {
-    /// The provisional blocks that are due to be read again, as a start and an exclusive end.
-    pub fn due(&self, tip: Tip) -> Option<(u64, u64)> {
-        self.claim.borrow().provisional.due(self.vault.runtime.now(), tip.unconfirmed())
+    /// Up to `most` provisional blocks that are due to be read again.
+    pub fn due(&self, tip: Tip, most: u64) -> Option<Due> {
+        self.claim.borrow().provisional.due(self.vault.runtime.now(), tip, most)
+    }
+
+    /// Blocks that are known to rest on answers that cannot be believed.
+    pub fn discredited(&self) -> Option<Due> {
+        self.claim.borrow().provisional.discredited()
+    }
+
+    pub async fn discredit(self: &Rc<Self>, blocks: Range<u64>) -> Result<()> {
+        let mut edit = self.edit(&self.writing.acquire().await);
+        let covered = blocks.start.max(self.start())..blocks.end.min(self.next());
+        edit.claim.provisional.add_discredited(covered, self.vault.runtime.now());
+        edit.commit().await
+    }
+
+    /// The first block of history that is about to be read again.
+    pub fn first_in_doubt(&self) -> Option<u64> {
+        self.claim.borrow().provisional.first_in_doubt()
+    }
+
+    /// The block after the last one with logs.
+    pub fn silent_from(&self) -> u64 {
+        self.claim.borrow().segments.last().map_or(self.start(), |segment| segment.last + 1)
     }
 
     /// Milliseconds until some are.
@@ -21,8 +44,7 @@ impl Stream {
 
     pub(super) async fn review(self: &Rc<Self>, batch: &mut Batch, writing: &Guard) -> Result<Verdict> {
         let refill = self.hole() == Some((batch.from, batch.end));
-        let wanted = refill || self.claim.borrow().provisional.covers(batch.from);
-        if !wanted || batch.end > self.next() || !self.agrees_with(batch).await {
+        if batch.end > self.next() || !self.agrees_with(batch).await {
             return Ok(Verdict::Elsewhere);
         }
         let unasked = self.unasked_children(&batch.asked, &[]);
@@ -61,15 +83,30 @@ impl Stream {
         let stored_at = |number| segments.iter().find_map(|blocks| block_at(blocks, number));
 
         let born = self.with_scope(|scope| self.source.discover(&batch.blocks, scope));
-        let mut late: Vec<Block> = batch.blocks.iter().map(|block| without(block, stored_at(block.number))).collect();
+        let mut late = Vec::new();
+        for block in &batch.blocks {
+            late.extend(lacking(stored_at(block.number).map_or(&[], from_ref), from_ref(block)));
+        }
+        self.keep_wanted(&mut late, &born);
+        // Each block with a late log, with all that either reading gave of it.
+        for block in &mut late {
+            *block = block_at(&batch.blocks, block.number).expect("late logs are the batch's").clone();
+            stored_at(block.number)
+                .filter(|stored| stored.hash == block.hash)
+                .into_iter()
+                .for_each(|stored| block.absorb(stored.clone()));
+        }
         let lack = self.keep_wanted(&mut late, &born);
-        let unconfirmed = stored().filter(|block| {
+        // The stored blocks are of one chain, so the highest that was not given again stands for the others.
+        let unconfirmed = stored().rfind(|block| {
             (batch.from..batch.end).contains(&block.number)
                 && block_at(&batch.blocks, block.number).is_none_or(|again| again.hash != block.hash)
         });
         // The top shows that late logs belong to this chain, and not to one that has replaced it since.
         let top = self.top().filter(|_| !late.is_empty()).map(|top| top.number);
-        if let Some(lack) = batch.lacks_hashes(unconfirmed.chain(&late).map(|block| block.number).chain(top)) {
+        if let Some(lack) =
+            batch.lacks_hashes(unconfirmed.into_iter().chain(late.last()).map(|block| block.number).chain(top))
+        {
             return Ok(lack);
         }
         if let Some(child) = born.first() {
@@ -87,20 +124,8 @@ impl Stream {
             }
             edit.claim.revisions.note_change(first);
         }
-        edit.claim.provisional.note_read(batch.from, batch.end, self.vault.runtime.now());
+        edit.claim.provisional.note_read(batch.from, batch.end, batch.origin.silences(), self.vault.runtime.now());
         edit.commit().await?;
         Ok(Verdict::Accepted)
-    }
-}
-
-/// The logs of `block` that `stored` lacks.
-fn without(block: &Block, stored: Option<&Block>) -> Block {
-    let stored = stored.filter(|stored| stored.hash == block.hash);
-    let known = stored.map_or(&[][..], |stored| &stored.logs);
-    let is_new = |log: &&crate::chain::Log| known.binary_search_by_key(&log.position(), |log| log.position()).is_err();
-    Block {
-        timestamp: block.timestamp.or(stored.and_then(|stored| stored.timestamp)),
-        logs: block.logs.iter().filter(is_new).cloned().collect(),
-        ..*block
     }
 }

@@ -2,6 +2,8 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 mod abi_support;
+#[path = "../support/corpus.rs"]
+mod corpus;
 mod rig;
 #[path = "../support/sent.rs"]
 mod sent;

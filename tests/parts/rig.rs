@@ -10,7 +10,7 @@ use std::rc::Rc;
 use tabfold::chain::{Address, B256, Block, Filter};
 use tabfold::error::Result;
 use tabfold::fetch::{Piece, Planner, scan};
-use tabfold::rpc::Pool;
+use tabfold::rpc::{Audit, Pool};
 use tabfold::runtime::{Runtime, Signal, Simulated};
 
 pub const TOKEN: Address = Address::repeat_byte(7);
@@ -21,6 +21,7 @@ pub struct Rig {
     pub node: Rc<Node>,
     pub pool: Rc<Pool>,
     pub planner: Rc<Planner>,
+    pub audit: Rc<Audit>,
     pub filter: Filter,
 }
 
@@ -30,6 +31,7 @@ impl Rig {
         let node = Node::new(runtime.clone(), 1);
         let pool = Pool::new(runtime.clone(), node.clone(), 1, Signal::default());
         Self {
+            audit: Audit::new(runtime.clone()),
             runtime,
             node,
             pool,
@@ -44,6 +46,11 @@ impl Rig {
             profiles.map(|profile| self.node.serve(&format!("https://n{}.test", self.runtime.random()), profile));
         self.pool.set_endpoints(servers.iter().map(|server| server.endpoint()).collect());
         servers
+    }
+
+    /// What a stream knows of its logs is lost.
+    pub fn forget(&mut self) {
+        (self.planner, self.audit) = (Rc::default(), Audit::new(self.runtime.clone()));
     }
 
     /// Mines `count` blocks of `logs` logs, `gap` blocks apart.
@@ -68,7 +75,9 @@ impl Rig {
     pub fn pieces(&self, from: u64, to: u64, split: Option<u64>) -> Vec<Result<Piece>> {
         let filter = self.filter.clone();
         let selector = Rc::new(move |_, _| (vec![filter.clone()], 0));
-        self.runtime.block_on(scan(self.pool.clone(), self.planner.clone(), from, to, split, selector).collect())
+        self.runtime.block_on(
+            scan(self.pool.clone(), self.planner.clone(), self.audit.clone(), from, to, split, selector).collect(),
+        )
     }
 
     /// Scans the whole chain, and checks what comes against the truth.

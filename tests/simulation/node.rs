@@ -14,8 +14,8 @@ mod server;
 
 pub use call::*;
 pub use chain::{Chain, Sent, log};
-pub use faults::{Fault, Faults, corpus_refusals};
-pub use server::{Profile, Script, Server, Wording};
+pub use faults::{Fault, Faults};
+pub use server::{Absence, Profile, Script, Server, Wording};
 
 use futures::future::ready;
 use std::cell::{Cell, RefCell};
@@ -79,6 +79,12 @@ impl Node {
         self.announce()
     }
 
+    /// Mines a block after `heights` that have none, as Filecoin does.
+    pub fn mine_after_gap(&self, heights: u64, logs: Vec<Log>) -> u64 {
+        self.world.chain.borrow_mut().skip(heights, self.world.runtime.now());
+        self.mine(logs)
+    }
+
     /// Takes back the last `depth` blocks. Those mined next have other hashes.
     pub fn reorg(&self, depth: u64) {
         let mut chain = self.world.chain.borrow_mut();
@@ -86,14 +92,9 @@ impl Node {
         chain.fork(depth);
     }
 
-    /// No backend is on the last orphaned branch any more.
-    pub fn forget_orphans(&self) {
-        self.world.orphaned.take();
-    }
-
     /// Starts again from another block 0, as a dev node does.
     pub fn reset(&self) {
-        self.forget_orphans();
+        self.world.orphaned.take();
         self.world.chain.replace_with(|old| Chain::new(old.branch + 1, self.world.runtime.now()));
     }
 

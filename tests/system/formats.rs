@@ -22,7 +22,9 @@ fn a_record_goes_through_every_migration_since_it_was_written() {
     assert_eq!(FIRST.open(&THIRD.seal(vec![1])), None, "it is of a later version");
 }
 
-fn edit_versions(stage: &Stage, edit: impl FnOnce(&mut Vec<(String, u8)>)) {
+type Versions = Vec<(String, u8)>;
+
+fn edit_versions(stage: &Stage, edit: impl FnOnce(&mut Versions)) {
     stage.disk.edit(|records| {
         let mut versions = VERSIONS.decode(&records["versions"]).unwrap();
         edit(&mut versions);
@@ -40,7 +42,7 @@ fn synced_once() -> (Stage, App) {
 
 #[test]
 fn what_a_later_release_has_stored_is_left_as_it_is() {
-    let edits: [fn(&mut Vec<(String, u8)>); 2] =
+    let edits: [fn(&mut Versions); 2] =
         [|versions| versions[0].1 += 1, |versions| versions.push(("new kind".into(), 1))];
     for edit in edits {
         let (stage, app) = synced_once();

@@ -4,11 +4,13 @@ use super::Fetcher;
 use crate::chain::{B256, Block, Header, Transaction, merge_blocks};
 use crate::error::{Code, Error, Result};
 use crate::fetch::{Piece, scan};
+use crate::rpc::{Inclusion, Silence};
 use crate::source::Child;
 use crate::stream::{Anchor, Asked, Batch, Lack, Origin, Tip, Verdict, segment};
 use futures::StreamExt;
 use futures::future::try_join;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::rc::Rc;
 
 /// No node makes a request split for so few.
@@ -25,6 +27,7 @@ pub struct Parcel {
     known_children: usize,
     /// The highest block of each answer. If that is on the chain, the whole answer is.
     tops: Vec<u64>,
+    silences: Vec<Silence>,
 }
 
 /// How a batch is shown to be on the stream's chain.
@@ -39,7 +42,15 @@ pub enum Proof<'a> {
 
 impl Parcel {
     pub fn empty(from: u64, revision: u64) -> Self {
-        Self { from, end: from, blocks: Vec::new(), revision, known_children: Asked::ALL, tops: Vec::new() }
+        Self {
+            from,
+            end: from,
+            blocks: Vec::new(),
+            revision,
+            known_children: Asked::ALL,
+            tops: Vec::new(),
+            silences: Vec::new(),
+        }
     }
 
     pub fn is_full(&self) -> bool {
@@ -50,6 +61,7 @@ impl Parcel {
         self.end = piece.to + 1;
         self.known_children = self.known_children.min(piece.tag);
         self.tops.extend(piece.tops.iter().map(|(number, _)| number));
+        self.silences.extend(piece.silences);
         self.blocks = merge_blocks(std::mem::take(&mut self.blocks), piece.blocks).map_err(mixed)?;
         Ok(())
     }
@@ -58,8 +70,11 @@ impl Parcel {
 impl Fetcher {
     /// False if the receiver wants something else. Under a witness it may take only the start of the parcel.
     pub(super) async fn deliver(&self, parcel: Parcel, proof: Proof<'_>, tip: Tip) -> Result<bool> {
-        let Parcel { from, end, blocks, revision, known_children: known, mut tops } = parcel;
-        let origin = Origin::Fetched { provisional_from: self.pace.provisional_from(tip) };
+        let Parcel { from, end, blocks, revision, known_children: known, mut tops, silences } = parcel;
+        let origin = Origin::Fetched {
+            provisional_from: self.pace.provisional_from(tip),
+            silences: self.doubtful(silences, tip),
+        };
         let asked = Asked { known, extra: Vec::new() };
         let mut batch = Batch { from, end, blocks, hashes: Vec::new(), revision, asked, tip, origin };
         let (fetched, stored) = (segment::count_logs(&batch.blocks), self.stream.logs());
@@ -73,7 +88,13 @@ impl Fetcher {
                 Verdict::Accepted => break,
                 Verdict::Elsewhere => return Ok(false),
                 Verdict::Mixed(number) => return Err(mixed(number)),
-                Verdict::Lacks(Lack::Hashes(numbers)) => {
+                Verdict::Lacks(Lack::Hashes(mut numbers)) => {
+                    if matches!(proof, Proof::OnRequest) {
+                        // Late logs count only if every answer that brought some is of this chain.
+                        numbers.extend(std::mem::take(&mut tops));
+                        numbers.sort_unstable();
+                        numbers.dedup();
+                    }
                     batch.hashes.extend(self.headers(&numbers).await?.iter().map(Anchor::from));
                 }
                 Verdict::Lacks(Lack::Children(children)) => {
@@ -92,13 +113,21 @@ impl Fetcher {
         Ok(true)
     }
 
+    /// Those of the silences that are to be read again: the surprising ones, and those that a backend could be behind.
+    fn doubtful(&self, silences: Vec<Silence>, tip: Tip) -> Vec<Range<u64>> {
+        let doubtful = silences.into_iter().map(|Silence { blocks, reach, is_surprising }| {
+            let from = self.pace.doubtful_from(tip, reach).min(tip.head.saturating_sub(self.audit.lag()));
+            if is_surprising { blocks } else { blocks.start.max(from)..blocks.end }
+        });
+        doubtful.filter(|blocks| !blocks.is_empty()).collect()
+    }
+
     pub(super) async fn header(&self, number: u64) -> Result<Header> {
-        self.headers(&[number]).await?.pop().ok_or_else(|| behind(number))
+        Ok(self.headers(&[number]).await?.remove(0))
     }
 
     async fn headers(&self, numbers: &[u64]) -> Result<Vec<Header>> {
-        let headers = self.around.pool.headers(numbers).await?;
-        headers.into_iter().zip(numbers).map(|(header, number)| header.ok_or_else(|| behind(*number))).collect()
+        self.around.pool.known_headers(numbers).await
     }
 
     async fn prove(&self, batch: &mut Batch, proof: Proof<'_>, tops: &[u64]) -> Result<()> {
@@ -132,8 +161,15 @@ impl Fetcher {
         if from < batch.end {
             let (source, origin) = (self.stream.source().clone(), self.stream.origin());
             let selector = Rc::new(move |from, to| (source.child_filters(from, to, origin, &children), 0));
-            let mut pieces =
-                scan(self.around.pool.clone(), self.children.planner.clone(), from, batch.end - 1, None, selector);
+            let mut pieces = scan(
+                self.around.pool.clone(),
+                self.children.planner.clone(),
+                self.audit.clone(),
+                from,
+                batch.end - 1,
+                None,
+                selector,
+            );
             while let Some(piece) = pieces.next().await {
                 more.add(piece?)?;
                 if matches!(proof, Proof::Witness) && more.is_full() {
@@ -144,18 +180,25 @@ impl Fetcher {
             }
         }
         batch.blocks = merge_blocks(std::mem::take(&mut batch.blocks), more.blocks).map_err(mixed)?;
+        if let Origin::Fetched { silences, .. } = &mut batch.origin {
+            silences.extend(self.doubtful(more.silences, batch.tip));
+        }
         Ok(more.tops)
     }
 
     async fn add_details(&self, blocks: &mut [Block], timed: &[u64], hashes: &[B256]) -> Result<()> {
         // Logs that a chain emits by itself have a zero hash, and no transaction.
-        let real: Vec<B256> = hashes.iter().filter(|hash| !hash.is_zero()).copied().collect();
+        let mut unasked: HashSet<&B256> = hashes.iter().filter(|hash| !hash.is_zero()).collect();
+        let mut real = Vec::new();
+        for block in blocks.iter() {
+            for log in block.logs.iter().filter(|log| unasked.remove(&log.transaction_hash)) {
+                real.push(Inclusion { hash: log.transaction_hash, block: block.number, index: log.transaction_index });
+            }
+        }
         let (headers, transactions) = try_join(self.headers(timed), self.around.pool.transactions(&real)).await?;
         let none = Transaction { from: Default::default(), to: None, value: Default::default(), input: Vec::new() };
         let mut by_hash = HashMap::from([(B256::ZERO, none)]);
-        for (hash, transaction) in real.into_iter().zip(transactions) {
-            by_hash.insert(hash, transaction.ok_or_else(|| unknown_transaction(hash))?);
-        }
+        by_hash.extend(real.iter().map(|inclusion| inclusion.hash).zip(transactions));
         let mut headers = headers.iter().peekable();
         for block in blocks {
             if let Some(header) = headers.next_if(|header| header.number == block.number) {
@@ -172,22 +215,8 @@ impl Fetcher {
     }
 }
 
-pub fn behind(number: u64) -> Error {
-    Code::NodeBehind.error(format!(
-        "The endpoint has no header for block {number}, though it has named a head at or above it. \
-         If this lasts, use another endpoint."
-    ))
-}
-
 fn mixed(number: u64) -> Error {
     Code::NodeBehind.error(format!(
         "The endpoint's logs and headers give different hashes for block {number}. If this lasts, use another endpoint."
-    ))
-}
-
-fn unknown_transaction(hash: B256) -> Error {
-    Code::NodeBehind.error(format!(
-        "The endpoint does not know transaction {hash}, which `include: ['transaction']` needs. \
-         Use an endpoint with a full transaction index."
     ))
 }

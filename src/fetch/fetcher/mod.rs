@@ -2,17 +2,24 @@
 
 mod children;
 mod delivery;
+mod fork;
 mod pace;
+mod review;
 mod round;
 mod seeding;
+mod stall;
 
 use super::Planner;
-use crate::error::{Code, Error};
-use crate::rpc::Pool;
+use crate::chain::Header;
+use crate::error::Error;
+use crate::rpc::{Audit, Pool};
 use crate::runtime::{Runtime, Signal, unless};
 use crate::seed::Seeds;
 use crate::stream::Stream;
+use futures::FutureExt;
 use futures::future::select;
+use round::Progress;
+use stall::Stall;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -38,13 +45,21 @@ pub struct Fetcher {
     around: Rc<Surroundings>,
     stream: Rc<Stream>,
     planner: Rc<Planner>,
+    audit: Rc<Audit>,
     children: Rc<children::Strategy>,
     pace: pace::Pace,
     memory: round::Memory,
     rounds_begun: Cell<u64>,
     /// The last round that brought the stream level with the head that it read.
     round_done: Cell<u64>,
-    trouble: RefCell<Option<Error>>,
+    /// Since when every head has been lower than the stream's top.
+    low_head_since: Cell<Option<f64>>,
+    /// How many calls one slice of a review may take.
+    review_calls: Cell<u64>,
+    /// The head is followed even while blocks cannot be read again, so the two fail apart.
+    head_stall: Stall,
+    review_stall: Stall,
+    reported: RefCell<Option<Error>>,
 }
 
 /// Stands for "a head that is read from now on".
@@ -54,6 +69,7 @@ pub struct Ticket(u64);
 impl Fetcher {
     pub fn new(around: Rc<Surroundings>, stream: Rc<Stream>) -> Rc<Self> {
         Rc::new(Self {
+            audit: Audit::new(around.runtime.clone()),
             around,
             stream,
             planner: Rc::default(),
@@ -62,7 +78,11 @@ impl Fetcher {
             memory: round::Memory::default(),
             rounds_begun: Cell::new(0),
             round_done: Cell::new(0),
-            trouble: RefCell::default(),
+            low_head_since: Cell::default(),
+            review_calls: Cell::new(review::FIRST_CALLS),
+            head_stall: Stall::default(),
+            review_stall: Stall::default(),
+            reported: RefCell::default(),
         })
     }
 
@@ -72,12 +92,15 @@ impl Fetcher {
 
     /// Why the last rounds failed.
     pub fn trouble(&self) -> Option<Error> {
-        self.trouble.borrow().clone()
+        // The head is followed whatever happens to a review, so no failure there is a halt.
+        self.head_stall.error().or_else(|| self.review_stall.error().map(|error| Error { retryable: true, ..error }))
     }
 
     /// With other endpoints, what went wrong before says nothing.
     pub fn forget_trouble(&self) {
-        self.report(None);
+        self.head_stall.end();
+        self.review_stall.end();
+        self.report();
     }
 
     pub fn ask_for_head(&self) -> Ticket {
@@ -100,39 +123,24 @@ impl Fetcher {
     }
 
     pub async fn run(self: Rc<Self>) {
-        let (runtime, mut failures) = (self.around.runtime.clone(), 0);
+        let runtime = self.around.runtime.clone();
         if self.stream.tip().is_some() {
             unless(self.around.wake.next(), runtime.sleep(FIRST_READS)).await;
         }
         loop {
-            let (woken, announced) = (self.around.wake.next(), self.around.new_head.next());
+            let (mut woken, mut announced) = (self.around.wake.next(), self.around.new_head.next());
             self.rounds_begun.update(|rounds| rounds + 1);
-            let wait = match self.round().await {
-                Ok(true) => {
-                    failures = 0;
-                    self.report(None);
-                    self.pace.interval(self.around.conditions.get(), self.stream.until_due())
-                }
-                // The receiver has changed its mind, as after a reorg. That is progress, unless it never ends.
-                Ok(false) => {
-                    failures += 1;
-                    if failures < 4 { 0.0 } else { runtime.backoff(failures - 3, 20.0, 2_000.0) }
-                }
-                Err(error) => {
-                    failures += 1;
-                    // Backends of one balancer disagree for a moment all the time.
-                    if error.code != Code::NodeBehind || failures > 5 {
-                        self.report(Some(error.clone()));
-                    }
-                    let most = if error.code == Code::StorageFull { 10_000.0 } else { 2_000.0 };
-                    self.around.conditions.get().slowed(runtime.backoff(failures, 40.0, most))
-                }
+            let mut is_called = || (&mut woken).now_or_never().or((&mut announced).now_or_never()).is_some();
+            let wait = match self.read_head().await {
+                Ok(head) => self.work(head, &mut is_called).await,
+                Err(error) => self.slowed(self.head_stall.fail_at_once(&*runtime, error)),
             };
+            self.report();
             if wait == 0.0 {
                 runtime.pause().await;
                 continue;
             }
-            let heeds_nodes = self.around.conditions.get().visible && failures == 0;
+            let heeds_nodes = self.around.conditions.get().visible && !self.head_stall.is_failing();
             let called = select(
                 woken,
                 Box::pin(async { if heeds_nodes { announced.await } else { std::future::pending().await } }),
@@ -141,15 +149,47 @@ impl Fetcher {
         }
     }
 
+    /// Follows `head`, and then reads blocks again until the next head is due. Gives the wait for the next round.
+    async fn work(&self, head: Option<Header>, is_called: &mut dyn FnMut() -> bool) -> f64 {
+        let runtime = &*self.around.runtime;
+        self.head_stall.end_outage();
+        self.report();
+        match self.round(head.as_ref()).await {
+            Ok(Progress::Done) => self.head_stall.end(),
+            Ok(progress) => return self.head_stall.note_progress(runtime, progress),
+            Err(error) => return self.slowed(self.head_stall.fail(runtime, error, self.stream.next())),
+        }
+        let Some(head) = head else { return self.interval() };
+        self.round_done.set(self.rounds_begun.get());
+        self.around.changed.raise();
+
+        let (stall, next_look) = (&self.review_stall, runtime.now() + self.interval());
+        if stall.is_waiting(runtime) {
+            return self.interval();
+        }
+        match self.review(self.tip(&head), &mut || runtime.now() >= next_look || is_called()).await {
+            Ok(Progress::Done) => {
+                stall.end();
+                self.pace.interval(self.around.conditions.get(), self.stream.until_due())
+            }
+            Ok(progress) => stall.note_progress(runtime, progress).min(self.interval()),
+            Err(error) => self.slowed(stall.fail(runtime, error, 0)).min(self.interval()),
+        }
+    }
+
+    fn slowed(&self, wait: f64) -> f64 {
+        self.around.conditions.get().slowed(wait)
+    }
+
+    fn report(&self) {
+        if self.reported.replace(self.trouble()) != *self.reported.borrow() {
+            self.around.changed.raise();
+        }
+    }
+
     /// One that the last round has left is no reason for another at once: there may be no node to ask.
     async fn new_hole(&self) {
         let left = self.stream.hole();
         self.around.changed.until(|| self.stream.hole().filter(|hole| Some(*hole) != left)).await;
-    }
-
-    fn report(&self, trouble: Option<Error>) {
-        if self.trouble.replace(trouble) != *self.trouble.borrow() {
-            self.around.changed.raise();
-        }
     }
 }

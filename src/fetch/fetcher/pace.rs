@@ -9,6 +9,9 @@ const SAFE_DEPTH: u64 = 256;
 /// A backend can be this many milliseconds behind the others and still be in service.
 const PLAUSIBLE_LAG: f64 = 120_000.0;
 const MOST_LAGGING_BLOCKS: u64 = 2_048;
+/// Further back, silences are read again in this share of a catch-up, and in one more call's worth, up to so many blocks.
+const DOUBTFUL_SHARE: u64 = 20;
+const MOST_DOUBTFUL_BLOCKS: u64 = 4_096;
 
 /// What the attached tabs have set, and what they see.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -41,11 +44,33 @@ pub struct Pace {
     block_time: Cell<Option<f64>>,
     /// The number and time of the block that the next measurement starts from.
     mark: Cell<Option<(u64, u64)>>,
+    /// The blocks that this catch-up spans.
+    catch_up: Cell<u64>,
+    /// The whole undo window was mined within one second, too fast for its pace to be measured.
+    is_burst: Cell<bool>,
 }
 
 impl Pace {
     pub fn measure(&self, earlier: &Header, later: &Header) {
         self.measure_from((earlier.number, earlier.timestamp), later);
+    }
+
+    /// History is about to be fetched from `from` on, up to `witness`.
+    pub fn begin_history(&self, from: u64, witness: &Header, head: &Header) {
+        self.measure(witness, head);
+        self.catch_up.update(|blocks| blocks.max(head.number.saturating_sub(from)));
+        self.is_burst.set(witness.timestamp == head.timestamp);
+    }
+
+    pub fn end_history(&self) {
+        self.catch_up.set(0);
+    }
+
+    /// The first block whose silence is worth reading again, where one call reads `reach` blocks.
+    pub fn doubtful_from(&self, tip: Tip, reach: u64) -> u64 {
+        let affordable = self.catch_up.get() / DOUBTFUL_SHARE + reach.min(MOST_DOUBTFUL_BLOCKS);
+        let recent = if self.is_burst.get() { MOST_LAGGING_BLOCKS } else { 0 };
+        self.provisional_from(tip).saturating_sub(affordable.max(recent))
     }
 
     /// Timestamps are whole seconds, so a measurement spans several blocks.

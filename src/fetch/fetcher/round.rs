@@ -3,7 +3,7 @@
 use super::Fetcher;
 use super::delivery::{Parcel, Proof};
 use crate::chain::{B256, Header};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fetch::scan;
 use crate::stream::{Anchor, Tip};
 use futures::StreamExt;
@@ -14,111 +14,116 @@ use std::cell::Cell;
 pub struct Memory {
     /// The node's `finalized` block. The outer `None`: not asked yet.
     finalized: Cell<Option<Option<u64>>>,
+    /// It was read together with this round's head.
+    finalized_is_fresh: Cell<bool>,
     /// The head, the stream's revision and the `finality` setting that were last dealt with in full.
     level_with: Cell<Option<(B256, u64, Option<u64>)>>,
 }
 
+/// How a round, or a part of one, has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Done,
+    /// It stopped early, and can go on at once.
+    Partial,
+    /// The receiver wanted something else than was fetched, as after a reorg.
+    Redirected,
+}
+
 impl Fetcher {
-    /// False if the receiver wanted something else than was fetched.
-    pub(super) async fn round(&self) -> Result<bool> {
+    /// `None` where there is no node to ask.
+    pub(super) async fn read_head(&self) -> Result<Option<Header>> {
         if self.around.pool.is_empty() {
-            return self.take_seeds(None).await;
+            return Ok(None);
         }
-        let round = self.rounds_begun.get();
         let first = self.memory.finalized.get().is_none();
         let (head, finalized) = join(self.around.pool.latest(), self.read_finalized(first)).await;
         let head = head?;
         if let Some(finalized) = finalized? {
             self.pace.measure(&finalized, &head);
         }
-        let state = || (head.hash, self.stream.revision(), self.around.conditions.get().finality);
-        if self.memory.level_with.get() != Some(state()) || self.stream.is_searching() {
-            if !self.follow(&head, first).await? {
-                return Ok(false);
-            }
-            self.memory.level_with.set(Some(state()));
-        }
-        self.round_done.set(round);
-        self.around.changed.raise();
-        // The head is followed whatever happens here, so no failure here is a halt.
-        self.review(self.tip(&head)).await.map_err(|error| Error { retryable: true, ..error })
+        self.memory.finalized_is_fresh.set(first);
+        Ok(Some(head))
     }
 
-    async fn follow(&self, head: &Header, finalized_is_fresh: bool) -> Result<bool> {
+    /// Brings the stream level with the head, or with no head takes what the seeds have.
+    pub(super) async fn round(&self, head: Option<&Header>) -> Result<Progress> {
+        let Some(head) = head else {
+            return Ok(if self.take_seeds(None).await? { Progress::Done } else { Progress::Redirected });
+        };
+        if !self.is_ahead_of(head) {
+            self.low_head_since.take();
+        }
+        let state = || (head.hash, self.stream.revision(), self.around.conditions.get().finality);
+        if self.memory.level_with.get() == Some(state()) && !self.stream.is_searching() && !self.is_ahead_of(head) {
+            return Ok(Progress::Done);
+        }
+        let progress = self.follow(head).await?;
+        self.memory.level_with.set((progress == Progress::Done).then(state));
+        Ok(progress)
+    }
+
+    async fn follow(&self, head: &Header) -> Result<Progress> {
         let stream = &self.stream;
-        stream.begin(head.number).await?;
         self.find_fork(head).await?;
-        let lagging = stream.top().is_some_and(|top| head.number < top.number);
+        Box::pin(self.judge_low_head(head)).await?;
+        stream.begin(head.number).await?;
+        let lagging = self.is_ahead_of(head);
         // Coverage that a witness has yet to vouch for is not current, however low the head is.
         if !lagging || (stream.head_header().is_none() && !stream.awaits_witness()) {
             self.pace.see(head);
             stream.see_head(head.clone());
         }
         if lagging {
-            return Ok(true);
+            return Ok(Progress::Done);
         }
         if !self.take_seeds(Some(head)).await? {
-            return Ok(false);
+            return Ok(Progress::Redirected);
         }
-
-        let (from, goal) = (stream.next(), stream.goal(head.number));
+        let (from, level) = (stream.next(), stream.goal(head.number));
+        let goal = level.min(from.saturating_add(self.head_stall.most_blocks()));
         let history_end = self.tip(head).window().min(goal);
         if from < history_end && !self.begin_history(head, history_end - 1).await? {
-            return Ok(false);
+            return Ok(Progress::Redirected);
         }
         let split = (from < history_end && history_end < goal).then(|| history_end - 1);
         let fetching = self.extend(head, from, goal, history_end, split);
-        match try_join(self.read_finalized(!finalized_is_fresh), fetching).await? {
-            (_, Some(parcel)) => self.deliver(parcel, Proof::Headers(head), self.tip(head)).await,
-            (_, None) => Ok(false),
+        let (_, Some(last)) = try_join(self.read_finalized(!self.memory.finalized_is_fresh.get()), fetching).await?
+        else {
+            return Ok(Progress::Redirected);
+        };
+        // The last batch makes the stream current, so whatever is known to be wrong is put right before it.
+        let is_sound =
+            Box::pin(self.read_discredited(self.tip(head))).await? && self.audit.take_discredited(goal).is_none();
+        if !is_sound || !self.deliver(last, Proof::Headers(head), self.tip(head)).await? {
+            return Ok(Progress::Redirected);
         }
-    }
-
-    /// Takes back what a stream that has not been fetched for a while has missed, and fetches no logs.
-    pub async fn align(&self) -> Result<()> {
-        let head = self.around.pool.latest().await?;
-        if let Some(top) = self.stream.top().filter(|top| top.number < head.number) {
-            self.check(top.number).await?;
+        if goal < level {
+            return Ok(Progress::Partial);
         }
-        self.find_fork(&head).await
-    }
-
-    /// Cuts the stream where it leaves the chain, if it is known to, or if a low head shows it.
-    async fn find_fork(&self, head: &Header) -> Result<()> {
-        if self.stream.top().is_some_and(|top| head.number <= top.number)
-            && let Some(number) = self.stream.check_low_head(head).await
-        {
-            self.check(number).await?;
-        }
-        while let Some(number) = self.stream.next_probe().await? {
-            self.check(number).await?;
-        }
-        Ok(())
-    }
-
-    async fn check(&self, number: u64) -> Result<bool> {
-        Ok(self.stream.check((&self.header(number).await?).into()).await == Some(true))
+        self.pace.end_history();
+        Ok(Progress::Done)
     }
 
     /// Sets a witness, so that the blocks up to it need no headers.
     pub(super) async fn begin_history(&self, head: &Header, last: u64) -> Result<bool> {
         let stream = &self.stream;
         // What an earlier visit left provisional is put right while it is still in the undo window.
-        // If that fails, it is tried again after the head is reached.
-        if matches!(self.review(self.tip(head)).await, Ok(false)) {
+        // What fails or takes long is left until the head has been reached.
+        if matches!(Box::pin(self.review(self.tip(head), &mut || true)).await, Ok(Progress::Redirected)) {
             return Ok(false);
         }
         let (revision, top) = (stream.revision(), stream.top());
-        let numbers = [last, stream.start()];
-        let mut headers = self.around.pool.headers(&numbers[..if top.is_some() { 1 } else { 2 }]).await?.into_iter();
-        let witness = headers.next().flatten().ok_or_else(|| super::delivery::behind(last))?;
+        let start = [stream.start()];
+        let base = self.around.pool.blocks(if top.is_some() { &[] } else { &start });
+        let (witness, base) = try_join(self.header(last), base).await?;
         if let Some(top) = top
             && !self.check(top.number).await?
         {
             return Ok(false);
         }
-        self.pace.measure(&witness, head);
-        let base = headers.next().flatten().as_ref().map(Anchor::from);
+        self.pace.begin_history(stream.next(), &witness, head);
+        let base = base.iter().flatten().next().map(Anchor::from);
         stream.set_witness((&witness).into(), base, revision).await
     }
 
@@ -149,6 +154,7 @@ impl Fetcher {
             if !self.deliver(std::mem::replace(&mut gathered, next), proof, self.tip(head)).await? {
                 return Ok(None);
             }
+            self.note_discredited().await?;
             if self.stream.next() < gathered.end && self.stream.revision() == revision {
                 // New children had so many logs that the batch was cut short.
                 self.planner.take_density_of(&self.children.planner);
@@ -159,38 +165,21 @@ impl Fetcher {
         Ok(Some(gathered))
     }
 
-    /// Fetches damaged segments again, and reads again what is provisional and due.
-    async fn review(&self, tip: Tip) -> Result<bool> {
-        loop {
-            let hole = self.stream.hole();
-            // A node that lacks a block cannot confirm it.
-            let due = || {
-                self.stream.due(tip).map(|(from, end)| (from, end.min(tip.head + 1))).filter(|(from, end)| from < end)
-            };
-            let Some((from, end)) = hole.or_else(due) else { return Ok(true) };
-            let revision = self.stream.revision();
-            let mut gathered = Parcel::empty(from, revision);
-            let mut pieces = self.scan(from, end, None);
-            while let Some(piece) = pieces.next().await {
-                gathered.add(piece?)?;
-                if hole.is_none() && gathered.is_full() {
-                    break;
-                }
-            }
-            drop(pieces);
-            if !self.deliver(gathered, Proof::OnRequest, tip).await? || self.stream.revision() != revision {
-                return Ok(false);
-            }
-        }
-    }
-
-    fn scan(
+    pub(super) fn scan(
         &self,
         from: u64,
         end: u64,
         split: Option<u64>,
     ) -> futures::stream::LocalBoxStream<'static, Result<crate::fetch::Piece>> {
-        scan(self.around.pool.clone(), self.planner.clone(), from, end - 1, split, self.children.selector(&self.stream))
+        scan(
+            self.around.pool.clone(),
+            self.planner.clone(),
+            self.audit.clone(),
+            from,
+            end - 1,
+            split,
+            self.children.selector(&self.stream),
+        )
     }
 
     async fn read_finalized(&self, wanted: bool) -> Result<Option<Header>> {

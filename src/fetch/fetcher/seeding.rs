@@ -4,6 +4,7 @@ use super::Fetcher;
 use crate::chain::Header;
 use crate::error::{Code, Result};
 use crate::seed::{self, Attempt};
+use crate::stream::LEAST_WINDOW;
 
 impl Fetcher {
     /// `head` is absent where there is no node. False if the receiver wanted something else.
@@ -40,6 +41,13 @@ impl Fetcher {
                          an empty folder.",
                         end.number
                     )));
+                }
+                // The node may have pruned what an earlier visit left provisional, and the seed has it settled.
+                if stream.next() + LEAST_WINDOW < end.number && stream.settled_end() < stream.next() {
+                    let reviewed = Box::pin(self.review(self.tip(head), &mut || true)).await;
+                    if reviewed.is_err_and(|error| error.code == Code::HistoryPruned) {
+                        stream.rewind(stream.settled_end()).await?;
+                    }
                 }
                 let is_set = self.begin_history(head, end.number).await?;
                 stream.top().filter(|top| is_set && top.hash == end.hash).map(|_| self.tip(head))

@@ -3,6 +3,7 @@
 use super::cursor::{Cursor, Parsed};
 use crate::chain::{Address, B256, Block, Data, Log, MAX_BLOCK, Topics};
 use serde_json::Value;
+use std::cmp::Ordering;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Logs {
@@ -188,15 +189,16 @@ impl Gathered {
     #[inline]
     fn push(&mut self, block: Block, log: Log) {
         if let (Some(last), Some(before)) = (self.blocks.last_mut(), self.open.last()) {
-            self.unordered |= (block.number, log.position()) < (last.number, before.position());
+            self.unordered |= match (block.number, log.position()).cmp(&(last.number, before.position())) {
+                Ordering::Equal => log.order() < before.order(),
+                order => order == Ordering::Less,
+            };
             if last.number == block.number {
                 last.timestamp = last.timestamp.or(block.timestamp);
                 if last.hash != block.hash {
                     self.conflict = Some("one block has two hashes");
-                } else if before.position() != log.position() {
+                } else if before.position() != log.position() || !self.is_repeated(&log) {
                     self.open.push(log);
-                } else if *before != log {
-                    self.conflict = Some("two different logs have one position");
                 }
                 return;
             }
@@ -204,6 +206,12 @@ impl Gathered {
         self.close();
         self.blocks.push(block);
         self.open.push(log);
+    }
+
+    /// Whether the node has sent this very log before, indexes and all.
+    #[cold]
+    fn is_repeated(&self, log: &Log) -> bool {
+        self.open.iter().rev().take_while(|other| other.order() == log.order()).any(|other| other == log)
     }
 
     fn close(&mut self) {
@@ -221,11 +229,12 @@ impl Gathered {
         }
         let mut logs = Vec::new();
         for block in &self.blocks {
-            logs.extend(block.logs.iter().map(|log| (block, log)));
+            let sent_before = logs.len();
+            logs.extend(block.logs.iter().zip(sent_before..).map(|(log, nth)| (block, log, nth)));
         }
-        logs.sort_unstable_by_key(|(block, log)| (block.number, log.position()));
+        logs.sort_unstable_by_key(|(block, log, nth)| (block.number, log.order(), *nth));
         let mut sorted = Self::default();
-        for (block, log) in logs {
+        for (block, log, _) in logs {
             sorted.push(Block { logs: Vec::new(), ..*block }, log.clone());
         }
         sorted.finish()

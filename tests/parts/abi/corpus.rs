@@ -2,18 +2,13 @@
 
 use crate::abi_support::*;
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use tabfold::abi::Overloads;
 use tabfold::chain::Log;
 use tabfold::source::{Children, Contracts, Routed};
 
 fn lines(file: &str) -> Option<Vec<Value>> {
-    let Some(folder) = std::env::var_os("TABFOLD_CORPUS") else {
-        // Written directly, since the harness hides what a passing test prints.
-        std::io::stderr().write_all(format!("skipped: {file} needs TABFOLD_CORPUS\n").as_bytes()).unwrap();
-        return None;
-    };
-    let file = std::fs::File::open(std::path::Path::new(&folder).join(file)).unwrap();
+    let file = std::fs::File::open(crate::corpus::corpus_path(file)?).unwrap();
     let lines = BufReader::new(flate2::read::GzDecoder::new(file)).lines();
     Some(lines.map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect())
 }

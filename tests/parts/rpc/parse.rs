@@ -31,11 +31,11 @@ fn model(logs: &Value) -> Option<Vec<Block>> {
         let (height, hash) = (number(&json["blockNumber"])?, hash(&json["blockHash"])?);
         let block = blocks.entry(height).or_insert(Block { number: height, hash, timestamp: None, logs: Vec::new() });
         block.timestamp = block.timestamp.or(number(&json["blockTimestamp"]).filter(|seconds| *seconds > 0));
-        match block.logs.binary_search_by_key(&log.position(), Log::position) {
-            _ if block.hash != hash => return None,
-            Ok(at) if block.logs[at] != log => return None,
-            Ok(_) => {}
-            Err(at) => block.logs.insert(at, log),
+        if block.hash != hash {
+            return None;
+        }
+        if !block.logs.contains(&log) {
+            block.logs.insert(block.logs.partition_point(|other| other.order() <= log.order()), log);
         }
     }
     Some(blocks.into_values().collect())
@@ -175,11 +175,9 @@ fn a_pending_log_is_named_as_the_cause() {
 
 #[test]
 fn real_logs_are_read_as_serde_json_reads_them() {
-    let Some(corpus) = std::env::var_os("TABFOLD_CORPUS") else {
-        return eprintln!("skipped: TABFOLD_CORPUS is not set");
-    };
     for (folder, count) in [("blocks-mainnet-17173049-17173050", 681), ("blocks-mainnet-21925176", 463)] {
-        let file = std::fs::File::open(std::path::Path::new(&corpus).join(folder).join("logs.jsonl.gz")).unwrap();
+        let Some(path) = crate::corpus::corpus_path(&format!("{folder}/logs.jsonl.gz")) else { return };
+        let file = std::fs::File::open(path).unwrap();
         let mut lines = String::new();
         flate2::read::GzDecoder::new(file).read_to_string(&mut lines).unwrap();
         let text = format!("[{}]", lines.trim().replace('\n', ","));

@@ -306,7 +306,10 @@ fn a_transaction_is_followed_from_pending_to_mined() {
     assert_eq!(look(), (Some((TOKEN, 4)), None, 0));
     rig.node.mine_empty(1);
     assert_eq!(look(), (Some((TOKEN, 4)), Some((101, false)), 5));
-    assert_eq!(rig.run(async move |pool| pool.transactions(&[hash, !hash]).await), Ok(vec![Some(transaction), None]));
+    let included = |hash| [tabfold::rpc::Inclusion { hash, block: rig.node.head(), index: 0 }];
+    let (known, unknown) = (included(hash), included(!hash));
+    assert_eq!(rig.run(async move |pool| pool.transactions(&known).await), Ok(vec![transaction]));
+    assert_eq!(rig.run(async move |pool| pool.transactions(&unknown).await).unwrap_err().code, Code::NodeBehind);
 }
 
 #[test]

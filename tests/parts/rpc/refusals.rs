@@ -1,17 +1,15 @@
 //! Refusals as providers word them.
 
 use crate::rig::Rig;
-use crate::rig::node::{Profile, Script, corpus_refusals};
+use crate::rig::node::{Profile, Script};
 use serde_json::{Value, json};
 use std::cell::Cell;
 use tabfold::error::Code;
 use tabfold::rpc::refusal::{Cause, Refusal};
 
 fn corpus() -> Vec<(u16, Value)> {
-    let entries = corpus_refusals().unwrap_or_else(|| {
-        eprintln!("skipped: TABFOLD_CORPUS is not set");
-        Vec::new()
-    });
+    let Some(path) = crate::corpus::corpus_path("rpc-refusals.json") else { return Vec::new() };
+    let entries: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     entries.into_iter().map(|entry| (entry["httpStatus"].as_u64().unwrap_or(200) as u16, entry)).collect()
 }
 

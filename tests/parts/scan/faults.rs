@@ -193,13 +193,21 @@ fn a_slow_early_range_bounds_what_is_fetched_ahead_and_dropping_the_scan_stops_i
     let [server] = rig.serve([Profile { max_blocks: 10, max_batch: 1, ..Profile::default() }]);
     server.before(|_, params| if params[0]["fromBlock"] == "0x14" { Script::Hang } else { Script::Serve });
     let filter = rig.filter.clone();
-    let pieces =
-        scan(rig.pool.clone(), rig.planner.clone(), 0, 1000, None, Rc::new(move |_, _| (vec![filter.clone()], 0)));
+    let pieces = scan(
+        rig.pool.clone(),
+        rig.planner.clone(),
+        rig.audit.clone(),
+        0,
+        1000,
+        None,
+        Rc::new(move |_, _| (vec![filter.clone()], 0)),
+    );
     let reader =
         (rig.runtime.clone() as Rc<dyn tabfold::runtime::Runtime>).start(Box::pin(pieces.for_each(async |_| ())));
     rig.runtime.advance(20_000.0);
     let calls = server.calls("eth_getLogs");
-    assert!((20..60).contains(&calls), "{calls}");
+    // Up to ten of them are checks on answers.
+    assert!((20..60 + 10).contains(&calls), "{calls}");
     drop(reader);
     rig.runtime.advance(100_000.0);
     assert_eq!(server.calls("eth_getLogs"), calls);

@@ -2,7 +2,6 @@
 
 use crate::rig::Rig;
 use crate::rig::node::{Profile, Wording};
-use std::rc::Rc;
 
 /// Greedy, and so optimal, for a planner that knew where every log is.
 fn fewest_calls(rig: &Rig, profile: &Profile) -> u64 {
@@ -20,6 +19,9 @@ fn fewest_calls(rig: &Rig, profile: &Profile) -> u64 {
     calls
 }
 
+/// What the checks on answers may add to any sync. They add most where bursts end in silences.
+const CHECKS: u32 = 10;
+
 /// Of the 12 spare calls that a sync may make, 3 are for the head.
 fn assert_frugal(rig: &mut Rig, profiles: &[Profile]) {
     assert_calls(rig, profiles, 9);
@@ -28,7 +30,7 @@ fn assert_frugal(rig: &mut Rig, profiles: &[Profile]) {
 fn assert_calls(rig: &mut Rig, profiles: &[Profile], spare: u32) {
     let mut over = Vec::new();
     for profile in profiles {
-        rig.planner = Rc::default();
+        rig.forget();
         let [server] = rig.serve([profile.clone()]);
         rig.sync().unwrap();
         let (calls, fewest) = (server.calls("eth_getLogs"), fewest_calls(rig, profile));
@@ -86,7 +88,7 @@ fn a_burst_after_a_long_silence_costs_one_binary_search_or_one_hint() {
         rig.mine(2500, 19, 1);
     }
     rig.node.mine_empty(700_000);
-    assert_frugal(&mut rig, &result_caps(&[Wording::Hinting]));
+    assert_calls(&mut rig, &result_caps(&[Wording::Hinting]), 9 + CHECKS);
     // With no hint, finding 500 blocks in a million takes 11 halvings, and a few calls to get that far.
     assert_calls(&mut rig, &result_caps(&EXPLICIT), 3 * 15);
 }
@@ -104,8 +106,8 @@ fn bursty(silences: impl IntoIterator<Item = u64>) -> Rig {
 #[test]
 fn bursts_that_come_at_a_fixed_interval_cost_one_binary_search_in_all() {
     let mut rig = bursty([2_000_000; 8]);
-    assert_frugal(&mut rig, &result_caps(&[Wording::Hinting]));
-    assert_calls(&mut rig, &result_caps(&[Wording::Numbered]), 9 + 11);
+    assert_calls(&mut rig, &result_caps(&[Wording::Hinting]), 9 + CHECKS);
+    assert_calls(&mut rig, &result_caps(&[Wording::Numbered]), 9 + 11 + CHECKS);
 }
 
 #[test]
@@ -139,12 +141,13 @@ fn a_chain_whose_every_answer_is_round_takes_few_calls() {
 }
 
 #[test]
-fn a_short_history_takes_one_call() {
+fn a_short_history_takes_one_call_and_its_checks() {
     let rig = Rig::new(1);
     rig.mine(1000, 2, 9);
     let [server] = rig.serve([Profile::default()]);
     rig.sync().unwrap();
-    assert_eq!(server.calls("eth_getLogs"), 1);
+    // The answer is the largest yet, so each of its ends is checked.
+    assert_eq!(server.calls("eth_getLogs"), 1 + 2);
 }
 
 #[test]
@@ -152,7 +155,7 @@ fn latency_is_hidden_with_batches_and_without() {
     let mut rig = even(50_000);
     let sequential_ms = rig.node.head().div_ceil(1000) as f64 * 100.0;
     for (max_batch, share) in [(100, 0.08), (1, 0.21)] {
-        rig.planner = Rc::default();
+        rig.forget();
         rig.serve([Profile { max_blocks: 1000, latency_ms: 100.0, max_batch, ..Profile::default() }]);
         let ((), ms) = rig.timed(|| rig.sync().unwrap());
         assert!(ms < sequential_ms * share, "{ms} of {sequential_ms} ms with batches of {max_batch}");

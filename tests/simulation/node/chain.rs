@@ -21,6 +21,8 @@ struct Run {
     from: u64,
     branch: u64,
     mined_at: f64,
+    /// These heights have no blocks.
+    is_skipped: bool,
 }
 
 struct Full {
@@ -57,7 +59,7 @@ fn hash(number: u64, branch: u64, index: u64) -> B256 {
 
 impl Chain {
     pub fn new(branch: u64, now: f64) -> Self {
-        let runs = vec![Run { from: 0, branch, mined_at: now }];
+        let runs = vec![Run { from: 0, branch, mined_at: now, is_skipped: false }];
         Self { head: 0, branch, pending: Vec::new(), runs, full: BTreeMap::new(), block_of: HashMap::new() }
     }
 
@@ -66,7 +68,7 @@ impl Chain {
         if count == 0 {
             return;
         }
-        self.runs.push(Run { from: self.head + 1, branch: self.branch, mined_at: now });
+        self.runs.push(Run { from: self.head + 1, branch: self.branch, mined_at: now, is_skipped: false });
         self.head += count;
         let mut sent = Vec::new();
         for (log, index) in logs.iter_mut().zip(0..) {
@@ -90,8 +92,20 @@ impl Chain {
         }
     }
 
+    /// Leaves `count` heights with no block. A block must be mined at once, since the head is always one.
+    pub fn skip(&mut self, count: u64, now: f64) {
+        self.runs.push(Run { from: self.head + 1, branch: self.branch, mined_at: now, is_skipped: true });
+        self.head += count;
+    }
+
+    /// The highest block at or below a height.
+    pub fn at_or_below(&self, number: u64) -> u64 {
+        let run = self.run(number);
+        if run.is_skipped { self.at_or_below(run.from - 1) } else { number }
+    }
+
     pub fn fork(&mut self, depth: u64) {
-        self.head = self.head.saturating_sub(depth);
+        self.head = self.at_or_below(self.head.saturating_sub(depth));
         self.branch += 1;
         self.runs.retain(|run| run.from <= self.head);
         self.full.split_off(&(self.head + 1));
@@ -99,11 +113,12 @@ impl Chain {
 
     pub fn header(&self, number: u64) -> Option<Header> {
         let hash_of = |number| hash(number, self.run(number).branch, 0);
-        (number <= self.head).then(|| Header {
+        (number <= self.head && !self.run(number).is_skipped).then(|| Header {
             number,
             hash: hash_of(number),
-            parent_hash: number.checked_sub(1).map_or(B256::ZERO, hash_of),
+            parent_hash: number.checked_sub(1).map_or(B256::ZERO, |below| hash_of(self.at_or_below(below))),
             timestamp: (self.run(number).mined_at / 1000.0) as u64,
+            has_logs: self.blocks(number, number).next().is_some(),
             gas_limit: Some(U256::from(30_000_000)),
             gas_used: Some(U256::from(21_000 * self.sent(number).len())),
             base_fee_per_gas: Some(U256::from(1_000_000_000 + number % 7)),

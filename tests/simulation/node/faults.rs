@@ -24,6 +24,12 @@ pub enum Fault {
     Lagging,
     Orphaned,
     Withheld,
+    FarBehind,
+    /// The true logs, under other log indexes; and under other transaction indexes too.
+    Renumbered,
+    Shifted,
+    /// The first thousand logs.
+    Cut,
 }
 
 impl Fault {
@@ -35,7 +41,8 @@ impl Fault {
             Foreign, TwoHashes,
         ]
     };
-    pub const SILENT: [Fault; 3] = [Fault::Lagging, Fault::Orphaned, Fault::Withheld];
+    pub const SILENT: [Fault; 5] =
+        [Fault::FarBehind, Fault::Lagging, Fault::Orphaned, Fault::Withheld, Fault::Renumbered];
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +54,9 @@ pub struct Faults {
     pub stale_ms: f64,
     /// How many blocks a lagging backend may lack. Logs are withheld only from as many.
     pub max_lag: u64,
+    /// How many blocks a backend that is far behind lacks, if they are no older than so many milliseconds.
+    pub far_behind: u64,
+    pub far_behind_ms: f64,
 }
 
 impl Faults {
@@ -55,7 +65,14 @@ impl Faults {
     }
 
     pub fn only(rate: f64, kinds: &[Fault]) -> Self {
-        Self { rate, kinds: kinds.into(), stale_ms: 3000.0, max_lag: 20 }
+        Self {
+            rate,
+            kinds: kinds.into(),
+            stale_ms: 3000.0,
+            max_lag: 20,
+            far_behind: 3_000,
+            far_behind_ms: f64::INFINITY,
+        }
     }
 
     pub fn none() -> Self {
@@ -67,13 +84,7 @@ impl Faults {
     }
 }
 
-/// The entries of the corpus's `rpc-refusals.json`, if `TABFOLD_CORPUS` is set.
-pub fn corpus_refusals() -> Option<Vec<Value>> {
-    let path = std::path::Path::new(&std::env::var_os("TABFOLD_CORPUS")?).join("rpc-refusals.json");
-    Some(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap())
-}
-
-/// HTTP statuses and errors.
+/// HTTP statuses and errors. None comes from the corpus, so that a seed means the same with it and without.
 pub(super) static REFUSALS: LazyLock<Vec<(u16, Value)>> = LazyLock::new(|| {
     let own = [
         (200, -32602, "the block range may be at most 300 wide (max 300)"),
@@ -89,9 +100,10 @@ pub(super) static REFUSALS: LazyLock<Vec<(u16, Value)>> = LazyLock::new(|| {
         (200, -32601, "no such thing"),
         (503, -32603, "down for a moment"),
         (200, -31999, "computer says no"),
+        (200, -32005, "too many logs, retry with [0x0, 0x10]"),
+        (413, -32600, "a batch holds at most 3 calls"),
+        (200, -32005, "limit exceeded"),
+        (403, -32000, "history this old needs an archive plan"),
     ];
-    let own = own.map(|(status, code, message)| (status, json!({ "code": code, "message": message })));
-    let real = corpus_refusals().into_iter().flatten();
-    let real = real.map(|entry| (entry["httpStatus"].as_u64().unwrap_or(200) as u16, entry["error"].clone()));
-    own.into_iter().chain(real).collect()
+    own.map(|(status, code, message)| (status, json!({ "code": code, "message": message }))).into()
 });

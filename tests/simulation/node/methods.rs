@@ -1,9 +1,10 @@
 //! The JSON-RPC methods, as one backend answers them.
 
-use super::{Chain, Fault, Profile, Wording, World};
+use super::{Absence, Chain, Fault, Profile, Sent, Wording, World};
 use serde_json::{Value, json};
 use std::str::FromStr;
 use tabfold::chain::{Address, B256, Block, Filter, Header, Log};
+use tabfold::runtime::Runtime;
 
 /// The JSON text of a result, or an error.
 pub type Answer = Result<String, Value>;
@@ -36,13 +37,34 @@ fn list<T: FromStr<Err: std::fmt::Debug> + Ord>(value: &Value) -> Vec<T> {
     items
 }
 
+fn transaction(sent: &Sent, block: Option<u64>) -> Value {
+    json!({
+        "hash": sent.hash,
+        "blockNumber": block.map(hex),
+        "from": sent.transaction.from,
+        "to": sent.transaction.to,
+        "value": hex(sent.transaction.value),
+        "input": const_hex::encode_prefixed(&sent.transaction.input),
+        "nonce": hex(sent.nonce),
+    })
+}
+
 impl Backend<'_> {
     pub fn answer(&self, method: &str, params: &Value) -> Answer {
         let result = match method {
             _ if self.profile.disabled.contains(&method) => return error(-32601, "this method is not available"),
             "eth_getLogs" => return self.logs(&params[0]),
             "eth_chainId" => hex(self.profile.chain_id.unwrap_or(self.world.chain_id.get())).into(),
-            "eth_getBlockByNumber" => self.header(self.number(&params[0])?).map(|header| self.block(&header)).into(),
+            "web3_clientVersion" => self.profile.client.into(),
+            "eth_getBlockByNumber" => self
+                .served_header(self.number(&params[0])?)?
+                .map(|header| self.block(&header, params[1] == true))
+                .into(),
+            "eth_getTransactionByBlockNumberAndIndex" => {
+                let (number, at) = (self.number(&params[0])?, self.number(&params[1])? as usize);
+                let sent = self.chain.sent(number).get(at).filter(|_| number <= self.head);
+                sent.map(|sent| transaction(sent, Some(number))).into()
+            }
             "eth_getBlockReceipts" => {
                 let number = self.number(&params[0])?;
                 let all = || (0..self.chain.sent(number).len()).map(|at| self.receipt(number, at)).collect::<Value>();
@@ -60,7 +82,7 @@ impl Backend<'_> {
     pub fn number(&self, tag: &Value) -> Result<u64, Value> {
         match (tag.as_str().unwrap(), self.profile.finalized_depth) {
             ("latest", _) => Ok(self.head),
-            ("finalized", Some(depth)) => Ok(self.head.saturating_sub(depth)),
+            ("finalized", Some(depth)) => Ok(self.chain.at_or_below(self.head.saturating_sub(depth))),
             ("finalized", None) => error(-32602, "that is not a block tag"),
             (number, _) => Ok(u64::from_str_radix(&number[2..], 16).unwrap()),
         }
@@ -70,11 +92,23 @@ impl Backend<'_> {
         self.chain.header(number).filter(|_| number <= self.head)
     }
 
-    fn find(&self, hash: &Value) -> Option<(u64, usize)> {
-        self.chain.find(parse(hash)).filter(|(number, _)| *number <= self.head)
+    fn served_header(&self, number: u64) -> Result<Option<Header>, Value> {
+        let is_empty = number <= self.head && self.chain.at_or_below(number) < number;
+        match (self.profile.prunes_silently.filter(|_| number < self.profile.logs_from), self.profile.empty_heights) {
+            (Some(Absence::Null), _) => Ok(None),
+            (Some(Absence::Refused), _) => error(4444, "those blocks were pruned"),
+            (_, Absence::Refused) if is_empty => error(12, "the epoch was a null round"),
+            (_, Absence::Header) if is_empty => Ok(self.header(self.chain.at_or_below(number))),
+            _ => Ok(self.header(number)),
+        }
     }
 
-    fn block(&self, header: &Header) -> Value {
+    fn find(&self, hash: &Value) -> Option<(u64, usize)> {
+        self.chain.find(parse(hash)).filter(|(number, _)| (self.profile.transactions_from..=self.head).contains(number))
+    }
+
+    fn block(&self, header: &Header, is_full: bool) -> Value {
+        let show = |sent: &Sent| if is_full { transaction(sent, Some(header.number)) } else { json!(sent.hash) };
         json!({
             "number": hex(header.number),
             "hash": header.hash,
@@ -83,8 +117,8 @@ impl Backend<'_> {
             "gasLimit": header.gas_limit.map(hex),
             "gasUsed": header.gas_used.map(hex),
             "baseFeePerGas": header.base_fee_per_gas.map(hex),
-            "logsBloom": format!("0x{}", "00".repeat(256)),
-            "transactions": self.chain.sent(header.number).iter().map(|sent| sent.hash).collect::<Vec<_>>(),
+            "logsBloom": format!("0x{:0512x}", u8::from(header.has_logs)),
+            "transactions": self.chain.sent(header.number).iter().map(show).collect::<Vec<_>>(),
         })
     }
 
@@ -92,15 +126,7 @@ impl Backend<'_> {
         let place = self.find(hash);
         let pending = || self.chain.pending.iter().find(|sent| sent.hash == parse::<B256>(hash));
         let sent = place.map(|(number, at)| &self.chain.sent(number)[at]).or_else(pending)?;
-        Some(json!({
-            "hash": sent.hash,
-            "blockNumber": place.map(|(number, _)| hex(number)),
-            "from": sent.transaction.from,
-            "to": sent.transaction.to,
-            "value": hex(sent.transaction.value),
-            "input": const_hex::encode_prefixed(&sent.transaction.input),
-            "nonce": hex(sent.nonce),
-        }))
+        Some(transaction(sent, place.map(|(number, _)| number)))
     }
 
     fn receipt(&self, number: u64, at: usize) -> Value {
@@ -126,7 +152,7 @@ impl Backend<'_> {
             Wording::Unnumbered => error(-32005, explicit),
             Wording::Numbered | Wording::Hinting => error(-32005, format!("{explicit}, the maximum is {number}")),
         };
-        if from < profile.logs_from {
+        if from < profile.logs_from && profile.prunes_silently.is_none() {
             return error(4444, "those blocks were pruned");
         } else if to - from >= profile.max_blocks {
             return refuse("the range is too long", profile.max_blocks.to_string());
@@ -136,12 +162,17 @@ impl Backend<'_> {
             return error(-32602, "that is beyond my head");
         }
 
-        let blocks = self.chain.blocks(from, to.min(self.head));
+        let mut last = to.min(self.head);
+        if profile.log_delay_ms > 0.0 {
+            last = last.min(self.chain.head_at(self.world.runtime.now() - profile.log_delay_ms));
+        }
+        let blocks = self.chain.blocks(from.max(profile.logs_from), last);
         let logs = blocks.flat_map(|block| block.logs.iter().map(move |log| (block, log)));
         let logs = logs.filter(|(block, log)| {
             filter.matches(log) && (block.number <= self.indexed || log.transaction_hash[0] % 2 == 0)
         });
-        let mut logs: Vec<_> = logs.take(profile.max_results.saturating_add(1)).collect();
+        let mut logs: Vec<_> =
+            logs.take(if profile.keeps_newest { usize::MAX } else { profile.max_results.saturating_add(1) }).collect();
         if let Some((first_over, _)) = logs.get(profile.max_results).filter(|_| !profile.cuts_silently) {
             let mut number = profile.max_results.to_string();
             if profile.wording == Wording::Hinting {
@@ -149,10 +180,19 @@ impl Backend<'_> {
             }
             return refuse("too many logs", number);
         }
-        logs.truncate(profile.max_results);
-
-        let mut texts: Vec<_> = logs.iter().map(|(block, log)| self.log(block, log)).collect();
-        if let Some(&(block, log)) = logs.get(logs.len() / 2).filter(|_| logs.len() < profile.max_results) {
+        if profile.keeps_newest {
+            logs.drain(..logs.len().saturating_sub(profile.max_results));
+        }
+        logs.truncate(if self.fault == Some(Fault::Cut) { 1_000 } else { profile.max_results });
+        let mut bytes = 0;
+        let fits = |text: &String| {
+            bytes += text.len() + 1;
+            bytes <= profile.max_bytes
+        };
+        let mut texts: Vec<_> = logs.iter().map(|(block, log)| self.log(block, log)).take_while(fits).collect();
+        if let Some(&(block, log)) =
+            logs.get(logs.len() / 2).filter(|_| texts.len() == logs.len() && logs.len() < profile.max_results)
+        {
             let other = Log { log_index: 1 << 20, ..log.clone() };
             let elsewhere = |number, hash| Block { number, hash, timestamp: None, logs: Vec::new() };
             match self.fault {
@@ -171,7 +211,23 @@ impl Backend<'_> {
         Ok(format!("[{}]", texts.join(",")))
     }
 
+    /// The indexes that this backend gives a log. Neither way changes the order within one answer.
+    fn position(&self, block: &Block, log: &Log) -> (u64, u64) {
+        let before =
+            (log.transaction_index % 2 == 1).then(|| block.logs.get(log.transaction_index as usize - 1)).flatten();
+        let (transaction, index) = match before.filter(|before| before.transaction_hash < log.transaction_hash) {
+            Some(before) if self.profile.shares_positions => before.position(),
+            _ => log.position(),
+        };
+        match self.fault {
+            Some(Fault::Renumbered) => (transaction, index + 3),
+            Some(Fault::Shifted) => (transaction + 1, index + 3),
+            _ => (transaction, index),
+        }
+    }
+
     fn log(&self, block: &Block, log: &Log) -> String {
+        let (transaction_index, log_index) = self.position(block, log);
         use const_hex::encode_prefixed as bytes;
         let topics: Vec<_> = log.topics.iter().map(|topic| format!(r#""{}""#, bytes(topic))).collect();
         let timestamp = block.timestamp.filter(|_| self.profile.log_timestamps);
@@ -184,8 +240,8 @@ impl Backend<'_> {
             bytes(block.hash),
             timestamp.map_or(String::new(), |seconds| format!(r#""blockTimestamp":"{seconds:#x}","#)),
             bytes(log.transaction_hash),
-            log.transaction_index,
-            log.log_index,
+            transaction_index,
+            log_index
         )
     }
 }

@@ -22,6 +22,15 @@ pub enum Wording {
     Obscure,
 }
 
+/// How an endpoint answers for the header of a block that it does not have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Absence {
+    Null,
+    Refused,
+    /// For a pruned block, its header all the same. For a height with no block, the header before.
+    Header,
+}
+
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub latency_ms: f64,
@@ -39,10 +48,24 @@ pub struct Profile {
     pub wording: Wording,
     /// Cuts an answer at `max_results` and calls it a success.
     pub cuts_silently: bool,
+    /// Of an answer that it cuts, it keeps the newest logs.
+    pub keeps_newest: bool,
+    /// Cuts an answer at this size and calls it a success.
+    pub max_bytes: usize,
     pub refuses_beyond_head: bool,
     /// `None` where the tag is unknown.
     pub finalized_depth: Option<u64>,
     pub logs_from: u64,
+    /// Answers with success for the logs that it has pruned, and in this way for their headers.
+    pub prunes_silently: Option<Absence>,
+    pub empty_heights: Absence,
+    /// Some logs claim the position of the one before.
+    pub shares_positions: bool,
+    /// Its logs are this far behind its headers.
+    pub log_delay_ms: f64,
+    /// Where its index of transactions by hash begins.
+    pub transactions_from: u64,
+    pub client: &'static str,
     pub state_from: u64,
     pub calls_by_hash: bool,
     pub evm: Evm,
@@ -64,9 +87,17 @@ impl Default for Profile {
             calls_per_second: 1e9,
             wording: Wording::Numbered,
             cuts_silently: false,
+            keeps_newest: false,
+            max_bytes: usize::MAX,
             refuses_beyond_head: false,
             finalized_depth: Some(64),
             logs_from: 0,
+            prunes_silently: None,
+            empty_heights: Absence::Null,
+            shares_positions: false,
+            log_delay_ms: 0.0,
+            transactions_from: 0,
+            client: "Geth/v1",
             state_from: 0,
             calls_by_hash: true,
             evm: Evm::default(),
@@ -96,6 +127,8 @@ pub struct Server {
     pub faults: RefCell<Faults>,
     /// A batch is one request.
     pub requests: Cell<u64>,
+    /// It prints each call, its fault, and its number of logs or its refusal.
+    pub is_traced: Cell<bool>,
     url: String,
     this: Weak<Self>,
     world: Rc<World>,
@@ -115,6 +148,7 @@ impl Server {
             profile: RefCell::new(profile),
             faults: RefCell::new(Faults::none()),
             requests: Cell::new(0),
+            is_traced: Cell::new(false),
             url: url.into(),
             this: this.clone(),
             rng: RefCell::new(fastrand::Rng::with_seed(world.runtime.random())),
@@ -188,6 +222,11 @@ impl Server {
                 None if fault == Some(Fault::NullResult) && method == "eth_getLogs" => Ok("null".into()),
                 None => self.answer(method, params, fault, &mut rng),
             };
+            if self.is_traced.get() {
+                let said =
+                    answer.as_ref().map(|result| result.matches("logIndex").count()).map_err(|error| &error["message"]);
+                println!("  {:.0} {} {method} {params} {fault:?}: {said:?}", self.world.runtime.now(), self.url);
+            }
             let id = call["id"].as_u64().unwrap() + if fault == Some(Fault::WrongId) { 1 << 40 } else { 0 };
             replies.push(match answer {
                 Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
@@ -225,7 +264,15 @@ impl Server {
             _ => &*current,
         };
         let stale = chain.head.saturating_sub(rng.u64(..=faults.max_lag)).max(chain.head_at(stale_since));
-        let head = if fault == Some(Fault::Lagging) { stale } else { chain.head }.min(profile.stuck_at);
+        let head = match fault {
+            Some(Fault::Lagging) => stale,
+            Some(Fault::FarBehind) => chain
+                .head
+                .saturating_sub(faults.far_behind)
+                .max(chain.head_at(world.runtime.now() - faults.far_behind_ms)),
+            _ => chain.head,
+        };
+        let head = chain.at_or_below(head.min(profile.stuck_at));
         let indexed = if fault == Some(Fault::Withheld) { stale } else { head };
         let text = Backend { world, profile, chain, head, indexed, fault }.answer(method, params)?;
         let Some(rewrite) = self.rewrite.borrow().clone() else { return Ok(text) };

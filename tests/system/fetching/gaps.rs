@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::harness::{TOKENS, transfer};
+use crate::node::Profile;
 
 fn mine_pair(stage: &Stage) -> u64 {
     stage.node.mine(vec![transfer(TOKENS[0], 1, 2, 30), transfer(TOKENS[0], 2, 3, 4)])
@@ -82,8 +83,11 @@ fn fewer_logs_under_the_same_hash_remove_nothing() {
         let (moves, ranges) = (watch_moves(&tab), record_ranges(&stage));
         withhold(&stage, move |log| all || log["logIndex"] == "0x0");
         stage.node.mine_empty(300);
-        stage.runtime.advance(100_000.0);
-        assert_eq!(ranges.borrow().iter().filter(|(from, to)| (*from..=*to).contains(&11)).count(), 3);
+        let is_read = |_: &u32| {
+            stage.runtime.advance(5_000.0);
+            ranges.take().iter().any(|(from, to)| (*from..=*to).contains(&11))
+        };
+        assert_eq!((0..40).filter(is_read).count(), 4);
         assert_rows(&stage, &tab);
         assert_eq!(retractions(&tab, moves), [0; 0]);
     }
@@ -194,4 +198,43 @@ fn a_damaged_segment_is_fetched_again_alone_and_disturbs_no_fold() {
     assert!(stored(&keys[1]) == whole);
     assert_eq!((tab.drain(moves), stage.loader.meter.handled.get()), (vec![], handled));
     assert_rows(&stage, &tab);
+}
+
+#[test]
+fn history_is_not_caught_up_while_its_witness_is_above_the_head() {
+    let stage = Stage::new(1);
+    stage.mine_transfers(1_000);
+    stage.server.profile.replace(Profile { max_blocks: 100, max_batch: 1, ..Profile::default() });
+    stage.server.before(|method, params| match method == "eth_getLogs" && number(&params[0]["fromBlock"]) > 600 {
+        true => Script::Hang,
+        false => Script::Serve,
+    });
+    let first = stage.connect(&App::default(), json!({}));
+    stage.runtime.advance(2_000.0);
+    assert!(first.status()["indexed"].as_u64() > Some(400));
+    stage.crash();
+    stage.server.profile.borrow_mut().stuck_at = 300;
+    let tab = stage.connect(&App::default(), json!({}));
+    stage.runtime.advance(5_000.0);
+    assert_eq!(tab.list(json!({})).unwrap()["caughtUp"], false);
+}
+
+#[test]
+fn a_damaged_segment_with_no_node_to_ask_keeps_nothing_busy() {
+    let stage = Stage::new(1);
+    stage.mine_transfers(100);
+    drop(synced(&stage));
+    stage.crash();
+    stage.disk.damage(&stage.disk.keys("/logs/")[0]);
+    let tab = stage.connect(&App::default(), json!({}));
+    stage.server.profile.borrow_mut().is_down = true;
+    tab.send(json!({ "op": "events" }));
+    stage.runtime.advance(100.0);
+    drop(tab);
+    let mut wakings = 0;
+    stage.runtime.run_until(10_000.0, || {
+        wakings += 1;
+        wakings > 1_000
+    });
+    assert!(wakings < 100, "{wakings}");
 }

@@ -1,10 +1,17 @@
 //! The fetcher and the receiver against nodes that lag, lie, refuse and restart.
 
 mod answers;
+mod budget;
+mod chains;
+mod costs;
+mod cuts;
 mod gaps;
+mod identity;
+mod lag;
 mod polling;
+mod pruning;
 
-use crate::harness::{App, Stage, Tab};
+use crate::harness::{App, Stage, TOKENS, Tab};
 use crate::node::Script;
 use serde_json::{Value, json};
 use std::cell::RefCell;
@@ -25,6 +32,17 @@ fn synced(stage: &Stage) -> Tab {
 #[track_caller]
 fn assert_rows(stage: &Stage, tab: &Tab) {
     assert_eq!(tab.rows(), stage.expected(&App::default()), "{}", tab.status());
+}
+
+/// A tab whose processor has no handlers, and follows the first token with these further options.
+fn follow_token(stage: &Stage, options: Value) -> Tab {
+    let abi = ["event Transfer(address indexed from, address indexed to, uint32 value)"];
+    let mut token = json!({ "abi": abi, "address": TOKENS[0], "startBlock": 0 });
+    token.as_object_mut().unwrap().extend(options.as_object().unwrap().clone());
+    let definition = json!({ "chainId": stage.node.world.chain_id.get(), "contracts": { "token": token } });
+    let tab = stage.connect(&App::default(), json!({ "processor": { "kind": "plain", "definition": definition } }));
+    tab.synced().unwrap();
+    tab
 }
 
 fn rewrite_logs(stage: &Stage, edit: impl Fn(&mut Vec<Value>) + 'static) {

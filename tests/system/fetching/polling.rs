@@ -8,7 +8,7 @@ fn idle(options: Value) -> (Stage, Tab) {
     let stage = Stage::new(1);
     stage.mine_transfers(20);
     let tab = stage.connect(&App::default(), options);
-    stage.runtime.advance(100_000.0);
+    stage.runtime.advance(130_000.0);
     (stage, tab)
 }
 
@@ -40,7 +40,7 @@ fn polls_follow_the_pace_of_the_chain() {
             stage.node.mine_empty(1);
         }
         let _tab = synced(&stage);
-        stage.runtime.advance(100_000.0);
+        stage.runtime.advance(130_000.0);
         let requests = requests_in(&stage, 60_000.0);
         assert!(polls.contains(&requests), "{requests} polls with a block every {block_ms} ms");
     }
@@ -88,7 +88,7 @@ fn a_socket_that_announces_a_block_is_not_kept_waiting_for_the_poll() {
     stage.node.serve("wss://node.test", Profile::default());
     let endpoints = json!([{ "kind": "url", "url": "wss://node.test", "headers": [] }]);
     let tab = stage.connect(&App::default(), json!({ "endpoints": endpoints, "pollInterval": 3_600_000 }));
-    stage.runtime.advance(100_000.0);
+    stage.runtime.advance(130_000.0);
     stage.mine_transfers(1);
     stage.runtime.advance(100.0);
     assert_rows(&stage, &tab);

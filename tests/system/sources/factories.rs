@@ -223,7 +223,8 @@ fn by_list_and_topic(filters: &[Value]) -> (usize, usize) {
 #[test]
 fn many_children_on_a_quiet_chain_are_fetched_by_topic() {
     let [history, tip] = sync_many_children(0);
-    assert!(history.len() <= 70, "{} requests", history.len());
+    // Up to ten more are checks on answers.
+    assert!(history.len() <= 70 + 10, "{} requests", history.len());
     assert_eq!((by_list_and_topic(&history).0, by_list_and_topic(&tip)), (0, (0, 1)));
 }
 

@@ -13,10 +13,10 @@ fn mine_numbered(stage: &Stage, count: u64) {
 fn hundreds_of_listed_addresses_take_as_many_requests_as_one() {
     let requests = [1, 300].map(|count| {
         let stage = Stage::new(1);
-        stage.node.mine((0..400).map(|number| transfer(child(number), 0, 1, number)).collect());
+        stage.node.mine((0..400).step_by(10).map(|number| transfer(child(number), 0, 1, number)).collect());
         stage.node.mine_empty(10_000);
         let tab = connect(&stage, json!({ "a": token(json!({ "address": Vec::from_iter((0..count).map(child)) })) }));
-        assert_eq!(values(&tab), Vec::from_iter(0..count));
+        assert_eq!(values(&tab), Vec::from_iter((0..count).step_by(10)));
         stage.server.calls("eth_getLogs")
     });
     assert_eq!(requests[0], requests[1]);

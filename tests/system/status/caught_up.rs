@@ -75,3 +75,14 @@ fn a_head_from_before_a_time_with_no_endpoint_does_not_count() {
     let tab = stage.connect(&app, json!({}));
     assert_eq!((phase(&tab), caught_up(&tab)), (json!(["syncing", null]), json!(false)));
 }
+
+#[test]
+fn a_read_that_waits_out_a_stall_is_caught_up() {
+    let (stage, tab) = synced(&App::default(), 5, json!({}));
+    set_down(&stage, true);
+    stage.runtime.advance(60_000.0);
+    let read = tab.ask_list(json!({ "wait": "synced" }));
+    set_down(&stage, false);
+    assert_eq!(tab.wait(read).unwrap()["caughtUp"], true);
+    assert_eq!(phase(&tab), json!(["live", null]));
+}

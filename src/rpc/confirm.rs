@@ -1,0 +1,137 @@
+//! Asks again for the parts of answers that the audit doubts.
+
+use super::audit::{Asks, Audit, Doubt, Part};
+use super::cuts::Suspicion;
+use super::found::{Answer, Ask, Found, Wanted, longest_list};
+use super::get_logs::{Fetched, Step, Stop};
+use super::refusal::{Cause, Refusal};
+use super::{Method, Pool};
+use crate::chain::lacking;
+use crate::error::Result;
+use futures::future::try_join_all;
+use std::rc::Rc;
+
+/// A backend that lacks only so many of the newest blocks is ordinary, and those are read again in any case.
+const ORDINARY_LAG: u64 = 128;
+/// For a block with fewer logs, a mere suspicion is not worth a call for the receipt of each transaction.
+const WORTH_EACH_RECEIPT: u64 = 500;
+
+impl Pool {
+    /// Settles the doubts of what [`Pool::logs`] found for `wanted`.
+    pub async fn confirm(&self, found: Found, wanted: Wanted, audit: &Audit) -> Result<Fetched> {
+        match self.settle(found, wanted, audit).await {
+            Ok(found) => Ok(Fetched::Whole(Box::new(found))),
+            Err(Stop::Narrow(Fetched::TooWide(_) | Fetched::Again) | Stop::Conflict(_)) => Ok(Fetched::Again),
+            Err(Stop::Narrow(_)) if wanted.from < wanted.to => Ok(Fetched::TooFull(None)),
+            Err(Stop::Narrow(_)) => Ok(Fetched::Again),
+            Err(Stop::Failed(error)) => Err(error),
+        }
+    }
+
+    async fn settle(&self, mut found: Found, wanted: Wanted, audit: &Audit) -> Step {
+        while found.is_in_doubt() && found.cut_at.is_none() {
+            let doubts = std::mem::take(&mut found.doubts);
+            let checks = try_join_all(doubts.iter().map(|doubt| self.check(doubt))).await?;
+            for (doubt, checks) in doubts.iter().zip(checks) {
+                found = take_news(found, doubt, checks, audit)?;
+            }
+        }
+        let Some(cut_at) = found.cut_at else { return Ok(found) };
+        // Other filters have doubts and highest blocks of their own, so only a lone answer's start can be kept.
+        if cut_at <= wanted.from || found.is_of_several {
+            return Err(Stop::Narrow(Fetched::TooFull(None)));
+        }
+        found.blocks.retain(|block| block.number < cut_at);
+        found.tops.retain(|(number, _)| *number < cut_at);
+        found.tops.extend(found.blocks.last().map(|block| (block.number, block.hash)));
+        found.silences.clear();
+        found.doubts.clear();
+        Ok(found)
+    }
+
+    async fn check(&self, Doubt { answer, part }: &Doubt) -> Step<Vec<Found>> {
+        let (wanted, asks) = match *part {
+            Part::Start(wanted) => (wanted, 1),
+            Part::End(wanted, Asks::AtOnce(asks)) => (wanted, asks),
+            Part::End(wanted, Asks::InTurn(asks)) => return self.ask_in_turn(answer, wanted, asks).await,
+            Part::Retention if answer.link.is_shown_to_keep(answer.wanted.from).await => return Ok(Vec::new()),
+            Part::Retention => return Err(Stop::Narrow(Fetched::Again)),
+            Part::Block(number) => return Ok(self.whole_block(answer, number).await?.into_iter().collect()),
+        };
+        try_join_all((0..asks).map(|_| self.all(vec![Ask::new(&answer.filter, wanted)]))).await
+    }
+
+    /// Stops at the first answer that goes further than `answer` did.
+    async fn ask_in_turn(&self, answer: &Answer, wanted: Wanted, asks: usize) -> Step<Vec<Found>> {
+        let (mut checks, known) = (Vec::new(), answer.ends.map(|(_, last)| last));
+        let goes_further = |check: &Found| check.blocks.last().map(|block| block.number) > known;
+        while checks.len() < asks && !checks.last().is_some_and(goes_further) {
+            checks.push(self.all(vec![Ask::new(&answer.filter, wanted)]).await?);
+        }
+        Ok(checks)
+    }
+
+    /// `None` if there is no other way to the block's logs, and no more than a suspicion.
+    async fn whole_block(&self, answer: &Answer, number: u64) -> Step<Option<Found>> {
+        let ask = Ask::new(&answer.filter, Wanted::exactly(number, number));
+        let is_caught = answer.suspicion == Suspicion::Caught;
+        let most_calls = if is_caught || answer.size.logs >= WORTH_EACH_RECEIPT { usize::MAX } else { 0 };
+        if let Some(found) = self.read_receipts(ask, most_calls).await {
+            return Ok(Some(found));
+        }
+        if longest_list(ask.filter) > 1 {
+            return self.halves(ask).await.map(Some);
+        }
+        if !answer.link.learned.borrow().limits.cuts.is_at_cap(answer.size) {
+            return Ok(None);
+        }
+        let said = format!("it cuts block {number} at {} logs", answer.size.logs);
+        Err(Stop::Failed(answer.link.explain(&Refusal::new(Cause::TooManyResults, said), Method::Logs)))
+    }
+}
+
+/// Adds the best of the checks, if it has logs that `found` lacks, and notes what that shows.
+fn take_news(found: Found, Doubt { answer, part }: &Doubt, checks: Vec<Found>, audit: &Audit) -> Step {
+    let counts: Vec<u64> = checks.iter().map(Found::count).collect();
+    let Some(best) = checks.into_iter().max_by_key(Found::count) else { return Ok(found) };
+    let Some(first_missed) = lacking(&found.blocks, &best.blocks).first().map(|block| block.number) else {
+        // A check that is about as large as the answer may have been cut at the same log.
+        let is_as_large = |check: &Rc<Answer>| check.size.may_be_cut() && check.size.reaches(answer.size.with_slack());
+        let is_narrower = |check: &Rc<Answer>| check.ends != answer.ends || check.filter != answer.filter;
+        let proves_nothing = best.answers.iter().any(|check| is_as_large(check) && is_narrower(check));
+        return if proves_nothing { judged(found, best, audit) } else { Ok(found) };
+    };
+
+    if answer.size.may_be_cut() {
+        audit.note_cut(answer.size);
+        let limits = &mut answer.link.learned.borrow_mut().limits;
+        if limits.cuts.note_cut(answer.size) {
+            limits.max_results = Some(answer.size.logs);
+        }
+    }
+    let head = answer.link.learned.borrow().head.unwrap_or(0);
+    let backends_differ = counts.iter().any(|count| *count != counts[0]);
+    if (!answer.size.may_be_cut() || backends_differ) && first_missed + ORDINARY_LAG <= head {
+        audit.note_lag(first_missed, head);
+    }
+
+    match (part, &best.answers[..]) {
+        (Part::Start(_), _) => Err(Stop::Narrow(Fetched::TooFull(None))),
+        // The rest is planned afresh: taking it here, one answer after another, would hold it all in memory.
+        (Part::End(wanted, _), [next]) if next.size.may_be_cut() && next.size.reaches(answer.size.with_slack()) => {
+            let cut_at = next.ends.map(|(_, last)| last).filter(|last| *last <= wanted.to && *last > wanted.from);
+            match cut_at.filter(|_| answer.size.may_be_cut()) {
+                Some(_) => Ok(Found { cut_at, ..found.join(best).map_err(Stop::Conflict)? }),
+                None => judged(found, best, audit),
+            }
+        }
+        _ => judged(found, best, audit),
+    }
+}
+
+/// The new answers have silences of their own.
+fn judged(found: Found, more: Found, audit: &Audit) -> Step {
+    let mut found = found.join(more).map_err(Stop::Conflict)?;
+    audit.judge(&mut found);
+    Ok(found)
+}
