@@ -26,7 +26,7 @@ impl Life {
         stage.disk.latency.set(rng.choice([0.1, 5.0, 60.0]).unwrap());
         stage.disk.forgetfulness.set(rng.choice([0, 3]).unwrap());
         stage.loader.meter.cost.set(rng.choice([0.0, 2.0]).unwrap());
-        let miner = Miner::new(stage.node.clone(), rng.fork(), 600);
+        let miner = Miner::new(stage.node.clone(), rng.fork(), 600, false);
         miner.grow(rng.choice([60, 200, 900]).unwrap());
         let app = new_app(&mut rng);
         Self { tab: connect(&stage, &app), rng, stage, miner, apps: vec![app] }

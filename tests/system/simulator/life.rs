@@ -2,11 +2,12 @@
 
 use super::listener::Listener;
 use super::miner::Miner;
+use super::reading::Reading;
+use super::world::World;
 use crate::harness::{App, Source, Stage, rows_of};
-use crate::node::{Chain, Fault, Faults, Script, Wording};
+use crate::node::{Chain, Faults, Script};
 use serde_json::{Value, json};
 use std::rc::Rc;
-use tabfold::runtime::Runtime;
 
 pub struct Life {
     seed: u64,
@@ -15,8 +16,7 @@ pub struct Life {
     tabs: Vec<Listener>,
     stage: Stage,
     miner: Rc<Miner>,
-    /// Nodes may give well-formed answers that are not the truth. Reorgs then stay within what they call unsettled.
-    nodes_lie: bool,
+    world: World,
     promotion: &'static str,
     /// Every app that has been offered.
     apps: Vec<App>,
@@ -26,47 +26,24 @@ pub struct Life {
 impl Life {
     pub fn new(seed: u64) -> Self {
         let (mut rng, stage) = (fastrand::Rng::with_seed(seed), Stage::new(seed));
-        let nodes_lie = rng.bool();
-        {
-            let profile = &mut *stage.server.profile.borrow_mut();
-            profile.latency_ms = *rng.choice(&[1.0, 20.0, 150.0]).unwrap();
-            profile.max_blocks = *rng.choice(&[40, 500, u64::MAX, u64::MAX]).unwrap();
-            profile.max_results = *rng.choice(&[40, 100, usize::MAX]).unwrap();
-            profile.max_addresses = *rng.choice(&[2, usize::MAX, usize::MAX]).unwrap();
-            profile.max_batch = *rng.choice(&[1, 10, 100]).unwrap();
-            profile.wording =
-                *rng.choice(&[Wording::Hinting, Wording::Numbered, Wording::Unnumbered, Wording::Obscure]).unwrap();
-            profile.finalized_depth = *rng.choice(&[None, Some(0), Some(64)]).unwrap();
-            (profile.refuses_beyond_head, profile.log_timestamps, profile.calls_by_hash) =
-                (rng.bool(), rng.bool(), rng.bool());
-            // Nothing in the answer to a call by number tells which branch it ran on.
-            profile.calls_by_hash |= nodes_lie;
+        // The clock needs room to be set back.
+        stage.runtime.advance(86_400_000.0);
+        let world = World::draw(&stage, &mut rng);
+        let deepest = if world.nodes_lie { 60 } else { 600 };
+        let miner = Miner::new(stage.node.clone(), rng.fork(), deepest, world.has_empty_heights);
+        miner.grow(world.first_blocks);
+        let trace = std::env::var_os("TRACE").is_some();
+        if trace {
+            println!("{:?}", stage.server.profile.borrow());
+            world.servers.iter().for_each(|server| server.is_traced.set(true));
         }
-        let rate = *rng.choice(&[0.0, 0.05, 0.2]).unwrap();
-        stage.server.faults.replace(if nodes_lie {
-            Faults::all(rate + 0.1)
-        } else {
-            Faults::only(rate, &Fault::EVIDENT)
-        });
-        stage.disk.latency.set(*rng.choice(&[0.1, 5.0, 60.0]).unwrap());
-        stage.disk.flakiness.set(*rng.choice(&[0.0, 0.0, 0.05]).unwrap());
-        stage.disk.forgetfulness.set(*rng.choice(&[0, 3]).unwrap());
-        stage.loader.meter.cost.set(*rng.choice(&[0.0, 0.0, 2.0]).unwrap());
-
-        let miner = Miner::new(stage.node.clone(), rng.fork(), if nodes_lie { 60 } else { 600 });
-        miner.grow(*rng.choice(&[0, 20, 200, 900]).unwrap());
         let (meddler, chance) = (miner.clone(), *rng.choice(&[0.0, 0.02, 0.08]).unwrap());
-        let (trace, node) = (std::env::var_os("TRACE").is_some(), stage.node.clone());
-        stage.server.before(move |method, params| {
+        stage.server.before(move |_, _| {
             meddler.meddle(chance);
-            if trace {
-                let (now, chain) = (node.world.runtime.now(), node.world.chain.borrow());
-                println!("  {now:.0} branch {} head {}: {method} {params}", chain.branch, chain.head);
-            }
             Script::Serve
         });
         let promotion = rng.choice(["on-catch-up", "on-catch-up", "immediate", "manual"]).unwrap();
-        Self { seed, rng, tabs: Vec::new(), stage, miner, nodes_lie, promotion, apps: Vec::new(), trace }
+        Self { seed, rng, tabs: Vec::new(), stage, miner, world, promotion, apps: Vec::new(), trace }
     }
 
     pub fn live(mut self) {
@@ -83,16 +60,16 @@ impl Life {
     }
 
     fn act(&mut self) {
-        let (action, tab) = (self.rng.u8(..24), self.rng.usize(..self.tabs.len()));
+        let (action, tab) = (self.rng.u8(..26), self.rng.usize(..self.tabs.len()));
         if self.trace {
             println!("action {action} at head {}: {}", self.stage.node.head(), self.tabs[tab].tab.status());
         }
         let disk = self.stage.disk.clone();
         match action {
             0..=3 if self.rng.u8(..5) > 0 => self.miner.grow(*self.rng.choice(&[1, 1, 2, 5]).unwrap()),
-            0..=3 => self.leap(),
+            0..=3 => self.miner.grow(150),
             4..=6 => self.miner.reorg(),
-            7 if !self.nodes_lie && self.rng.u8(..3) == 0 => self.miner.reset(),
+            7 if !self.world.nodes_lie && self.rng.u8(..3) == 0 => self.miner.reset(),
             8..=10 => {
                 disk.commits_left.set(self.rng.u64(..6));
                 self.stage.runtime.run_until(1_500.0, || disk.commits_left.get() == 0);
@@ -103,10 +80,11 @@ impl Life {
                 self.open_tab(app, false, None);
             }
             13 => {
-                let processor = self.new_app().processor();
-                self.tabs[tab]
-                    .tab
-                    .send(json!({ "op": "addGeneration", "processor": processor, "own": action % 2 == 0 }));
+                let (app, own) = (self.new_app(), self.rng.bool());
+                self.tabs[tab].tab.send(json!({ "op": "addGeneration", "processor": app.processor(), "own": own }));
+                if own {
+                    self.tabs[tab].app = app;
+                }
             }
             14 | 15 => {
                 let listed = self.ask(tab, json!({ "op": "generations" }));
@@ -123,14 +101,12 @@ impl Life {
             18 => disk.quota.set(if disk.quota.get() == usize::MAX { disk.bytes() } else { usize::MAX }),
             19 if self.rng.u8(..4) == 0 => disk.clear(),
             20 if self.tabs.len() > 1 => drop(self.tabs.remove(tab)),
+            21 => self
+                .stage
+                .runtime
+                .move_wall_clock(self.rng.choice([-3_600_000.0, -5_000.0, 5_000.0, 3_600_000.0]).unwrap()),
             _ => self.check_a_read(tab),
         }
-    }
-
-    /// A backend is promised to be caught out only while it is less than 128 blocks behind, so none is left further.
-    fn leap(&self) {
-        self.stage.node.forget_orphans();
-        self.miner.grow(150);
     }
 
     fn crash(&mut self, with_damage: bool) {
@@ -153,7 +129,7 @@ impl Life {
     }
 
     fn open_tab(&mut self, app: App, reattach: bool, earlier: Option<Listener>) {
-        let options = json!({ "promotion": self.promotion, "reattach": reattach, "pollInterval": 700 });
+        let options = json!({ "promotion": self.promotion, "reattach": reattach, "pollInterval": 700, "endpoints": self.world.endpoints() });
         // A cursor belongs to the confirmations that it was given under, so they stay the same for a life.
         let confirmations = [0, 0, 3, 40][self.seed as usize % 4];
         self.tabs.push(Listener::new(&self.stage, app, options, confirmations, earlier));
@@ -184,30 +160,34 @@ impl Life {
         tab.answer(id).and_then(Result::ok).unwrap_or_default()
     }
 
-    /// While nodes tell the truth, every answer is a whole fold of some branch, by some app, up to the block it names.
     fn check_a_read(&mut self, tab: usize) {
-        let page = self.ask(tab, json!({ "op": "read", "read": { "entity": "account", "kind": "list" } }));
-        let (Some(block), false) = (page["block"].as_u64(), self.nodes_lie) else { return };
-        let (rows, current, orphaned) =
-            (rows_of(&page["rows"]), self.stage.node.world.chain.borrow(), self.miner.orphaned.borrow());
-        let gives = |chain: &Chain, block| {
-            let blocks: Vec<_> = chain.blocks(0, block).cloned().collect();
-            self.apps.iter().any(|app| app.fold(&blocks) == rows)
-        };
-        // History is vouched for only at its end, so a reorg below finality can mix it for a while.
-        let may_be_mixed = page["caughtUp"] == false && !orphaned.is_empty();
-        // A head that is orphaned before its logs are asked for looks empty, until the next look at the head.
-        let gave = |chain| gives(chain, block) || gives(chain, block.saturating_sub(1));
-        assert!(may_be_mixed || gives(&current, block) || orphaned.iter().rev().any(gave), "a read gave {page}");
+        let list = json!({ "op": "read", "read": { "entity": "account", "kind": "list" } });
+        let before = self.ask(tab, json!({ "op": "coherence" }));
+        let page = self.ask(tab, list);
+        let Some(block) = page["block"].as_u64() else { return };
+        let events = self.ask(tab, json!({ "op": "events", "query": { "toBlock": block } }));
+        // The events are those of the rows unless something was taken back, or took over, between the two answers.
+        let is_same = events["block"].as_u64() >= Some(block) && self.ask(tab, json!({ "op": "coherence" })) == before;
+        let events = events["events"].as_array().filter(|_| is_same && !before.is_null()).cloned();
+        let reading = Reading { rows: rows_of(&page["rows"]), block, is_caught_up: page["caughtUp"] == true, events };
+
+        let (current, orphaned) = (self.stage.node.world.chain.borrow(), self.miner.orphaned.borrow());
+        let branches: Vec<&Chain> = [&*current].into_iter().chain(orphaned.iter().rev()).collect();
+        reading.assert_consistent(&self.apps, &branches);
+        if !self.world.nodes_lie {
+            reading.assert_whole(&self.apps, &branches);
+        }
     }
 
     fn calm_down(&mut self) {
         let Stage { server, disk, runtime, .. } = &self.stage;
-        server.faults.replace(Faults::none());
+        self.world.servers.iter().for_each(|server| drop(server.faults.replace(Faults::none())));
         server.before(|_, _| Script::Serve);
         disk.flakiness.set(0.0);
         disk.quota.set(usize::MAX);
-        self.miner.outgrow();
+        if !self.world.is_development {
+            self.miner.outgrow();
+        }
         // Long enough for what is under way to end, hung requests too.
         runtime.advance(if self.rng.bool() { 100.0 } else { 5_000.0 });
         let app = self.new_app();
@@ -218,8 +198,9 @@ impl Life {
     fn check_end(&mut self) {
         // Whatever was asked for earlier may still move the pointer, so the choice is made again until it holds.
         let app = self.tabs[self.tabs.len() - 1].app.clone();
+        let caps = json!({ "generations": 9, "streams": 9 });
         let options =
-            json!({ "promotion": "manual", "pollInterval": 5_000, "caps": { "generations": 9, "streams": 9 } });
+            json!({ "promotion": "manual", "pollInterval": 5_000, "caps": caps, "endpoints": self.world.endpoints() });
         let judge = (0..20).map(|_| self.stage.dial(&app, options.clone())).find(|tab| tab.wait(1).is_ok()).unwrap();
         // A tab that is still connecting would drop the judge's successor.
         self.stage.runtime.run_until(60_000.0, || self.tabs.iter().all(|listener| listener.tab.answer(1).is_some()));
@@ -228,13 +209,13 @@ impl Life {
             judge.promote(&generation).unwrap();
             judge.synced().unwrap_or_else(|error| self.outlast(&judge, error));
         }
-        if self.nodes_lie {
+        if self.world.nodes_lie {
             // Only reading again puts right what a node has left out.
             self.stage.node.mine_empty(300);
-            self.stage.runtime.advance(100_000.0);
+            self.stage.runtime.advance(250_000.0);
         }
         if self.trace {
-            println!("{app:?}, nodes lie: {}", self.nodes_lie);
+            println!("{app:?}, nodes lie: {}", self.world.nodes_lie);
             let events = judge.call(json!({ "op": "events" })).unwrap();
             let places =
                 events["events"].as_array().unwrap().iter().map(|event| (&event["blockNumber"], &event["blockHash"]));

@@ -67,7 +67,8 @@ impl Listener {
             .transfers(&confirmed)
             .into_iter()
             .filter(|(_, log)| crate::harness::TOKENS.contains(&log.address));
-        let expected: Vec<_> = transfers.map(|(block, log)| json!([block.number, block.hash, log.log_index])).collect();
+        let expected: Vec<_> =
+            transfers.map(|(block, log)| json!([block.number, block.hash, log.transaction_hash])).collect();
         assert_eq!(self.events, expected, "the event subscription");
     }
 
@@ -102,8 +103,9 @@ impl Listener {
             Some(fork) => self.events.retain(|event| event[0].as_i64().unwrap() <= fork),
             None => {
                 let events = item["events"].as_array().unwrap().iter();
-                self.events
-                    .extend(events.map(|event| json!([event["blockNumber"], event["blockHash"], event["logIndex"]])));
+                self.events.extend(
+                    events.map(|event| json!([event["blockNumber"], event["blockHash"], event["transactionHash"]])),
+                );
             }
         }
     }

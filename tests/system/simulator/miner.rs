@@ -10,13 +10,21 @@ pub struct Miner {
     rng: RefCell<fastrand::Rng>,
     /// How deep a reorg may go.
     deepest: u64,
+    has_empty_heights: bool,
     pub orphaned: RefCell<Vec<Chain>>,
     highest: Cell<u64>,
 }
 
 impl Miner {
-    pub fn new(node: Rc<Node>, rng: fastrand::Rng, deepest: u64) -> Rc<Self> {
-        Rc::new(Self { node, rng: RefCell::new(rng), deepest, orphaned: RefCell::default(), highest: Cell::new(0) })
+    pub fn new(node: Rc<Node>, rng: fastrand::Rng, deepest: u64, has_empty_heights: bool) -> Rc<Self> {
+        Rc::new(Self {
+            node,
+            rng: RefCell::new(rng),
+            deepest,
+            has_empty_heights,
+            orphaned: RefCell::default(),
+            highest: Cell::new(0),
+        })
     }
 
     pub fn grow(&self, blocks: u64) {
@@ -35,7 +43,11 @@ impl Miner {
                     transfer(emitter, rng.u64(..8), rng.u64(..8), rng.u64(1..100))
                 }
             });
-            self.node.mine(logs.collect());
+            let logs = logs.collect();
+            match rng.u64(..4).min(left - 1) {
+                heights if self.has_empty_heights && heights > 0 => self.node.mine_after_gap(heights, logs),
+                _ => self.node.mine(logs),
+            };
         }
         self.highest.set(self.highest.get().max(goal));
     }
@@ -52,6 +64,9 @@ impl Miner {
         let allowed = (self.node.head() + self.deepest).saturating_sub(self.highest.get());
         self.remember();
         self.node.reorg(depth.min(allowed));
+        if std::env::var_os("TRACE").is_some() {
+            println!("reorg to {}, and {length} new blocks", self.node.head());
+        }
         self.grow(length);
     }
 

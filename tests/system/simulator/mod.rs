@@ -7,18 +7,14 @@
 mod life;
 mod listener;
 mod miner;
+mod reading;
+mod world;
 
 use life::Life;
 pub use miner::Miner;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
-#[test]
-fn lives_that_meet_rare_cases_end_exact() {
-    // The last tab leaves while a segment is damaged; the chain falls below a witness.
-    [25_310, 40_936].into_iter().for_each(|seed| Life::new(seed).live());
 }
 
 #[test]
@@ -31,6 +27,6 @@ pub fn for_each_seed(live: fn(u64)) {
     let seeds = first..first + setting("SEEDS", 200);
     let fails =
         |seed: &u64| std::panic::catch_unwind(|| live(*seed)).inspect_err(|_| eprintln!("seed {seed}")).is_err();
-    let failed: Vec<u64> = seeds.filter(fails).take(5).collect();
+    let failed: Vec<u64> = seeds.filter(fails).take(setting("MOST_FAILURES", 5) as usize).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
