@@ -112,7 +112,13 @@ impl Link {
 
     async fn call_pinned(self: &Rc<Self>, call: &ContractCall<'_>, pin: Pin) -> Result<CallOutcome, Refusal> {
         let answer = async {
-            match self.call_plainly(call, pin).await {
+            let mut answer = self.call_plainly(call, pin).await;
+            // Some backends answer `0x` for a block that they lack.
+            if answer.as_ref().is_ok_and(Vec::is_empty) {
+                Box::pin(self.ensure_has_block(call, pin)).await?;
+                answer = self.call_plainly(call, pin).await;
+            }
+            match answer {
                 Ok(data) => Ok(CallOutcome::Returned(data)),
                 Err(refusal) => Box::pin(self.judge_failure(call, pin, refusal)).await,
             }
@@ -130,6 +136,14 @@ impl Link {
         };
         self.learned.borrow_mut().calls.trust.note_served(call.block, pin);
         Ok(outcome)
+    }
+
+    async fn ensure_has_block(self: &Rc<Self>, call: &ContractCall<'_>, pin: Pin) -> Result<(), Refusal> {
+        let runs_probes = self.learned.borrow().calls.gives_all_gas.is_some();
+        if runs_probes && self.probe(None, pin).await?.is_none() {
+            return Err(Refusal::new(Cause::Behind, "it runs no code at that block"));
+        }
+        self.timestamp_if_on_chain(call).await.map(drop)
     }
 
     async fn timestamp_if_on_chain(self: &Rc<Self>, call: &ContractCall<'_>) -> Result<u64, Refusal> {

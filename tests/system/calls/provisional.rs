@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::harness::Source;
-use crate::node::{Fault, Faults, Script};
+use crate::node::{Fault, Faults, Script, UnknownBlock};
 
 /// Makes the contract answer wrongly for `block` while the cell is above zero. Each wrong answer lowers it.
 fn answer_wrongly(stage: &Stage, block: u64, times: u64) -> Rc<Cell<u64>> {
@@ -152,9 +152,11 @@ fn an_empty_answer_is_put_right_at_the_tip_and_in_history() {
         let stage = Stage::new(1);
         stage.mine_transfers(8);
         stage.node.mine_empty(buried);
-        let (hash, has_erred) = (json!(stage.node.header(8).unwrap().hash), Cell::new(false));
+        // An empty answer is asked for again at once, so it takes two to mislead a handler.
+        let (hash, asked) = (json!(stage.node.header(8).unwrap().hash), Cell::new(0));
         stage.server.before(move |_, params| {
-            let errs = params[1]["blockHash"] == hash && params[0]["to"].is_string() && !has_erred.replace(true);
+            let errs =
+                params[1]["blockHash"] == hash && params[0]["to"].is_string() && asked.replace(asked.get() + 1) < 2;
             if errs { Script::Succeed("0x".into()) } else { Script::Serve }
         });
         let tab = stage.connect(&reader(0), json!({}));
@@ -162,6 +164,31 @@ fn an_empty_answer_is_put_right_at_the_tip_and_in_history() {
         assert_ne!(tab.rows(), stage.expected(&reader(0)));
         stage.runtime.advance(5_000.0);
         assert_eq!(tab.rows(), stage.expected(&reader(0)));
+    }
+}
+
+#[test]
+fn a_handler_never_sees_the_empty_answer_of_a_node_that_lacks_the_block() {
+    for needs_to in [false, true] {
+        let stage = Stage::new(1);
+        stage.server.profile.replace(with_evm(Evm { unknown_block: UnknownBlock::Empty, needs_to, ..Evm::default() }));
+        stage.mine_transfers(8);
+        let tab = stage.connect(&reader(0), json!({}));
+        stage.assert_exact(&tab, &reader(0));
+        let (server, handled) = (Rc::downgrade(&stage.server), stage.loader.meter.handled.get());
+        stage.mine_transfers(1);
+        let hash = json!(stage.node.header(9).unwrap().hash);
+        stage.server.before(move |_, params| {
+            if params[1]["blockHash"] == hash {
+                server.upgrade().unwrap().profile.borrow_mut().stuck_at = 8;
+            }
+            Script::Serve
+        });
+        stage.runtime.advance(20_000.0);
+        assert_eq!((stage.server.profile.borrow().stuck_at, stage.loader.meter.handled.get()), (8, handled));
+        stage.server.before(|_, _| Script::Serve);
+        stage.server.profile.borrow_mut().stuck_at = u64::MAX;
+        stage.assert_exact(&tab, &reader(0));
     }
 }
 
