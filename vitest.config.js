@@ -7,8 +7,6 @@ const inBrowser = (name, files, timeout) => ({
     name,
     include: [files],
     fileParallelism: false,
-    // Browsers and their drivers have races of their own. The report marks a test that needed its second try.
-    retry: process.env.CI ? 1 : 0,
     testTimeout: timeout,
     hookTimeout: timeout,
     expect: { poll: { timeout: 30_000 } },

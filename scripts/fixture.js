@@ -1,15 +1,20 @@
 // Writes tests/fixtures/format-1 with the build in dist/. A format that has been released keeps its fixture for good.
 
 import { deepStrictEqual, ok } from 'node:assert'
-import { writeFileSync } from 'node:fs'
+import { execFile } from 'node:child_process'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
+import { promisify } from 'node:util'
 import { launch } from '../tests/support/browser/index.js'
-import { dumpDatabase, fixtureFolder, minePart, newer, older, survey } from '../tests/support/format.js'
+import { dumpDatabase, fixtureFolder, minePart, newer, older, readless, survey } from '../tests/support/format.js'
 import { startNode } from '../tests/support/node/index.js'
 import { connectIn } from '../tests/support/remote.js'
 import { startSite } from '../tests/support/site.js'
 import { allRows, expectedBalances } from '../tests/support/token.js'
-import { main } from './shell.js'
+import { main, root } from './shell.js'
 
 const kinds = 'registry code definition progress state/r state/j claim logs summary children call'.split(' ')
 
@@ -35,10 +40,21 @@ await main(async () => {
     for (const [name, data] of Object.entries({ database, answers })) {
       writeFileSync(new URL(`${name}.json`, fixtureFolder), oneItemALine(data))
     }
+    await writeSeed(node, site)
   } finally {
     await Promise.all([browser.close(), node.stop(), site.stop()])
   }
 })
+
+async function writeSeed(node, site) {
+  // Until every block with logs has settled.
+  node.mineEmpty(1000)
+  const processor = join(mkdtempSync(join(tmpdir(), 'tabfold-fixture-')), 'fixture.processor.ts')
+  writeFileSync(processor, site.files.get(new URL(site.module(readless)).pathname))
+  const options = ['--rpc', node.url, '--out', fileURLToPath(new URL('seed', fixtureFolder))]
+  await promisify(execFile)(process.execPath, [join(root, 'dist/command.js'), 'seed', processor, ...options])
+  rmSync(dirname(processor), { recursive: true })
+}
 
 function oneItemALine(data) {
   const lines = (value) => {

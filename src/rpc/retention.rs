@@ -15,7 +15,7 @@ const ALWAYS_KEPT: u64 = 128;
 /// A backend that lags has no logs for a block either, so an endpoint gets so many tries, so many milliseconds apart.
 const TRIES: usize = 4;
 const TRY_INTERVAL: f64 = 400.0;
-const MOST_REFUSALS: u32 = 3;
+const MOST_REFUSALS: u32 = 4;
 
 /// The oldest of what an endpoint is known to have. History is pruned from its start, so it has all that came later.
 pub struct Retention {
@@ -27,7 +27,7 @@ pub struct Retention {
     prunes_silently: bool,
     /// Some look has ended in a refusal, so the next ones come before their requests.
     has_failed: bool,
-    /// How often it has refused to give all the logs of a block.
+    /// How often in a row it has refused to give all the logs of a block.
     refusals: u32,
 }
 
@@ -158,16 +158,15 @@ impl Link {
 
     /// `block` has logs.
     async fn probe_logs(self: &Rc<Self>, block: u64) -> Result<Finding, Refusal> {
-        let (everything, tries) =
-            (Filter::default(), if self.learned.borrow().retention.prunes_silently { 1 } else { TRIES });
+        let tries = if self.learned.borrow().retention.prunes_silently { 1 } else { TRIES };
         for tried in 0..tries {
             if tried > 0 {
                 self.runtime.sleep(TRY_INTERVAL).await;
             }
-            match self.logs(Ask::new(&everything, Wanted::exactly(block, block))).await {
-                Ok(logs) if logs.sent == 0 => {}
-                Ok(_) => return Ok(Finding::Kept(block)),
-                Err(refusal) => return self.probe_refused(refusal),
+            match self.has_any_log(block).await? {
+                Some(true) => return Ok(Finding::Kept(block)),
+                Some(false) => {}
+                None => return Ok(Finding::Unknown),
             }
         }
         // The header may be from before a reorg.
@@ -179,13 +178,24 @@ impl Link {
         Ok(Finding::Pruned(format!("it gives no logs for block {block}, whose header shows some")))
     }
 
-    /// Some endpoints refuse every request that names no address, in any words or with none. They get the benefit of the doubt.
-    fn probe_refused(&self, refusal: Refusal) -> Result<Finding, Refusal> {
-        let refusals = &mut self.learned.borrow_mut().retention.refusals;
-        let is_wait = matches!(refusal.cause, Cause::RateLimited | Cause::Deferred | Cause::WalletAway);
-        *refusals += u32::from(!is_wait);
-        let may_pass = concerns_endpoint(refusal.cause) || matches!(refusal.cause, Cause::Invalid | Cause::Unavailable);
-        if is_wait || (may_pass && *refusals < MOST_REFUSALS) { Err(refusal) } else { Ok(Finding::Unknown) }
+    /// `None` where it is refused every time, which may be in any words: some endpoints serve no request that names no
+    /// address, and a block can have more logs than an answer may hold.
+    async fn has_any_log(self: &Rc<Self>, block: u64) -> Result<Option<bool>, Refusal> {
+        let refusals = || self.learned.borrow().retention.refusals;
+        while refusals() < MOST_REFUSALS {
+            let answer = self.logs(Ask::new(&Filter::default(), Wanted::exactly(block, block))).await;
+            let retention = &mut self.learned.borrow_mut().retention;
+            let Err(refusal) = answer else {
+                retention.refusals = 0;
+                return answer.map(|logs| Some(logs.sent > 0));
+            };
+            let is_wait = matches!(refusal.cause, Cause::RateLimited | Cause::Deferred | Cause::WalletAway);
+            retention.refusals += u32::from(!is_wait);
+            if is_wait || concerns_endpoint(refusal.cause) {
+                return Err(refusal);
+            }
+        }
+        Ok(None)
     }
 
     /// What they show is noted as they come.

@@ -53,7 +53,8 @@ test('a sync crosses to JavaScript, asks the node and writes to storage by the c
   expect(Object.keys(counts.in).filter((name) => name.startsWith('jobaccess_'))).toEqual([])
   expect(counts.out).toBeGreaterThan(0)
   expect(counts.out + Object.values(counts.in).reduce((sum, calls) => sum + calls)).toBeLessThan(logs / 2)
-  expect(requests).toBeLessThanOrEqual(logs / 10_000 + 5)
+  // Up to ten more are checks on answers.
+  expect(requests).toBeLessThanOrEqual(logs / 10_000 + 5 + 10)
   expect(counts.records).toBeLessThan(logs / 200)
   expect(counts.bytes / logs).toBeLessThan(100)
 })

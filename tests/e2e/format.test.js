@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
-import { fixtureFolder, loadDatabase, minePart, newer, survey } from '../support/format.js'
+import { fileURLToPath } from 'node:url'
+import { fixtureFolder, loadDatabase, minePart, newer, plainJson, readless, survey } from '../support/format.js'
 import { test as base, expect, expectExact, js, runInWorker, token } from '../support/index.js'
 import { connectIn } from '../support/remote.js'
 
@@ -45,4 +46,14 @@ test('its journal undoes a reorg, and a revert folds on from stored code', async
   await expectExact(indexer, node)
   expect(await indexer.status.generation).toBe(id)
   expect(await handled(indexer)).toBe(node.chain.logs({ address: token, fromBlock: indexed + 1 }).length)
+})
+
+test('a seed of format 1 opens whole, with no node', async ({ site, connect }) => {
+  site.folders['/seed/'] = fileURLToPath(new URL('seed/', fixtureFolder))
+  const indexer = await connect({ processor: readless, seed: '/seed', rpc: undefined })
+  await indexer.synced()
+  const { events } = await indexer.events.list()
+  const { rows } = await indexer.db.balance.list()
+  expect(plainJson({ events, rows })).toEqual({ events: answers.events, rows: answers.balances })
+  expect(await indexer.status.error).toBeNull()
 })

@@ -7,8 +7,10 @@ import {
   expect,
   expectExact,
   expectedBalances,
+  HttpReply,
   mineHistory,
   randomTransfers,
+  runInWorker,
   seeded,
   test,
   transfer,
@@ -105,4 +107,23 @@ test('a reorg in the middle of a catch-up ends exact', async ({ node, connect })
   const indexer = await connect()
   await expect.poll(() => answered).toBeGreaterThan(20)
   await expectExact(indexer, node)
+})
+
+test('the head is still followed after the system clock is set back an hour', async ({ node, connect }) => {
+  node.mine([transfer(alice, bob, 5n)])
+  const indexer = await connect()
+  await indexer.synced()
+  // A rate limit leaves the times behind that calls then wait for.
+  let limited = 2
+  node.intercept = (_, next) => {
+    if (limited-- > 0) throw new HttpReply({ status: 429 })
+    return next()
+  }
+  await expect.poll(() => limited).toBeLessThan(0)
+  await runInWorker(indexer.tab, () => {
+    const { now } = Date
+    Date.now = () => now() - 3_600_000
+  })
+  node.mine([transfer(bob, carol, 2n)])
+  await expect.poll(() => allRows(indexer)).toEqual(expectedBalances(node))
 })

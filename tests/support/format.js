@@ -79,6 +79,9 @@ export const newer = counted({
   },
 })
 
+/** Has the source of `newer`, and needs no node to fold it. */
+export const readless = js`((processor) => ({ ...processor, on: { 'token.Transfer': processor.on['token.Transfer'] } }))(${newer})`
+
 /** Mines the part of the history that the `older` generation has folded (0), or the rest (1). */
 export function minePart(node, part) {
   const random = seeded(part + 1)
@@ -113,8 +116,11 @@ export async function survey(indexer) {
     events: await events({}),
     filtered: await events({ event: 'token.Transfer', address: token, where: { to: account(1) } }),
   }
-  return JSON.parse(JSON.stringify(answers, (_, value) => (typeof value === 'bigint' ? `${value}n` : value)))
+  return plainJson(answers)
 }
+
+export const plainJson = (data) =>
+  JSON.parse(JSON.stringify(data, (_, value) => (typeof value === 'bigint' ? `${value}n` : value)))
 
 /** Runs in a page: the origin's one database, with bytes in base64. */
 export async function dumpDatabase() {

@@ -4,7 +4,7 @@ use crate::node::log;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::LazyLock;
 use tabfold::chain::{Address, B256, Block, Header, Log};
@@ -193,12 +193,14 @@ pub struct Meter {
     pub fails_at: Cell<Option<u64>>,
     /// What the handlers report next.
     pub stray: RefCell<Option<Stray>>,
+    /// The blocks for which a `read` has ever been given another answer than the true one.
+    pub misread: RefCell<HashSet<B256>>,
 }
 
 impl Loader {
     pub fn new(runtime: Rc<Simulated>) -> Rc<Self> {
-        let (cost, handled, hung, fails_at, stray) = Default::default();
-        let meter = Rc::new(Meter { runtime, cost, handled, hung, fails_at, stray });
+        let (cost, handled, hung, fails_at, stray, misread) = Default::default();
+        let meter = Rc::new(Meter { runtime, cost, handled, hung, fails_at, stray, misread });
         Rc::new(Self { broken: RefCell::default(), loads: Cell::new(0), meter })
     }
 }
@@ -296,6 +298,9 @@ impl Running {
                 },
                 false => None,
             };
+            if self.app.reads && read != Some(block.hash[0]) {
+                self.meter.misread.borrow_mut().insert(block.hash);
+            }
             if self.meter.cost.get() > 0.0 {
                 runtime.sleep(self.meter.cost.get()).await;
             }

@@ -169,7 +169,9 @@ impl Life {
         // The events are those of the rows unless something was taken back, or took over, between the two answers.
         let is_same = events["block"].as_u64() >= Some(block) && self.ask(tab, json!({ "op": "coherence" })) == before;
         let events = events["events"].as_array().filter(|_| is_same && !before.is_null()).cloned();
-        let reading = Reading { rows: rows_of(&page["rows"]), block, is_caught_up: page["caughtUp"] == true, events };
+        let misread = self.stage.loader.meter.misread.borrow().clone();
+        let reading =
+            Reading { rows: rows_of(&page["rows"]), block, is_caught_up: page["caughtUp"] == true, events, misread };
 
         let (current, orphaned) = (self.stage.node.world.chain.borrow(), self.miner.orphaned.borrow());
         let branches: Vec<&Chain> = [&*current].into_iter().chain(orphaned.iter().rev()).collect();
@@ -224,6 +226,11 @@ impl Life {
             app.transfers(&blocks).iter().for_each(|(block, _)| println!("mined {} \"{}\"", block.number, block.hash));
         }
         self.stage.assert_exact(&judge, &app);
+        if self.world.is_development {
+            // A subscription keeps what it was given when the chain was longer, though that has fewer confirmations now.
+            self.miner.outgrow();
+            self.stage.assert_exact(&judge, &app);
+        }
 
         let earlier = self.tabs.remove(0);
         let listeners = [

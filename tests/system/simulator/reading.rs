@@ -3,7 +3,8 @@
 use crate::harness::{App, Rows};
 use crate::node::Chain;
 use serde_json::{Value, json};
-use tabfold::chain::Block;
+use std::collections::HashSet;
+use tabfold::chain::{B256, Block};
 
 /// The rows of one read, and every event that the indexer had up to the block which that read names.
 pub struct Reading {
@@ -11,6 +12,8 @@ pub struct Reading {
     pub block: u64,
     pub is_caught_up: bool,
     pub events: Option<Vec<Value>>,
+    /// A node has answered a `read` wrongly at these blocks. Such an answer stands until it is checked.
+    pub misread: HashSet<B256>,
 }
 
 impl Reading {
@@ -35,18 +38,19 @@ impl Reading {
                 None => blocks.push(Block { logs: vec![log], ..*block }),
             }
         }
-        assert!(
-            apps.iter().any(|app| app.fold(&blocks) == self.rows),
-            "the rows at {} are not those of the events",
-            self.block
-        );
+        assert!(self.is_fold_of(&blocks, apps), "the rows at {} are not those of the events", self.block);
+    }
+
+    fn is_fold_of(&self, blocks: &[Block], apps: &[App]) -> bool {
+        blocks.iter().any(|block| self.misread.contains(&block.hash))
+            || apps.iter().any(|app| app.fold(blocks) == self.rows)
     }
 
     /// While nodes leave nothing out, the rows are also the whole fold of some branch. The first is the present one.
     pub fn assert_whole(&self, apps: &[App], branches: &[&Chain]) {
         let gives = |chain: &Chain, block| {
             let blocks: Vec<_> = chain.blocks(0, block).cloned().collect();
-            apps.iter().any(|app| app.fold(&blocks) == self.rows)
+            self.is_fold_of(&blocks, apps)
         };
         // History is vouched for only at its end, so a reorg below finality can mix it for a while.
         let may_be_mixed = !self.is_caught_up && branches.len() > 1;

@@ -76,7 +76,9 @@ impl World {
 }
 
 fn draw_profile(rng: &mut Rng) -> Profile {
-    let needs_to = rng.u8(..4) == 0;
+    let (needs_to, foreign_numbers) = (rng.u8(..4) == 0, rng.u8(..4) == 0);
+    // Nothing shows that a node takes an unknown block for its latest, if it will not say which block a call ran in.
+    let falls_back = if needs_to || foreign_numbers { UnknownBlock::Refused } else { UnknownBlock::Latest };
     Profile {
         latency_ms: pick(rng, &[1.0, 20.0, 150.0]),
         max_blocks: pick(rng, &[40, 500, u64::MAX, u64::MAX]),
@@ -95,9 +97,11 @@ fn draw_profile(rng: &mut Rng) -> Profile {
         calls_by_hash: rng.bool(),
         evm: Evm {
             needs_to,
-            foreign_numbers: rng.u8(..4) == 0,
+            foreign_numbers,
             ignores_hashes: rng.u8(..4) == 0,
-            unknown_block: pick(rng, &[UnknownBlock::Refused, UnknownBlock::Refused, UnknownBlock::Empty]),
+            unknown_block: pick(rng, &[UnknownBlock::Refused, UnknownBlock::Empty, falls_back]),
+            gas_cap: pick(rng, &[None, None, Some(10_000_000)]),
+            refuses_gas: rng.bool(),
             ..Evm::default()
         },
         ..Profile::default()
