@@ -13,11 +13,15 @@ const shipped = 'dist/tabfold.wasm'
 // kept apart. In the order of their names, functions that are alike lie together, and compress better.
 const shrinking = ['-Os', '--one-caller-inline-max-function-size=30', '--reorder-functions-by-name']
 
+// LLVM copies functions into their callers even when it optimises for size. Copying only the very small ones takes a
+// tenth off the download and is as fast, whereas `opt-level = "z"` saves little more and is about a tenth slower.
+const inlining = ['-Cllvm-args=-inline-threshold=15', '-Cllvm-args=-inlinehint-threshold=25']
+
 function compile(quick) {
   // Panic messages name source files; a published module should not name the builder's home folder.
   const crates = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'registry', 'src')
   const flags = JSON.stringify([`--remap-path-prefix=${crates}=`])
-  const profile = quick ? [] : ['--release', '--config', `target.${wasmTarget}.rustflags=${flags}`]
+  const profile = quick ? [] : ['--release', '--config', `target.${wasmTarget}.rustflags=${flags}`, '--', ...inlining]
   // Cargo leaves out link-time optimisation when it also builds the rlib.
   run('cargo', ['rustc', '--lib', '--crate-type=cdylib', `--target=${wasmTarget}`, '--target-dir=target', ...profile])
   return `target/${wasmTarget}/${quick ? 'debug' : 'release'}/tabfold.wasm`
