@@ -93,9 +93,8 @@ impl Stream {
             prefix,
         });
         if let Some(mut claim) = stored {
-            let now = stream.vault.runtime.now();
-            claim.revisions.note_opening(claim.next, now);
-            claim.provisional.note_opening(now);
+            claim.revisions.note_opening(claim.next, stream.vault.runtime.random());
+            claim.provisional.note_opening(stream.vault.runtime.now());
             stream.claim.replace(claim);
             if stream.load_children().await {
                 return stream;

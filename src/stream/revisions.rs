@@ -3,6 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 const MOST_KEPT: usize = 128;
+/// The high bits of a revision count the openings of its stream. Format 1 also has revisions that were taken from the
+/// clock, which all lie below the first run.
+const RUN_BITS: u32 = 40;
+const FIRST_RUN: u64 = 1 << 10;
+/// Changes between two openings.
+const MOST_IN_A_RUN: u64 = 1 << 20;
+
+fn run_of(revision: u64) -> u64 {
+    revision >> RUN_BITS
+}
 
 /// Where a reader stands: it has seen every block below `next`, as they were at `revision`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,13 +43,23 @@ impl Revisions {
     }
 
     /// A power cut can lose the last commits, though a cursor that saw them lives on. So each opening counts as a change
-    /// where the coverage ends, and takes its number from the clock, above any that was lost.
-    pub fn note_opening(&mut self, next: u64, now: f64) {
-        self.current = self.current.max((now * 64.0) as u64);
+    /// where the coverage ends, and starts at a random place in the next run of numbers. A worker whose opening was
+    /// lost has used that run too, and the place tells its revisions apart.
+    pub fn note_opening(&mut self, next: u64, random: u64) {
+        let run = run_of(self.current).max(FIRST_RUN) + 1;
+        self.current = (run << RUN_BITS) + random % (1 << (RUN_BITS - 1));
         self.note_change(next);
     }
 
     pub fn first_changed_since(&self, revision: u64) -> Option<u64> {
+        let first_of_run = self.changes.get(self.changes.partition_point(|(made, _)| run_of(*made) < run_of(revision)));
+        if let Some((made, block)) = first_of_run
+            && run_of(revision) == run_of(*made)
+            && run_of(revision) > FIRST_RUN
+            && made.abs_diff(revision) > MOST_IN_A_RUN
+        {
+            return Some(*block);
+        }
         if revision > self.current {
             return Some(0);
         }

@@ -171,3 +171,33 @@ fn a_live_page_of_events_is_silent_until_it_changes() {
     follow(&stage, &tab, 1);
     assert_eq!(field(&tab.drain(live), "events"), [json!([])]);
 }
+
+#[test]
+fn a_cursor_that_saw_lost_commits_is_rolled_back_whatever_the_clock_says() {
+    for clock_moves in [0.0, -3_600_000.0] {
+        let (stage, app) = (Stage::new(1), App::default());
+        stage.runtime.advance(86_400_000.0);
+        stage.mine_transfers(10);
+        let restart = |records| {
+            stage.crash();
+            stage.disk.edit(|stored| *stored = records);
+            stage.connect(&app, json!({}))
+        };
+        stage.connect(&app, json!({})).synced().unwrap();
+        let before = stage.disk.edit(|records| records.clone());
+
+        let tab = restart(before.clone());
+        stage.mine_transfers(2);
+        tab.synced().unwrap();
+        let feed = tab.subscribe(json!({ "kind": "events", "query": { "from": "start" } }));
+        let cursor = tab.drain(feed).pop().unwrap()["cursor"].clone();
+
+        stage.node.reorg(2);
+        stage.mine_transfers(3);
+        stage.runtime.move_wall_clock(clock_moves);
+        restart(before).synced().unwrap();
+        let tab = restart(stage.disk.edit(|records| records.clone()));
+        let feed = tab.subscribe(json!({ "kind": "events", "query": { "from": cursor } }));
+        assert_eq!(tab.drain(feed)[0]["forkPoint"], 10);
+    }
+}

@@ -203,9 +203,9 @@ impl Life {
         let caps = json!({ "generations": 9, "streams": 9 });
         let options =
             json!({ "promotion": "manual", "pollInterval": 5_000, "caps": caps, "endpoints": self.world.endpoints() });
-        let judge = (0..20).map(|_| self.stage.dial(&app, options.clone())).find(|tab| tab.wait(1).is_ok()).unwrap();
-        // A tab that is still connecting would drop the judge's successor.
+        // A tab that is still connecting would drop the judge's successor, and put its own policy in force.
         self.stage.runtime.run_until(60_000.0, || self.tabs.iter().all(|listener| listener.tab.answer(1).is_some()));
+        let judge = (0..20).map(|_| self.stage.dial(&app, options.clone())).find(|tab| tab.wait(1).is_ok()).unwrap();
         for _ in 0..2 {
             let generation = judge.add(&app).unwrap()["id"].clone();
             judge.promote(&generation).unwrap();
@@ -250,6 +250,9 @@ impl Life {
                 if quiet == 3 {
                     break;
                 }
+            }
+            if self.trace {
+                listener.tab.log().iter().for_each(|(_, message)| println!("heard {message}"));
             }
             listener.assert_views(&self.stage, &app);
         }
