@@ -8,7 +8,7 @@ use super::refusal::{Cause, Refusal};
 use super::{Method, Pool};
 use crate::chain::lacking;
 use crate::error::Result;
-use futures::future::try_join_all;
+use crate::runtime::try_all;
 use std::rc::Rc;
 
 /// A backend that lacks only so many of the newest blocks is ordinary, and those are read again in any case.
@@ -31,7 +31,7 @@ impl Pool {
     async fn settle(&self, mut found: Found, wanted: Wanted, audit: &Audit) -> Step {
         while found.is_in_doubt() && found.cut_at.is_none() {
             let doubts = std::mem::take(&mut found.doubts);
-            let checks = try_join_all(doubts.iter().map(|doubt| self.check(doubt))).await?;
+            let checks = try_all(doubts.iter().map(|doubt| self.check(doubt))).await?;
             for (doubt, checks) in doubts.iter().zip(checks) {
                 found = take_news(found, doubt, checks, audit)?;
             }
@@ -58,7 +58,7 @@ impl Pool {
             Part::Retention => return Err(Stop::Narrow(Fetched::Again)),
             Part::Block(number) => return Ok(self.whole_block(answer, number).await?.into_iter().collect()),
         };
-        try_join_all((0..asks).map(|_| self.all(vec![Ask::new(&answer.filter, wanted)]))).await
+        try_all((0..asks).map(|_| self.all(vec![Ask::new(&answer.filter, wanted)]))).await
     }
 
     /// Stops at the first answer that goes further than `answer` did.

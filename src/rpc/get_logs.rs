@@ -12,7 +12,8 @@ use super::route::Route;
 use super::{Method, Pool};
 use crate::chain::Filter;
 use crate::error::{Code, Error, Result};
-use futures::future::{LocalBoxFuture, try_join_all};
+use crate::runtime::try_all;
+use futures::future::LocalBoxFuture;
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -73,7 +74,7 @@ impl Pool {
 
     pub(super) fn all<'a>(&'a self, asks: Vec<Ask<'a>>) -> LocalBoxFuture<'a, Step> {
         Box::pin(async move {
-            let parts = try_join_all(asks.into_iter().map(|ask| self.one(ask))).await?;
+            let parts = try_all(asks.into_iter().map(|ask| self.one(ask))).await?;
             parts.into_iter().try_fold(Found::default(), Found::join).map_err(Stop::Conflict)
         })
     }

@@ -5,7 +5,7 @@ use super::reads::WAVE;
 use super::{Method, Pool, decode};
 use crate::chain::Header;
 use crate::error::{Code, Result};
-use futures::future::try_join_all;
+use crate::runtime::try_all;
 use serde_json::Value;
 
 /// How many heights in a row may have no block.
@@ -78,7 +78,7 @@ impl Pool {
                 // For a height with no block, some nodes give the block before.
                 Result::<_>::Ok(header.filter(|header| header.number == number))
             });
-            headers.extend(try_join_all(asked).await?);
+            headers.extend(try_all(asked).await?);
         }
         Ok(headers)
     }

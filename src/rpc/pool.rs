@@ -6,9 +6,9 @@ use super::route::Route;
 use super::{Endpoint, Method, Network};
 use crate::error::{Code, Result};
 use crate::protocol::EndpointInfo;
-use crate::runtime::{Runtime, Signal};
-use futures::future::join_all;
+use crate::runtime::{Runtime, Signal, try_all};
 use std::cell::{Cell, RefCell};
+use std::convert::Infallible;
 use std::rc::Rc;
 
 /// The heads of several endpoints are compared soon after the start, and then at longer and longer intervals.
@@ -141,14 +141,14 @@ impl Pool {
         self.survey.set((now + interval, interval));
         let new_head = self.new_head.clone();
         self.runtime.spawn(Box::pin(async move {
-            let heads = join_all(links.iter().map(async |link| {
+            let heads = try_all(links.iter().map(async |link| {
                 let learned_enough = {
                     let learned = link.learned.borrow();
                     learned.health.error.is_some() || now < learned.methods[Method::Block as usize].until
                 };
-                if learned_enough { None } else { link.latest().await.ok() }
+                Ok::<_, Infallible>(if learned_enough { None } else { link.latest().await.ok() })
             }));
-            let heads = heads.await;
+            let Ok(heads) = heads.await;
             let Some(best) = heads.iter().flatten().max_by_key(|head| head.number) else { return };
             for (link, head) in links.iter().zip(&heads) {
                 let Some(head) = head else { continue };

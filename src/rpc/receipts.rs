@@ -5,7 +5,7 @@ use super::link::Link;
 use super::parse::read_log_array;
 use super::reads::{WAVE, by_hash};
 use super::{Method, Pool, decode};
-use futures::future::try_join_all;
+use crate::runtime::try_all;
 use serde_json::Value;
 
 impl Pool {
@@ -32,7 +32,7 @@ impl Pool {
         }
         for wave in missing.chunks(WAVE) {
             let asked = wave.iter().map(async |hash| get(Method::Receipt, by_hash(*hash)).await.ok_or(()));
-            receipts.extend(try_join_all(asked).await.ok()?);
+            receipts.extend(try_all(asked).await.ok()?);
         }
         let mut logs = Vec::new();
         for mut receipt in receipts {

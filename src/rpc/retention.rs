@@ -7,7 +7,7 @@ use super::reads::is_about_block;
 use super::refusal::{Cause, Refusal};
 use super::{Method, Pool, exchange};
 use crate::chain::{Filter, Header};
-use futures::future::try_join_all;
+use crate::runtime::try_all;
 use std::rc::Rc;
 
 /// Every node keeps so many of the newest blocks.
@@ -213,6 +213,6 @@ impl Link {
             }
             Ok(())
         });
-        try_join_all(asked).await.map(drop)
+        try_all(asked).await.map(drop)
     }
 }

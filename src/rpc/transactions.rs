@@ -5,7 +5,7 @@ use super::reads::WAVE;
 use super::{Method, Pool, decode};
 use crate::chain::{B256, Transaction};
 use crate::error::{Code, Result};
-use futures::future::try_join_all;
+use crate::runtime::try_all;
 use serde_json::Value;
 
 /// Where a log says that its transaction is.
@@ -21,7 +21,7 @@ impl Pool {
     pub async fn transactions(&self, inclusions: &[Inclusion]) -> Result<Vec<Transaction>> {
         let mut transactions = Vec::with_capacity(inclusions.len());
         for wave in inclusions.chunks(WAVE) {
-            transactions.extend(try_join_all(wave.iter().map(|inclusion| self.included(*inclusion))).await?);
+            transactions.extend(try_all(wave.iter().map(|inclusion| self.included(*inclusion))).await?);
         }
         Ok(transactions)
     }

@@ -1,5 +1,6 @@
 //! Time, randomness and tasks, behind a trait so that tests can run the core in virtual time.
 
+mod all;
 mod background;
 mod lock;
 pub mod memory;
@@ -12,6 +13,7 @@ mod tasks;
 use futures::future::{AbortHandle, Either, LocalBoxFuture, abortable, select};
 use std::pin::pin;
 
+pub use all::try_all;
 pub use background::Background;
 pub use lock::{Guard, Lock};
 pub use pace::{Pace, TURN_WORK};
