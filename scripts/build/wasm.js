@@ -1,17 +1,28 @@
-import { copyFileSync } from 'node:fs'
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { ensureRust, wasmTarget } from '../setup/rust.js'
 import { packageBin, root, run } from '../shell.js'
+import { orderBySimilarity } from './similarity.js'
 import { step } from './step.js'
+import { functionBodies, withFunctionNames } from './wasm-format.js'
 
 const bindings = 'target/bindings'
 const bound = `${bindings}/tabfold_bg.wasm`
+const unordered = 'target/unordered.wasm'
 const shipped = 'dist/tabfold.wasm'
 
-// Browsers compile a function whole when it is first called, and again when any loop in it is hot, so large ones are
-// kept apart. In the order of their names, functions that are alike lie together, and compress better.
-const shrinking = ['-Os', '--one-caller-inline-max-function-size=30', '--reorder-functions-by-name']
+const shrinking = [
+  '-Os',
+  // Browsers compile a function whole when it is first called, and again when any loop in it is hot, so large ones are
+  // kept apart.
+  '--one-caller-inline-max-function-size=30',
+  // Lets small offsets go into loads and stores, on the promise that the first KB of memory is not used. That KB is the
+  // far end of the stack, so at worst a stack overflow traps one KB sooner.
+  '--low-memory-unused',
+  '--strip-debug',
+  '--strip-producers',
+]
 
 // LLVM copies functions into their callers even when it optimises for size. Copying only the very small ones takes a
 // tenth off the download and is as fast, whereas `opt-level = "z"` saves little more and is about a tenth slower.
@@ -27,6 +38,21 @@ function compile(quick) {
   return `target/${wasmTarget}/${quick ? 'debug' : 'release'}/tabfold.wasm`
 }
 
+/** wasm-opt can sort functions by name, so each is named after the place in which it compresses best. */
+function nameByPlace(module) {
+  const names = []
+  for (const [place, index] of orderBySimilarity(functionBodies(module)).entries()) {
+    names[index] = `${place}`.padStart(6, '0')
+  }
+  return withFunctionNames(module, names)
+}
+
+function shrink() {
+  run(packageBin('wasm-opt'), [...shrinking, bound, '-o', unordered])
+  writeFileSync(join(root, unordered), nameByPlace(readFileSync(join(root, unordered))))
+  run(packageBin('wasm-opt'), ['--reorder-functions-by-name', ...shrinking, unordered, '-o', shipped])
+}
+
 export async function buildWasm({ quick }) {
   ensureRust()
   const compiled = compile(quick)
@@ -36,6 +62,6 @@ export async function buildWasm({ quick }) {
   )
   await step('wasm', { inputs: [bound], outputs: [shipped], settings: { quick, shrinking } }, () => {
     if (quick) copyFileSync(join(root, bound), join(root, shipped))
-    else run(packageBin('wasm-opt'), [...shrinking, '--strip-debug', '--strip-producers', bound, '-o', shipped])
+    else shrink()
   })
 }
