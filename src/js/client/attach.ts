@@ -16,7 +16,6 @@ import { onPresence, presence } from './page.js'
 import { readAll, tables } from './reads.js'
 import { Session } from './session.js'
 import { iterate, listen } from './subscriptions.js'
-import { askWallet } from './wallet.js'
 
 /** Listeners that may add or remove listeners while they are called. */
 function audience<Value>() {
@@ -32,6 +31,12 @@ function audience<Value>() {
     },
   }
 }
+
+/** Most apps lend no wallet, and never download the code for it. */
+const loadLender = () =>
+  import('./wallet.js').catch((cause) => {
+    throw failure('MODULE_LOAD_FAILED', `tabfold's code for wallets did not load (${cause}). Reload the page.`)
+  })
 
 /** Makes an `Indexer` of whatever host `dial` reaches. It needs no browser. */
 export async function attach<P>(
@@ -54,6 +59,7 @@ export async function attach<P>(
 
   // The slowest thing first: the worker is found while the processor is fetched.
   const loaded = input == null ? undefined : loadProcessor(input, readModule)
+  const lending = wallets.length > 0 ? loadLender() : undefined
   session ??= new Session(dial)
   const statuses = audience<Status>()
   const repoints = audience<StateMoved>()
@@ -94,7 +100,7 @@ export async function attach<P>(
   const detachAll = () => {
     for (const detach of detachers.splice(0)) detach()
   }
-  await loading.catch((error) => {
+  const [lender] = await Promise.all([lending, loading]).catch((error) => {
     detachAll()
     session.close()
     throw error
@@ -119,7 +125,7 @@ export async function attach<P>(
         detachAll()
         if (status && error.code !== 'CLOSED') showError('halted', error)
       },
-      wallet: (wallet, request) => askWallet(wallets[wallet], request),
+      wallet: (wallet, request) => lender!.askWallet(wallets[wallet], request),
     })
   })
 
