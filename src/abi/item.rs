@@ -42,7 +42,8 @@ pub fn items(abi: &Value, wanted: Wanted) -> Result<Vec<Item>> {
                 return Err(not_an_abi(abi));
             }
             if text.starts_with(['[', '{', '"']) {
-                let parsed = serde_json::from_str(text).map_err(|error| invalid(format!("not valid JSON: {error}")))?;
+                let parsed = serde_json::from_slice(text.as_bytes())
+                    .map_err(|error| invalid(format!("not valid JSON: {error}")))?;
                 return items(&parsed, wanted);
             }
             std::slice::from_ref(abi)

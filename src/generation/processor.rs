@@ -7,6 +7,7 @@ use crate::protocol;
 use crate::runtime::Runtime;
 use crate::store::record::Format;
 use crate::store::{Vault, Write};
+use crate::value::json;
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -72,7 +73,7 @@ impl Builder {
         };
         let program = loading.ok_or_else(too_slow)??;
         let definition = Rc::new(Definition::parse(program.definition())?);
-        let (id, definition_json) = (identify(&module.hash.0, &definition), program.definition().to_string());
+        let (id, definition_json) = (identify(&module.hash.0, &definition), json(program.definition()));
         Ok(Processor { id, definition, definition_json, code: Some((module, program)) })
     }
 
@@ -114,8 +115,8 @@ fn damaged(generation: &str) -> Error {
 }
 
 impl Processor {
-    fn plain(json: &Value) -> Result<Self> {
-        let (definition, definition_json) = (Rc::new(Definition::parse(json)?), json.to_string());
+    fn plain(given: &Value) -> Result<Self> {
+        let (definition, definition_json) = (Rc::new(Definition::parse(given)?), json(given));
         if definition.has_handlers() {
             return Err(Code::InvalidProcessor
                 .error("Handlers run in the worker: pass their module or its URL as `processor`."));

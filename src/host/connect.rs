@@ -5,13 +5,12 @@ use super::identity::{self, Identity};
 use super::{Connection, Host, Stage};
 use crate::error::{Code, Result};
 use crate::generation::{Builder, Processor};
-use crate::hub::json;
 use crate::indexer::{Indexer, Opening, Session, Settings};
 use crate::protocol::{self, Connect, Connected, EndpointSpec, Request};
 use crate::rpc::{Endpoint, Pool};
 use crate::runtime::Tasks;
 use crate::store::{Vault, own_part};
-use crate::value::{Integer, describe};
+use crate::value::{Integer, describe, json};
 use std::rc::Rc;
 
 impl Host {

@@ -2,8 +2,8 @@
 
 use crate::error::{Code, Result};
 use crate::protocol::IndexerInfo;
-use crate::value::reject_undefined;
-use serde_json::{Value, json};
+use crate::value::{json, reject_undefined};
+use serde_json::Value;
 
 const MOST_NAME_BYTES: usize = 256;
 const MOST_PARAMS_BYTES: usize = 64 << 10;
@@ -16,11 +16,11 @@ pub struct Identity {
 
 impl Identity {
     pub fn id(&self) -> String {
-        json!([self.name, self.chain_id, self.params]).to_string()
+        json(&(&self.name, self.chain_id, &self.params))
     }
 
     pub fn of_id(id: &str) -> Option<Self> {
-        let Value::Array(parts) = serde_json::from_str(id).ok()? else { return None };
+        let Value::Array(parts) = serde_json::from_slice(id.as_bytes()).ok()? else { return None };
         let [Value::String(name), chain_id, params] = <[Value; 3]>::try_from(parts).ok()? else { return None };
         Some(Self { name, chain_id: chain_id.as_u64()?, params: Some(params).filter(|params| !params.is_null()) })
     }
@@ -42,7 +42,7 @@ pub fn canonical_params(params: Value) -> Result<Value> {
     reject_undefined(&params, "params").map_err(|place| {
         Code::InvalidOptions.error(format!("`{place}` is undefined. Wait until it is known before you connect."))
     })?;
-    if params.to_string().len() > MOST_PARAMS_BYTES {
+    if json(&params).len() > MOST_PARAMS_BYTES {
         let most = MOST_PARAMS_BYTES >> 10;
         return Err(Code::LimitExceeded
             .error(format!("`params` are at most {most} KiB as JSON. Put the rest in the processor.")));

@@ -1,11 +1,10 @@
 //! The JSON of an answer that is a page, for reads and live queries alike.
 
-use super::json;
 use crate::error::{Code, Error, Result};
 use crate::runtime::Pace;
 use crate::state::limits::{ANSWER_BYTES, READ_WORK};
 use crate::state::{Entity, Page, Row};
-use crate::value::JsonSink;
+use crate::value::{JsonSink, json};
 
 /// Where the state stood when it was read.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,11 @@
 //! Where one event subscription stands. The stream is its queue, so a slow tab costs no memory.
 
+use super::Confirmations;
 use super::answer::array;
-use super::{Confirmations, json};
 use crate::error::{Code, Result};
 use crate::fold::{EventQuery, Scratch};
 use crate::stream::{Given, Position, Run, Stream};
-use crate::value::{read_token, token};
+use crate::value::{json, read_token, token};
 
 /// An item ends with the block that reaches this many events.
 const ITEM_EVENTS: usize = 500;

@@ -16,7 +16,7 @@ mod watch;
 pub use answer::{AsOf, array, page_members, row_page_members, too_large, within_limit};
 pub use events::EventFeed;
 pub use gate::Confirmations;
-pub use port::{Outlet, Port, json};
+pub use port::{Outlet, Port};
 pub use registry::{Asked, Facts, Feed, Hub, Latest};
 pub use rows::{BACKLOG_BYTES, RowFeed};
 pub use transaction::{Fate, TransactionWatch};

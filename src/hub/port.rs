@@ -2,7 +2,6 @@
 
 use crate::error::{Code, Error, Result};
 use crate::protocol::{CREDIT_WINDOW, Message};
-use serde_json::value::RawValue;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -21,14 +20,6 @@ pub struct Outlet {
     suspended_by: Cell<Option<Code>>,
 }
 
-pub fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("reports are plain data")
-}
-
-fn raw(json: &str) -> &RawValue {
-    serde_json::from_str(json).expect("the core writes only whole JSON")
-}
-
 impl Port {
     pub fn new(post: Box<dyn Fn(&str)>) -> Rc<Self> {
         Rc::new(Self { post, frame: RefCell::default() })
@@ -37,13 +28,13 @@ impl Port {
     pub fn push(&self, message: &Message) {
         let frame = &mut *self.frame.borrow_mut();
         frame.push(if frame.is_empty() { b'[' } else { b',' });
-        serde_json::to_writer(frame, message).expect("a Vec takes every write");
+        message.write(frame);
     }
 
     /// Sends the frame, with the answer to request `id` at its end.
     pub fn reply(&self, id: u32, answer: Result<String>) {
         match &answer {
-            Ok(value) => self.push(&Message::Reply { id, value: raw(value) }),
+            Ok(value) => self.push(&Message::Reply { id, value }),
             Err(error) => self.push(&Message::Failed { id, error }),
         }
         self.flush();
@@ -73,13 +64,13 @@ impl Outlet {
 
     /// Tells the tab that the subscription is in force.
     pub fn confirm(&self, value: &str) {
-        self.port.push(&Message::Reply { id: self.id, value: raw(value) });
+        self.port.push(&Message::Reply { id: self.id, value });
     }
 
     pub fn send(&self, item: &str) {
         self.credit.update(|credit| credit.saturating_sub(1));
         self.suspended_by.set(None);
-        self.port.push(&Message::Item { id: self.id, value: raw(item) });
+        self.port.push(&Message::Item { id: self.id, value: item });
     }
 
     /// Tells the tab, once for each cause, that a live query has no answer for now.

@@ -2,12 +2,12 @@
 
 use super::answer::AsOf;
 use super::open_rows::OpenRows;
-use super::{Asked, Confirmations, Facts, Feed, LiveQueries, Outlet, json};
+use super::{Asked, Confirmations, Facts, Feed, LiveQueries, Outlet};
 use crate::error::{Code, Error, Result};
 use crate::fold::Fold;
 use crate::runtime::Pace;
 use crate::state::Query;
-use crate::value::Options;
+use crate::value::{Options, json};
 use serde_json::Value;
 use std::rc::Rc;
 

@@ -4,11 +4,10 @@ use super::reads::Reads;
 use super::{Indexer, Session};
 use crate::error::{Code, Result};
 use crate::generation::{Offer, Slots};
-use crate::hub::json;
 use crate::protocol::{self, HostKind, Request};
 use crate::runtime::{Pending, Tasks};
 use crate::seed;
-use crate::value::{Integer, describe};
+use crate::value::{Integer, describe, json};
 use serde_json::Value;
 use std::rc::Rc;
 

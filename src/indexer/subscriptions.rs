@@ -4,9 +4,10 @@ use super::admission::Need;
 use super::{Indexer, Session, status};
 use crate::error::{Error, Result};
 use crate::fold::Fold;
-use crate::hub::{AsOf, Asked, Facts, Fate, Feed, Latest, Outlet, json};
+use crate::hub::{AsOf, Asked, Facts, Fate, Feed, Latest, Outlet};
 use crate::protocol::{Big, Called, ChainParams, Head, Topic};
 use crate::runtime::Pending;
+use crate::value::json;
 use std::rc::Rc;
 
 impl Indexer {

@@ -3,9 +3,11 @@
 use super::shared;
 use crate::chain::U256;
 use crate::error::Error;
+use crate::value::write_json;
+use serde::de::IgnoredAny;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
+// A `value` is JSON already, so `write` adds it as it is.
 #[derive(serde::Serialize)]
 #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -13,7 +15,8 @@ pub enum Message<'a> {
     Reply {
         id: u32,
         #[cfg_attr(not(target_arch = "wasm32"), ts(type = "unknown"))]
-        value: &'a RawValue,
+        #[serde(skip_serializing)]
+        value: &'a str,
     },
     Failed {
         id: u32,
@@ -27,7 +30,8 @@ pub enum Message<'a> {
     Item {
         id: u32,
         #[cfg_attr(not(target_arch = "wasm32"), ts(type = "unknown"))]
-        value: &'a RawValue,
+        #[serde(skip_serializing)]
+        value: &'a str,
     },
     /// Asks a lent provider. `request` is the JSON text of a JSON-RPC request.
     Wallet {
@@ -42,6 +46,19 @@ pub enum Message<'a> {
     },
 }
 
+impl Message<'_> {
+    pub fn write(&self, out: &mut Vec<u8>) {
+        write_json(out, self);
+        if let Self::Reply { value, .. } | Self::Item { value, .. } = self {
+            debug_assert!(serde_json::from_str::<IgnoredAny>(value).is_ok(), "the core writes only whole JSON");
+            let _closing_brace = out.pop();
+            out.extend_from_slice(b",\"value\":");
+            out.extend_from_slice(value.as_bytes());
+            out.push(b'}');
+        }
+    }
+}
+
 /// A bigint in the tab.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS), ts(type = "bigint"))]
@@ -49,7 +66,7 @@ pub struct Big(pub U256);
 
 impl serde::Serialize for Big {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::json!({ "$bigint": self.0.to_string() }).serialize(serializer)
+        serializer.collect_map([("$bigint", self.0.to_string())])
     }
 }
 

@@ -6,6 +6,7 @@ use super::parse::read_log_array;
 use super::reads::{WAVE, by_hash};
 use super::{Method, Pool, decode};
 use crate::runtime::try_all;
+use crate::value::json;
 use serde_json::Value;
 
 impl Pool {
@@ -39,7 +40,7 @@ impl Pool {
             decode::receipt(&receipt).filter(|receipt| receipt.block_hash == header.hash)?;
             logs.append(receipt["logs"].as_array_mut()?);
         }
-        let blocks = read_log_array(Value::Array(logs).to_string().as_bytes()).ok()?.blocks;
+        let blocks = read_log_array(json(&logs).as_bytes()).ok()?.blocks;
         Some(Found::whole(blocks, ask))
     }
 }

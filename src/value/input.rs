@@ -1,5 +1,6 @@
 //! Reads what users pass in.
 
+use super::json;
 use crate::chain::{Address, B256, U256};
 use serde_json::Value;
 
@@ -102,7 +103,7 @@ pub fn describe(value: &Value) -> String {
         _ if is_undefined(value) => "undefined".to_string(),
         (Some(digits), _) => format!("{digits}n"),
         (_, Some(number)) => number.to_string(),
-        _ => value.to_string(),
+        _ => json(value),
     };
     match text.char_indices().nth(MOST) {
         Some((end, _)) => format!("{}…", &text[..end]),

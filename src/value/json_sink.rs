@@ -1,5 +1,4 @@
-use super::{Integer, Names, Sink, escaped};
-use serde::Serialize;
+use super::{Integer, Names, Sink, escaped, write_json};
 use std::io::Write;
 
 /// Writes a value as tagged JSON.
@@ -29,7 +28,7 @@ impl JsonSink {
                 self.out.push(b',');
             }
             if let Some(names) = &open.names {
-                plain(&mut self.out, &*escaped(&names[open.taken]));
+                write_json(&mut self.out, &*escaped(&names[open.taken]));
                 self.out.push(b':');
             }
             open.taken += 1;
@@ -41,10 +40,6 @@ impl JsonSink {
         self.lead().push(bracket);
         self.open.push(Open { names, taken: 0, written: false });
     }
-}
-
-fn plain(out: &mut Vec<u8>, value: impl Serialize) {
-    serde_json::to_writer(out, &value).expect("a Vec takes every write");
 }
 
 fn formatted(out: &mut Vec<u8>, text: std::fmt::Arguments) {
@@ -64,13 +59,13 @@ impl Sink for JsonSink {
     }
 
     fn bool(&mut self, value: bool) {
-        plain(self.lead(), value);
+        write_json(self.lead(), &value);
     }
 
     fn number(&mut self, value: f64) {
         let name = match value {
-            _ if value.is_finite() && value == value as i64 as f64 => return plain(self.lead(), value as i64),
-            _ if value.is_finite() => return plain(self.lead(), value),
+            _ if value.is_finite() && value == value as i64 as f64 => return write_json(self.lead(), &(value as i64)),
+            _ if value.is_finite() => return write_json(self.lead(), &value),
             f64::INFINITY => "Infinity",
             f64::NEG_INFINITY => "-Infinity",
             _ => "NaN",
@@ -93,7 +88,7 @@ impl Sink for JsonSink {
     }
 
     fn text(&mut self, value: &str) {
-        plain(self.lead(), value);
+        write_json(self.lead(), value);
     }
 
     fn json(&mut self, text: &str) {

@@ -6,6 +6,7 @@
 //! one `$` more.
 
 mod input;
+mod json;
 mod json_sink;
 mod options;
 mod token;
@@ -15,6 +16,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 pub use input::{Integer, address_of, bytes_of, describe, hash_of, is_undefined, reject_undefined};
+pub use json::{json, write_json};
 pub use json_sink::JsonSink;
 pub use options::Options;
 pub use token::{read_token, token};

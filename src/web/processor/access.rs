@@ -10,7 +10,7 @@ use crate::fold::{Definition, Job};
 use crate::runtime::Pending;
 use crate::state::limits::STATE_BYTES;
 use crate::state::{Query, View, Writes};
-use crate::value::Sink;
+use crate::value::{Sink, json};
 use futures::channel::mpsc::UnboundedSender;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -91,7 +91,7 @@ pub struct Refusal(pub String);
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self(serde_json::to_string(&error).expect("an error is plain data"))
+        Self(json(&error))
     }
 }
 

@@ -11,13 +11,12 @@ use crate::runtime::Pending;
 use crate::source::emit_raw;
 use crate::state::Writes;
 use crate::state::limits::ROW_BYTES;
-use crate::value::Sink;
+use crate::value::{Sink, json};
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, unbounded};
 use futures::future::{Either, select};
 use futures::stream::BufferUnordered;
 use js_sys::Promise;
-use serde_json::json;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -38,20 +37,21 @@ pub struct JsHandlers {
     _instance: Rc<Instance>,
 }
 
+/// What the runtime in JavaScript has to know of a definition, as JSON.
+fn layout(definition: &Definition) -> String {
+    let entities = definition.schema.entities().iter().map(|entity| {
+        let fields: Vec<_> = entity.fields.iter().map(|field| (&field.name, field.ty.to_string())).collect();
+        format!(r#"{{"name":{},"fields":{},"key":{}}}"#, json(&entity.name), json(&fields), json(&entity.key))
+    });
+    let entities = entities.collect::<Vec<_>>().join(",");
+    // A route's handler has the route's number, and the one for undecodable logs comes last.
+    let keys: Vec<_> = definition.handler_of.iter().map(Option::as_deref).chain([Some("undecodable")]).collect();
+    format!(r#"{{"entities":[{entities}],"handlers":{},"maxRowBytes":{ROW_BYTES}}}"#, json(&keys))
+}
+
 impl JsHandlers {
     pub(super) fn new(instance: Rc<Instance>, definition: Rc<Definition>) -> Self {
-        let entities = definition.schema.entities().iter().map(|entity| {
-            let fields: Vec<_> = entity.fields.iter().map(|field| json!([field.name, field.ty.to_string()])).collect();
-            json!({ "name": entity.name, "fields": fields, "key": entity.key })
-        });
-        // A route's handler has the route's number, and the one for undecodable logs comes last.
-        let keys = definition.handler_of.iter().map(Option::as_deref).chain([Some("undecodable")]);
-        let layout = json!({
-            "entities": entities.collect::<Vec<_>>(),
-            "handlers": keys.collect::<Vec<_>>(),
-            "maxRowBytes": ROW_BYTES,
-        });
-        let handlers = Rc::new(instance.0.handlers(&layout.to_string()));
+        let handlers = Rc::new(instance.0.handlers(&layout(&definition)));
         let (shared, strays) = (Rc::new(Shared::new(definition.clone())), Rc::<Strays>::default());
         let heard = strays.clone();
         let on_stray = Closure::<dyn FnMut(JsValue)>::new(move |report: JsValue| {

@@ -11,6 +11,7 @@ mod tape;
 use crate::error::{Code, Error, Result};
 use crate::fold::{Definition, Handlers, Loader, Module, Program};
 use crate::runtime::Pending;
+use crate::value::json;
 use alloy_primitives::keccak256;
 use handlers::JsHandlers;
 use serde_json::Value;
@@ -34,7 +35,7 @@ impl Loader for JsLoader {
             let message = format!("The stored code of the processor {url} does not match its hash. Deploy it again.");
             return Box::pin(std::future::ready(Err(Code::ModuleLoadFailed.error(message))));
         }
-        let loading = self.0.load(&const_hex::encode(hash), code, url, params.map(Value::to_string).as_deref());
+        let loading = self.0.load(&const_hex::encode(hash), code, url, params.map(json).as_deref());
         // Made at once, so that a rejection is handled even if nobody waits for it.
         let loading = JsFuture::from(loading);
         Box::pin(async move {

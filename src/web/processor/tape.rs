@@ -8,7 +8,7 @@
 
 use super::dictionary::Dictionary;
 use crate::chain::{Address, B256};
-use crate::value::{Integer, Names, Sink};
+use crate::value::{Integer, Names, Sink, write_json};
 
 const HEADER_CELLS: usize = 11;
 const TAG_BITS: u32 = 4;
@@ -112,7 +112,7 @@ impl Writer<'_> {
     fn shape(&mut self, identity: &Names, names: &[String], constants: &[String]) {
         let next = self.dictionary.shapes.len() as u32;
         let (id, _) = *self.dictionary.shapes.entry(identity.as_ptr() as usize).or_insert_with(|| {
-            serde_json::to_writer(&mut self.tape.new_shapes, &[names, constants]).expect("a Vec takes every write");
+            write_json(&mut self.tape.new_shapes, &[names, constants]);
             self.tape.new_shapes.push(b'\n');
             (next, identity.clone())
         });

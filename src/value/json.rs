@@ -1,0 +1,12 @@
+//! The one way in which JSON text is written. Every other, such as `Value::to_string`, would add its own copy of the
+//! serialiser to the download.
+
+use serde::Serialize;
+
+pub fn write_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(out, value).expect("only plain data is written as JSON");
+}
+
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("only plain data is written as JSON")
+}
