@@ -255,6 +255,18 @@ fn headers_are_batched_as_far_as_the_node_allows() {
 }
 
 #[test]
+fn a_stated_cap_on_batches_is_filled() {
+    let rig = rig();
+    let [server] =
+        rig.serve([Profile { max_batch: 10, batch_refusal: "maximum 10 calls in 1 batch", ..Profile::default() }]);
+    let headers = || rig.run(async |pool| pool.headers(&Vec::from_iter(0..100)).await).unwrap();
+    headers();
+    let before = server.requests.get();
+    assert_eq!(headers().iter().flatten().count(), 100);
+    assert_eq!(server.requests.get() - before, 10);
+}
+
+#[test]
 fn a_missing_finalized_tag_is_remembered() {
     let rig = rig();
     let [server] = rig.serve([Profile { finalized_depth: None, ..Profile::default() }]);

@@ -44,6 +44,7 @@ pub struct Profile {
     pub max_addresses: usize,
     /// 1 where batches are refused.
     pub max_batch: usize,
+    pub batch_refusal: &'static str,
     pub calls_per_second: f64,
     pub wording: Wording,
     /// Cuts an answer at `max_results` and calls it a success.
@@ -84,6 +85,7 @@ impl Default for Profile {
             max_results: usize::MAX,
             max_addresses: usize::MAX,
             max_batch: 100,
+            batch_refusal: "not a request",
             calls_per_second: 1e9,
             wording: Wording::Numbered,
             cuts_silently: false,
@@ -193,7 +195,8 @@ impl Server {
             return Some(Err(TransportError::Unreachable("no connection".into())));
         }
         if request.is_array() && calls.len() > self.profile.borrow().max_batch {
-            return Some(Ok(Response::ok(r#"{"id":null,"error":{"code":-32600,"message":"not a request"}}"#)));
+            let error = json!({ "code": -32600, "message": self.profile.borrow().batch_refusal });
+            return Some(Ok(Response::ok(json!({ "id": null, "error": error }).to_string())));
         }
 
         let (mut status, mut replies) = (200, Vec::new());
