@@ -164,7 +164,7 @@ impl Scan {
     fn with_margins(&self, from: u64, width: u64, max_width: u64, allowance: &Allowance) -> Wanted {
         let (margin, (first, last)) = (self.audit.margin(width), self.bounds);
         let before = margin.min(from - first);
-        let room = max_width.min(allowance.blocks - before);
+        let room = max_width.min(allowance.blocks) - before;
         // The last range needs no margin after it, and is not worth splitting to make room for one.
         let to = if last - from < width.min(room) { last } else { from + width.min(room - margin) - 1 };
         Wanted { from, to, before, after: margin.min(last - to) }

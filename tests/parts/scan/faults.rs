@@ -212,3 +212,16 @@ fn a_slow_early_range_bounds_what_is_fetched_ahead_and_dropping_the_scan_stops_i
     rig.runtime.advance(100_000.0);
     assert_eq!(server.calls("eth_getLogs"), calls);
 }
+
+#[test]
+fn margins_fit_the_cap_of_the_endpoint_that_takes_over() {
+    let rig = Rig::new(1);
+    rig.mine(6000, 1, 1);
+    let [first, _] = rig
+        .serve([Profile { max_blocks: 1000, ..Profile::default() }, Profile { max_blocks: 500, ..Profile::default() }]);
+    first.before(|method, params| match method == "eth_getLogs" && params[0]["fromBlock"].as_str() > Some("0x8") {
+        true => Script::Refuse(200, json!({ "message": "unknown block" })),
+        false => Script::Serve,
+    });
+    rig.sync().unwrap();
+}
