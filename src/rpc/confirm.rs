@@ -33,6 +33,7 @@ impl Pool {
             let doubts = std::mem::take(&mut found.doubts);
             let checks = try_all(doubts.iter().map(|doubt| self.check(doubt))).await?;
             for (doubt, checks) in doubts.iter().zip(checks) {
+                ensure_telling(doubt, &checks).await?;
                 found = take_news(found, doubt, checks, audit)?;
             }
         }
@@ -88,6 +89,22 @@ impl Pool {
         let said = format!("it cuts block {number} at {} logs", answer.size.logs);
         Err(Stop::Failed(answer.link.explain(&Refusal::new(Cause::TooManyResults, said), Method::Logs)))
     }
+}
+
+/// Checks confirm nothing if they come from a backend that lacks the blocks.
+async fn ensure_telling(Doubt { answer, part }: &Doubt, checks: &[Found]) -> Step<()> {
+    let (Part::Start(wanted) | Part::End(wanted, _)) = part else { return Ok(()) };
+    for check in checks.iter().flat_map(|check| &check.answers) {
+        if !check.link.is_shown_to_keep(wanted.from).await {
+            return Err(Stop::Narrow(Fetched::Again));
+        }
+    }
+    let is_wanted = |block| (wanted.from..=wanted.to).contains(&block);
+    let must_have_logs = answer.ends.is_some_and(|(first, last)| is_wanted(first) || is_wanted(last));
+    if must_have_logs && checks.iter().all(|check| check.blocks.is_empty()) {
+        return Err(Stop::Narrow(Fetched::Again));
+    }
+    Ok(())
 }
 
 /// Adds the best of the checks, if it has logs that `found` lacks, and notes what that shows.

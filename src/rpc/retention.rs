@@ -170,11 +170,10 @@ impl Link {
             }
         }
         // The header may be from before a reorg.
-        self.learned.borrow_mut().retention.first_with_logs = u64::MAX;
-        self.read_headers(vec![block]).await?;
-        if self.learned.borrow().retention.first_with_logs > block {
+        if self.header(&format!("{block:#x}")).await.is_ok_and(|header| header.is_some_and(|header| !header.has_logs)) {
             return Ok(Finding::Unknown);
         }
+        self.learned.borrow_mut().retention.first_with_logs = u64::MAX;
         Ok(Finding::Pruned(format!("it gives no logs for block {block}, whose header shows some")))
     }
 

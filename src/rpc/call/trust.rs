@@ -4,6 +4,7 @@
 
 use super::probe::Report;
 use super::{ContractCall, Pin, is_evm_failure, is_passing};
+use crate::rpc::headers::heights_below;
 use crate::rpc::link::Link;
 use crate::rpc::refusal::{Cause, Refusal};
 use crate::runtime::Lock;
@@ -22,6 +23,7 @@ const RECENT_BLOCKS: u64 = 128;
 const OLD_BLOCK_TRUST_MS: f64 = 60_000.0;
 /// Where a node has never run a probe, tests do without after this many tries.
 const MAX_PROBES_NOT_RUN: u8 = 2;
+const EARLIER_HEIGHTS: usize = 6;
 /// No chain is this long, and every node can parse the number.
 const IMPOSSIBLE_NUMBER: u64 = 0x7fff_fff0;
 
@@ -177,8 +179,14 @@ impl Link {
         // It may take only the numbers past its head for the latest, and then it tells one block from another. With
         // hashes that would not do: it would answer for an orphaned block too.
         let Pin::Number(number @ 1..) = pin else { return Ok(Some(Finding::RunsElsewhere)) };
-        let tells_blocks_apart = report.is_before(&latest)
-            || self.probe_block(Pin::Number(number - 1)).await?.is_some_and(|earlier| earlier.is_before(report));
+        let mut tells_blocks_apart = report.is_before(&latest);
+        // A height may have no block, and is then taken for the latest too.
+        for height in heights_below(number).into_iter().take(EARLIER_HEIGHTS) {
+            if !tells_blocks_apart {
+                tells_blocks_apart =
+                    self.probe_block(Pin::Number(height)).await?.is_some_and(|earlier| earlier.is_before(report));
+            }
+        }
         Ok(Some(if tells_blocks_apart { Finding::RunsAtBlock } else { Finding::RunsElsewhere }))
     }
 

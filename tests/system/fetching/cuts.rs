@@ -85,3 +85,18 @@ fn the_logs_of_children_are_not_cut_either() {
     stage.server.profile.replace(cutting(250));
     stage.assert_exact(&stage.connect(&app, json!({})), &app);
 }
+
+#[test]
+fn a_backend_that_lacks_the_blocks_does_not_confirm_a_cut_answer() {
+    let stage = Stage::new(1);
+    stage.mine_transfers(501);
+    stage.node.mine_empty(200);
+    stage.server.profile.replace(Profile { keeps_newest: true, ..cutting(500) });
+    let checks = std::cell::Cell::new(0);
+    rewrite_logs(&stage, move |logs| {
+        if logs.len() == 2 && checks.replace(checks.get() + 1) == 0 {
+            logs.clear();
+        }
+    });
+    assert!(synced(&stage).rows() == stage.expected(&App::default()));
+}

@@ -82,3 +82,26 @@ fn a_bloom_with_every_bit_set_shows_nothing() {
     });
     assert_rows(&stage, &synced(&stage));
 }
+
+#[test]
+fn a_chance_refusal_does_not_pass_for_proof_that_logs_are_kept() {
+    for refused in 0..12 {
+        let stage = Stage::new(1);
+        stage.mine_transfers(500);
+        stage.server.profile.replace(Profile {
+            logs_from: 200,
+            prunes_silently: Some(Absence::Header),
+            ..Profile::default()
+        });
+        let calls = std::cell::Cell::new(0);
+        stage.server.before(move |method, params| {
+            let is_probe = params[0] == "0x1" || (method == "eth_getLogs" && params[0]["address"].is_null());
+            match is_probe && calls.replace(calls.get() + 1) == refused / 2 {
+                true => Script::Refuse(200, json!({ "message": (["no such thing", "unknown block"][refused % 2]) })),
+                false => Script::Serve,
+            }
+        });
+        let tab = stage.connect(&App::default(), json!({}));
+        assert_eq!(tab.synced().unwrap_err()["code"], "HISTORY_PRUNED", "{refused}");
+    }
+}
