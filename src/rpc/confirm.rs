@@ -15,6 +15,8 @@ use std::rc::Rc;
 const ORDINARY_LAG: u64 = 128;
 /// For a block with fewer logs, a mere suspicion is not worth a call for the receipt of each transaction.
 const WORTH_EACH_RECEIPT: u64 = 500;
+/// After so many more checks that confirm nothing, the whole range is asked for again.
+const MOST_VOID_CHECKS: usize = 4;
 
 impl Pool {
     /// Settles the doubts of what [`Pool::logs`] found for `wanted`.
@@ -33,7 +35,6 @@ impl Pool {
             let doubts = std::mem::take(&mut found.doubts);
             let checks = try_all(doubts.iter().map(|doubt| self.check(doubt))).await?;
             for (doubt, checks) in doubts.iter().zip(checks) {
-                ensure_telling(doubt, &checks).await?;
                 found = take_news(found, doubt, checks, audit)?;
             }
         }
@@ -52,24 +53,40 @@ impl Pool {
 
     async fn check(&self, Doubt { answer, part }: &Doubt) -> Step<Vec<Found>> {
         let (wanted, asks) = match *part {
-            Part::Start(wanted) => (wanted, 1),
-            Part::End(wanted, Asks::AtOnce(asks)) => (wanted, asks),
-            Part::End(wanted, Asks::InTurn(asks)) => return self.ask_in_turn(answer, wanted, asks).await,
+            Part::Start(wanted) => (wanted, Asks::AtOnce(1)),
+            Part::End(wanted, asks) => (wanted, asks),
             Part::Retention if answer.link.is_shown_to_keep(answer.wanted.from).await => return Ok(Vec::new()),
             Part::Retention => return Err(Stop::Narrow(Fetched::Again)),
             Part::Block(number) => return Ok(self.whole_block(answer, number).await?.into_iter().collect()),
         };
-        try_all((0..asks).map(|_| self.all(vec![Ask::new(&answer.filter, wanted)]))).await
+        let (at_once, least) = match asks {
+            Asks::AtOnce(asks) => (asks, asks),
+            Asks::InTurn(asks) => (1, asks),
+        };
+        // A check that lacks even the logs that are known has come from a backend without those blocks.
+        let is_wanted = |block| (wanted.from..=wanted.to).contains(&block);
+        let must_have_logs = answer.ends.is_some_and(|(first, last)| is_wanted(first) || is_wanted(last));
+        let last_known = answer.ends.map(|(_, last)| last);
+        let mut checks: Vec<Found> = Vec::new();
+        while checks.len() < least + MOST_VOID_CHECKS {
+            let count = if checks.is_empty() { at_once } else { 1 };
+            checks.extend(try_all((0..count).map(|_| self.ask_again(answer, wanted))).await?);
+            let last_found = checks.iter().filter_map(|check| check.blocks.last()).map(|block| block.number).max();
+            if last_found > last_known || (checks.len() >= least && (last_found.is_some() || !must_have_logs)) {
+                return Ok(checks);
+            }
+        }
+        Err(Stop::Narrow(Fetched::Again))
     }
 
-    /// Stops at the first answer that goes further than `answer` did.
-    async fn ask_in_turn(&self, answer: &Answer, wanted: Wanted, asks: usize) -> Step<Vec<Found>> {
-        let (mut checks, known) = (Vec::new(), answer.ends.map(|(_, last)| last));
-        let goes_further = |check: &Found| check.blocks.last().map(|block| block.number) > known;
-        while checks.len() < asks && !checks.last().is_some_and(goes_further) {
-            checks.push(self.all(vec![Ask::new(&answer.filter, wanted)]).await?);
+    async fn ask_again(&self, answer: &Answer, wanted: Wanted) -> Step {
+        let check = self.all(vec![Ask::new(&answer.filter, wanted)]).await?;
+        for answer in &check.answers {
+            if !answer.link.is_shown_to_keep(wanted.from).await {
+                return Err(Stop::Narrow(Fetched::Again));
+            }
         }
-        Ok(checks)
+        Ok(check)
     }
 
     /// `None` if there is no other way to the block's logs, and no more than a suspicion.
@@ -89,22 +106,6 @@ impl Pool {
         let said = format!("it cuts block {number} at {} logs", answer.size.logs);
         Err(Stop::Failed(answer.link.explain(&Refusal::new(Cause::TooManyResults, said), Method::Logs)))
     }
-}
-
-/// Checks confirm nothing if they come from a backend that lacks the blocks.
-async fn ensure_telling(Doubt { answer, part }: &Doubt, checks: &[Found]) -> Step<()> {
-    let (Part::Start(wanted) | Part::End(wanted, _)) = part else { return Ok(()) };
-    for check in checks.iter().flat_map(|check| &check.answers) {
-        if !check.link.is_shown_to_keep(wanted.from).await {
-            return Err(Stop::Narrow(Fetched::Again));
-        }
-    }
-    let is_wanted = |block| (wanted.from..=wanted.to).contains(&block);
-    let must_have_logs = answer.ends.is_some_and(|(first, last)| is_wanted(first) || is_wanted(last));
-    if must_have_logs && checks.iter().all(|check| check.blocks.is_empty()) {
-        return Err(Stop::Narrow(Fetched::Again));
-    }
-    Ok(())
 }
 
 /// Adds the best of the checks, if it has logs that `found` lacks, and notes what that shows.

@@ -14,7 +14,6 @@ use crate::chain::Filter;
 use crate::error::{Code, Error, Result};
 use crate::runtime::try_all;
 use futures::future::LocalBoxFuture;
-use serde_json::Value;
 use std::rc::Rc;
 
 /// A node that says it lacks a block of a range this wide may mean that the range is too wide.
@@ -220,7 +219,7 @@ impl Link {
         let mut params = ask.filter.to_json();
         params.insert("fromBlock".into(), format!("{:#x}", ask.from).into());
         params.insert("toBlock".into(), format!("{:#x}", ask.to).into());
-        match self.call(Method::Logs, format!("[{}]", Value::Object(params))).await? {
+        match self.call(Method::Logs, crate::value::json(&[params])).await? {
             Outcome::Logs(logs) => logs.map_err(invalid),
             Outcome::Json(_) => Err(invalid("the result is not a list of logs")),
         }
