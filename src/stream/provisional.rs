@@ -93,10 +93,14 @@ impl Provisional {
         self.spans.iter().find(|span| matches!(span.pass, SILENCE | DISCREDITED)).map(|span| span.from)
     }
 
-    /// The clock of the worker that stored them may have been ahead of this one's.
+    /// The clock of the worker that stored them may have been ahead of this one's, or behind it.
     pub fn note_opening(&mut self, now: f64) {
         for span in &mut self.spans {
             (span.first_read, span.last_read) = (span.first_read.min(now), span.last_read.min(now));
+            // A silence has only this one long wait, so it is sat out on one clock.
+            if span.pass == SILENCE_AGAIN {
+                (span.first_read, span.last_read) = (now, now);
+            }
         }
     }
 

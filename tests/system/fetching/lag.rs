@@ -82,3 +82,24 @@ fn logs_that_come_long_after_their_headers_are_all_found_under_instant_finality(
         assert!(tab.rows() == stage.expected(&App::default()), "{delay_ms} ms late, {max_blocks} a call");
     }
 }
+
+#[test]
+fn a_clock_that_is_set_forward_does_not_cut_short_the_wait_for_a_silence() {
+    let stage = Stage::new(1);
+    stage.mine_transfers(10);
+    stage.runtime.advance(3_600_000.0);
+    stage.node.mine_empty(1_000);
+    stage.runtime.advance(3_600_000.0);
+    stage.mine_transfers(1);
+    withhold(&stage, |log| number(&log["blockNumber"]) > 5);
+    let first = synced(&stage);
+    stage.runtime.advance(3_000.0);
+    drop(first);
+    stage.runtime.move_wall_clock(3_600_000.0);
+    stage.crash();
+    let tab = synced(&stage);
+    stage.runtime.advance(3_000.0);
+    tell_the_truth(&stage);
+    stage.runtime.advance(20_000.0);
+    assert_rows(&stage, &tab);
+}
