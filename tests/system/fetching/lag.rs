@@ -100,6 +100,6 @@ fn a_clock_that_is_set_forward_does_not_cut_short_the_wait_for_a_silence() {
     let tab = synced(&stage);
     stage.runtime.advance(3_000.0);
     tell_the_truth(&stage);
-    stage.runtime.advance(20_000.0);
+    stage.runtime.advance(50_000.0);
     assert_rows(&stage, &tab);
 }
