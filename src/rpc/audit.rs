@@ -172,6 +172,7 @@ impl Audit {
             let (end, silence) = state.judge_end(&answer, density, lag);
             let retention = (!answer.link.keeps(answer.wanted.from)).then_some(Part::Retention);
             let parts = [retention, state.judge_block(&answer), end, state.judge_start(&answer)];
+            answer.is_checked.set(parts.iter().all(Option::is_none));
             found.doubts.extend(parts.into_iter().flatten().map(|part| Doubt { answer: answer.clone(), part }));
             found.silences.extend(silence);
         }

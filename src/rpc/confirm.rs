@@ -37,6 +37,7 @@ impl Pool {
             for (doubt, checks) in doubts.iter().zip(checks) {
                 found = take_news(found, doubt, checks, audit)?;
             }
+            doubts.iter().for_each(|doubt| doubt.answer.is_checked.set(true));
         }
         let Some(cut_at) = found.cut_at else { return Ok(found) };
         // Other filters have doubts and highest blocks of their own, so only a lone answer's start can be kept.

@@ -78,6 +78,10 @@ impl Cuts {
         }
     }
 
+    pub fn forget_ties(&mut self) {
+        self.ties = 0;
+    }
+
     /// Whether it is just the size at which the last answer was cut.
     pub fn is_at_cap(&self, size: Size) -> bool {
         self.caught

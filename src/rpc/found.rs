@@ -5,6 +5,7 @@ use super::cuts::{Size, Suspicion};
 use super::link::Link;
 use super::parse::Logs;
 use crate::chain::{B256, Block, Filter, merge_blocks};
+use std::cell::Cell;
 use std::rc::Rc;
 
 /// The blocks from `from` to `to`, and how many more to ask for on each side. An answer vouches only for the blocks
@@ -51,6 +52,17 @@ pub struct Answer {
     pub busy: u64,
     pub size: Size,
     pub suspicion: Suspicion,
+    /// Its doubts have been settled, or it had none.
+    pub is_checked: Cell<bool>,
+}
+
+impl Drop for Answer {
+    /// A size becomes usual by being found whole again and again, so a check that was abandoned must not count.
+    fn drop(&mut self) {
+        if self.suspicion == Suspicion::Record && !self.is_checked.get() {
+            self.link.learned.borrow_mut().limits.cuts.forget_ties();
+        }
+    }
 }
 
 #[derive(Default)]
@@ -83,7 +95,7 @@ impl Found {
         learned.limits.served(ask.to - ask.from + 1, size.logs);
         let (suspicion, busy) = (learned.limits.cuts.see(size), blocks.len() as u64);
         let (link, filter, wanted) = (link.clone(), ask.filter.clone(), ask.wanted);
-        let answer = Answer { link, filter, wanted, ends, busy, size, suspicion };
+        let answer = Answer { link, filter, wanted, ends, busy, size, suspicion, is_checked: Cell::new(false) };
         Self { most: size.logs, answers: vec![Rc::new(answer)], ..Self::of(blocks, wanted) }
     }
 

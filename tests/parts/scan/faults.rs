@@ -225,3 +225,21 @@ fn margins_fit_the_cap_of_the_endpoint_that_takes_over() {
     });
     rig.sync().unwrap();
 }
+
+#[test]
+fn cut_answers_whose_checks_all_failed_earn_no_trust() {
+    let rig = Rig::new(1);
+    rig.mine(60, 1, 1);
+    let [server] =
+        rig.serve([Profile { max_results: 50, cuts_silently: true, keeps_newest: true, ..Profile::default() }]);
+    server.before(|method, params| match method == "eth_getLogs" && params[0]["toBlock"] != "0x3c" {
+        true => Script::Refuse(401, json!({ "message": "who are you" })),
+        false => Script::Serve,
+    });
+    for _ in 0..12 {
+        assert!(rig.sync().is_err());
+        rig.runtime.advance(120_000.0);
+    }
+    server.before(|_, _| Script::Serve);
+    rig.sync().unwrap();
+}
