@@ -78,6 +78,8 @@ describe('the browser driver', () => {
 
     expect(await browser.killWorkers(second)).toBe(1)
     await expect.poll(() => second.run(() => probe.workers())).toEqual([])
+    // Firefox can go on handing out a closed worker for as long as a page holds on to it.
+    await second.reload()
     await expect.poll(() => second.run(attach)).toBe(1)
   })
 
