@@ -23,8 +23,8 @@ pub struct Retention {
     headers_from: u64,
     /// The lowest block whose header showed that it has logs.
     first_with_logs: u64,
-    /// It has answered with success for blocks that it has pruned.
-    prunes_silently: bool,
+    /// The highest block that it was found to have pruned, though it answers for it with success.
+    pruned_at: Option<u64>,
     /// Some look has ended in a refusal, so the next ones come before their requests.
     has_failed: bool,
     /// How often in a row it has refused to give all the logs of a block.
@@ -37,7 +37,7 @@ impl Default for Retention {
             logs_from: u64::MAX,
             headers_from: u64::MAX,
             first_with_logs: u64::MAX,
-            prunes_silently: false,
+            pruned_at: None,
             has_failed: false,
             refusals: 0,
         }
@@ -95,6 +95,8 @@ impl Link {
         if self.keeps(from) {
             return Ok(());
         }
+        // Some chains have no block 0, and none has logs in it.
+        let from = from.max(1);
         let outcome = self.probe_retention(from).await.and_then(|finding| self.conclude(from, finding, has_others));
         self.learned.borrow_mut().retention.has_failed |= outcome.is_err();
         outcome
@@ -102,11 +104,18 @@ impl Link {
 
     fn conclude(&self, from: u64, finding: Finding, has_others: bool) -> Result<(), Refusal> {
         let retention = &mut self.learned.borrow_mut().retention;
+        // A backend that was in trouble looks pruned for a while. A better finding for the same blocks clears its name.
+        if !matches!(finding, Finding::Pruned(_)) || retention.logs_from <= from {
+            retention.pruned_at.take_if(|pruned| from <= *pruned);
+        }
         // Where another endpoint can serve, one that is known to prune gets no benefit of the doubt.
-        let needs_proof = retention.prunes_silently && has_others;
+        let needs_proof = retention.pruned_at.is_some() && has_others;
         let cause = match finding {
             _ if retention.logs_from <= from => return Ok(()),
-            Finding::Pruned(cause) => cause,
+            Finding::Pruned(cause) => {
+                retention.pruned_at = retention.pruned_at.max(Some(from));
+                cause
+            }
             Finding::Kept(block) if block > from && needs_proof => {
                 retention.logs_from = retention.logs_from.min(block);
                 format!("its logs begin somewhere before block {block}")
@@ -117,7 +126,6 @@ impl Link {
                 return Ok(());
             }
         };
-        retention.prunes_silently = true;
         Err(Refusal::new(Cause::Pruned, cause))
     }
 
@@ -128,8 +136,6 @@ impl Link {
 
     /// Looks for a block at or soon after `from` that must have logs, and asks for all of them.
     async fn probe_retention(self: &Rc<Self>, from: u64) -> Result<Finding, Refusal> {
-        // Some chains have no block 0, and none has logs in it.
-        let from = from.max(1);
         let first_with_logs = || self.learned.borrow().retention.first_with_logs;
         let newest = self.learned.borrow().head.unwrap_or(0).saturating_sub(ALWAYS_KEPT).max(from);
         let mut samples = Vec::new();
@@ -158,7 +164,7 @@ impl Link {
 
     /// `block` has logs.
     async fn probe_logs(self: &Rc<Self>, block: u64) -> Result<Finding, Refusal> {
-        let tries = if self.learned.borrow().retention.prunes_silently { 1 } else { TRIES };
+        let tries = if self.learned.borrow().retention.pruned_at.is_some() { 1 } else { TRIES };
         for tried in 0..tries {
             if tried > 0 {
                 self.runtime.sleep(TRY_INTERVAL).await;

@@ -105,3 +105,18 @@ fn a_chance_refusal_does_not_pass_for_proof_that_logs_are_kept() {
         assert_eq!(tab.synced().unwrap_err()["code"], "HISTORY_PRUNED", "{refused}");
     }
 }
+
+#[test]
+fn an_archive_that_looked_pruned_for_a_while_is_used_again() {
+    let stage = Stage::new(1);
+    stage.mine_transfers(500);
+    let pruned = Profile { logs_from: 200, prunes_silently: Some(Absence::Null), ..Profile::default() };
+    stage.server.profile.replace(pruned.clone());
+    let options = with_archive(&stage);
+    let archive = stage.node.serve(ARCHIVE, pruned);
+    let tab = stage.connect(&App::default(), options);
+    assert_eq!(tab.synced().unwrap_err()["code"], "HISTORY_PRUNED");
+    archive.profile.replace(Profile::default());
+    stage.runtime.advance(120_000.0);
+    stage.assert_exact(&tab, &App::default());
+}
