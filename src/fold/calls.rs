@@ -10,7 +10,7 @@ use crate::chain::{Address, B256};
 use crate::error::{Error, Result};
 use crate::rpc::{CallOutcome, Pool};
 use crate::runtime::Pending;
-use crate::store::{Vault, Write};
+use crate::store::{Database, Write};
 use crate::stream::Stream;
 use answers::Answers;
 use provisional::Provisional;
@@ -25,7 +25,7 @@ const CHECK_INTERVAL_MS: f64 = 1_000.0;
 
 /// One fold's calls. Answers are stored with its stream and go with it; the other streams' answers serve too.
 pub struct CallCache {
-    pub(super) vault: Rc<Vault>,
+    pub(super) database: Rc<Database>,
     /// What announces the step under way, where strikes are counted.
     pub(super) mark: RefCell<Option<Write>>,
     answers: Rc<Answers>,
@@ -48,13 +48,13 @@ enum Found {
 }
 
 impl CallCache {
-    pub fn new(vault: Rc<Vault>, pool: Rc<Pool>, own: &str, all: &[String]) -> Rc<Self> {
+    pub fn new(database: Rc<Database>, pool: Rc<Pool>, own: &str, all: &[String]) -> Rc<Self> {
         let streams = [own].into_iter().chain(all.iter().map(String::as_str).filter(|digest| *digest != own));
         let streams: Vec<_> = streams.map(String::from).collect();
-        let answers = Answers::of(&vault, pool);
+        let answers = Answers::of(&database, pool);
         answers.note_streams(&streams);
         let (mark, provisional, group, read_ahead, under_way, trouble) = Default::default();
-        Rc::new(Self { vault, answers, provisional, streams, mark, group, read_ahead, under_way, trouble })
+        Rc::new(Self { database, answers, provisional, streams, mark, group, read_ahead, under_way, trouble })
     }
 
     /// Must come before any call.
@@ -72,13 +72,13 @@ impl CallCache {
 
     /// Waits out every failure of the nodes and of storage.
     async fn answer(&self, call: Call) -> CallOutcome {
-        let runtime = &self.vault.runtime;
+        let runtime = &self.database.runtime;
         let (mut failures, has_waited) = (0, Cell::new(false));
         loop {
             let answer = self.try_answer(&call, &has_waited).await;
             let at = |error: &Error| error.clone().at(&format!("`read` at block {}", call.block));
             if has_waited.get() && self.trouble.replace(answer.as_ref().err().map(at)) != *self.trouble.borrow() {
-                self.vault.changed.raise();
+                self.database.changed.raise();
             }
             match answer {
                 Ok(Some(outcome)) => {
@@ -123,7 +123,7 @@ impl CallCache {
                 Found::Final(outcome) => {
                     // Were this write lost, the node would be asked again.
                     let put = Write::Put(call.final_key(&self.streams[0]), call.final_record(&outcome));
-                    drop(self.vault.commit(&[put]));
+                    drop(self.database.commit(&[put]));
                     return Ok(Some(outcome));
                 }
                 Found::Provisional(outcome) => provisional.add(call, outcome),
@@ -136,7 +136,7 @@ impl CallCache {
         let own = &self.streams[0];
         if self.group.replace(Some((epoch, call.group()))) != Some((epoch, call.group())) {
             self.read_ahead.take();
-            let records = self.vault.scan(record::group_prefix(own, call.group())).await;
+            let records = self.database.scan(record::group_prefix(own, call.group())).await;
             if self.answers.is_epoch(epoch) {
                 self.read_ahead.replace(records);
             }
@@ -147,7 +147,7 @@ impl CallCache {
         // All reads start at once. The first of them in this order that has an answer decides.
         let final_keys = self.streams.iter().map(|stream| call.final_key(stream));
         let provisional_keys = self.streams[1..].iter().flat_map(|stream| call.provisional_keys(stream));
-        let reads: Vec<_> = final_keys.chain(provisional_keys).map(|key| self.vault.get(key)).collect();
+        let reads: Vec<_> = final_keys.chain(provisional_keys).map(|key| self.database.get(key)).collect();
         for (index, read) in reads.into_iter().enumerate() {
             let Some(outcome) = read.await.and_then(|stored| record::outcome_in(&stored)) else { continue };
             return Some(match index {
@@ -197,7 +197,7 @@ impl Fold {
     }
 
     pub(super) async fn keep_checking_answers(&self) {
-        let (provisional, runtime) = (self.calls.provisional(), &self.vault.runtime);
+        let (provisional, runtime) = (self.calls.provisional(), &self.database.runtime);
         if !self.definition.has_handlers() {
             return;
         }

@@ -66,7 +66,7 @@ impl Stride {
 impl Fold {
     /// Starts at `seen`, and moves it to the end of all that it reads. Fails with the block at which a handler failed.
     pub(super) async fn draft(&self, seen: &Cell<Position>, undoable_from: u64) -> Result<Draft, (u64, Error)> {
-        let (runtime, from, handlers) = (&self.vault.runtime, seen.get().next, self.handlers.borrow().clone());
+        let (runtime, from, handlers) = (&self.database.runtime, seen.get().next, self.handlers.borrow().clone());
         let is_history = from < undoable_from;
         let time = (self.release_time.get() * TIME_A_RELEASE).clamp(*DRAFT_TIME.start(), *DRAFT_TIME.end());
         let deadline = runtime.now() + time;
@@ -115,10 +115,10 @@ impl Fold {
 
     /// Lets other tasks run, and waits for a fetcher that is only a little behind. An app that pushes may be waiting for the fold.
     async fn more_comes(&self, next: u64, deadline: f64) -> bool {
-        let (runtime, has_more) = (&self.vault.runtime, || self.stream.next() > next);
+        let (runtime, has_more) = (&self.database.runtime, || self.stream.next() > next);
         runtime.pause().await;
         if !has_more() && self.stream.is_current() == Some(false) && !self.stream.is_pushed() {
-            runtime.within(deadline - runtime.now(), self.vault.changed.until(|| has_more().then_some(()))).await;
+            runtime.within(deadline - runtime.now(), self.database.changed.until(|| has_more().then_some(()))).await;
         }
         has_more() && runtime.now() < deadline
     }
@@ -139,13 +139,13 @@ impl Fold {
             is_history,
             state: self.state.clone(),
             calls: Rc::new(self.calls.clone()),
-            runtime: self.vault.runtime.clone(),
-            wake: self.vault.changed.clone(),
+            runtime: self.database.runtime.clone(),
+            wake: self.database.changed.clone(),
         };
         let outcome = handlers.run(job).await;
         if self.strikes.is_careful() {
             // A worker that a handler has told to close gets no further task.
-            self.vault.runtime.pause().await;
+            self.database.runtime.pause().await;
         }
         if let Some(failure) = outcome.failure {
             return Err(self.explain(chunk, failure));

@@ -95,8 +95,8 @@ impl EventQuery {
             {
                 return Ok(self.cut_to_a_turn(run, backwards));
             }
-            let repaired = fold.vault.changed.until(|| fold.stream.hole().is_none().then_some(()));
-            if fold.vault.runtime.within(REPAIR_PATIENCE, repaired).await.is_none() {
+            let repaired = fold.database.changed.until(|| fold.stream.hole().is_none().then_some(()));
+            if fold.database.runtime.within(REPAIR_PATIENCE, repaired).await.is_none() {
                 let message =
                     "Stored logs were damaged and have not been fetched again yet. Connect an endpoint, and try again.";
                 return Err(Code::StorageFailed.error(message));
@@ -186,7 +186,7 @@ impl EventQuery {
             }
             range = if paging.descending { range.start..run.from } else { run.end..range.end };
             if !range.is_empty() {
-                fold.vault.runtime.pause().await;
+                fold.database.runtime.pause().await;
             }
         }
         Ok(EventPage { events, next: None, end })

@@ -15,7 +15,7 @@ mod trail;
 use crate::chain::B256;
 use crate::error::Error;
 use crate::state::{Commit, State};
-use crate::store::Vault;
+use crate::store::Database;
 use crate::stream::{Given, LEAST_WINDOW, Position, Stream};
 use futures::future::{LocalBoxFuture, join3};
 use std::cell::{Cell, Ref, RefCell};
@@ -60,7 +60,7 @@ pub struct Fold {
     pub id: String,
     pub definition: Rc<Definition>,
     pub stream: Rc<Stream>,
-    vault: Rc<Vault>,
+    database: Rc<Database>,
     calls: Rc<CallCache>,
     observer: Observer,
     state: Rc<RefCell<State>>,
@@ -94,9 +94,9 @@ impl Fold {
         calls: Rc<CallCache>,
         observer: Observer,
     ) -> Result<Rc<Self>, Error> {
-        let vault = calls.vault.clone();
+        let database = calls.database.clone();
         let (restored, strikes, stream) =
-            join3(saving::restore(&vault, &id, &definition), strikes::Strikes::load(&vault, &id), stream).await;
+            join3(saving::restore(&database, &id, &definition), strikes::Strikes::load(&database, &id), stream).await;
         calls.attach(&stream);
         let (state, progress) =
             restored?.unwrap_or_else(|| (State::new(definition.schema.clone()), saving::Progress::default()));
@@ -117,7 +117,7 @@ impl Fold {
             id,
             definition,
             stream,
-            vault,
+            database,
             calls,
             observer,
             strikes,
@@ -129,9 +129,9 @@ impl Fold {
     pub async fn run(self: Rc<Self>) {
         let folding = async {
             loop {
-                let changed = self.vault.changed.next();
+                let changed = self.database.changed.next();
                 match self.step().await {
-                    Step::Advanced => self.vault.runtime.pause().await,
+                    Step::Advanced => self.database.runtime.pause().await,
                     Step::Level | Step::Blocked | Step::Stopped => changed.await,
                 }
             }
@@ -144,7 +144,7 @@ impl Fold {
             Ok(handlers) => drop((self.handlers.replace(Some(handlers.into())), self.frozen.take())),
             Err(error) => drop(self.frozen.replace(Some(error))),
         }
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     pub fn lacks_handlers(&self) -> bool {

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::runtime::{Pace, Signal, TURN_WORK, unless};
 use crate::state::{Manifest, NotRestored, Restoring, State};
 use crate::store::record::Format;
-use crate::store::{Vault, Write};
+use crate::store::{Database, Write};
 use crate::stream::Position;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
@@ -52,18 +52,20 @@ pub fn prefix(generation: &str) -> String {
 }
 
 /// The last block folded and the bytes stored, without opening the fold.
-pub async fn stored_progress(vault: &Rc<Vault>, generation: &str) -> (Option<u64>, u64) {
-    load_progress(vault, generation).await.map_or((None, 0), |progress| (progress.indexed, progress.manifest.bytes()))
+pub async fn stored_progress(database: &Rc<Database>, generation: &str) -> (Option<u64>, u64) {
+    load_progress(database, generation)
+        .await
+        .map_or((None, 0), |progress| (progress.indexed, progress.manifest.bytes()))
 }
 
 /// `None` if nothing is stored, or if any of it is damaged. An error if it does not fit in memory.
 pub async fn restore(
-    vault: &Rc<Vault>,
+    database: &Rc<Database>,
     generation: &str,
     definition: &Definition,
 ) -> Result<Option<(State, Progress)>> {
-    let Some(progress) = load_progress(vault, generation).await else { return Ok(None) };
-    match Box::pin(read_state(vault, &state_prefix(generation), definition, &progress.manifest)).await {
+    let Some(progress) = load_progress(database, generation).await else { return Ok(None) };
+    match Box::pin(read_state(database, &state_prefix(generation), definition, &progress.manifest)).await {
         Ok(state) => Ok(Some((state, progress))),
         Err(NotRestored::Damaged) => Ok(None),
         Err(NotRestored::NoRoom(error)) => Err(error),
@@ -71,7 +73,7 @@ pub async fn restore(
 }
 
 async fn read_state(
-    vault: &Rc<Vault>,
+    database: &Rc<Database>,
     prefix: &str,
     definition: &Definition,
     manifest: &Manifest,
@@ -79,13 +81,13 @@ async fn read_state(
     let mut groups = vec![prefix.to_string()];
     if manifest.bytes() > MOST_READ_AT_ONCE {
         // Records are numbered in hex, so at most sixteen share all but the last character of their keys.
-        groups = vault.keys(prefix.to_string()).await;
+        groups = database.keys(prefix.to_string()).await;
         groups.iter_mut().for_each(|key| _ = key.pop());
         groups.dedup();
     }
     let (pace, mut restoring) =
-        (Pace::in_turns(&vault.runtime), Restoring::new(definition.schema.clone(), prefix, manifest));
-    let mut reads = groups.into_iter().map(|group| vault.scan(group));
+        (Pace::in_turns(&database.runtime), Restoring::new(definition.schema.clone(), prefix, manifest));
+    let mut reads = groups.into_iter().map(|group| database.scan(group));
     let mut next = reads.next();
     while let Some(read) = next {
         let records = read.await;
@@ -96,8 +98,8 @@ async fn read_state(
     restoring.finish(&pace).await
 }
 
-async fn load_progress(vault: &Rc<Vault>, generation: &str) -> Option<Progress> {
-    PROGRESS.decode(&vault.get(progress_key(generation)).await?)
+async fn load_progress(database: &Rc<Database>, generation: &str) -> Option<Progress> {
+    PROGRESS.decode(&database.get(progress_key(generation)).await?)
 }
 
 fn progress_key(generation: &str) -> String {
@@ -141,12 +143,12 @@ impl Fold {
     pub fn save_last(&self) {
         let pace = Pace::one_turn(LAST_CHECKPOINT_WORK);
         if self.saving.is_behind() && self.checkpoint(&pace, false).now_or_never() == Some(true) {
-            drop(self.vault.commit(&self.saving.backlog.take()));
+            drop(self.database.commit(&self.saving.backlog.take()));
         }
     }
 
     pub(super) async fn keep_saving(&self) {
-        let (saving, changed, runtime) = (&self.saving, &self.vault.changed, &self.vault.runtime);
+        let (saving, changed, runtime) = (&self.saving, &self.database.changed, &self.database.runtime);
         loop {
             changed.until(|| saving.is_behind().then_some(())).await;
             runtime.within(INTERVAL, changed.until(|| self.must_save().then_some(()))).await;
@@ -183,11 +185,11 @@ impl Fold {
 
     /// False if that fails.
     fn store<'a>(&'a self, writes: &[Write]) -> LocalBoxFuture<'a, bool> {
-        let stored = self.vault.commit(writes);
+        let stored = self.database.commit(writes);
         Box::pin(async move {
             let Err(error) = stored.await else { return true };
             self.saving.trouble.replace(Some(error));
-            self.vault.changed.raise();
+            self.database.changed.raise();
             false
         })
     }

@@ -8,11 +8,11 @@ use std::rc::Rc;
 impl Fold {
     /// If the work outlasts `turn`, its end counts as a change to the indexer.
     pub fn in_background<T: 'static>(&self, turn: &Pace, work: impl FnOnce(Rc<Pace>) -> Pending<T>) -> Background<T> {
-        Background::start(&self.vault.runtime, &self.vault.changed, turn, work)
+        Background::start(&self.database.runtime, &self.database.changed, turn, work)
     }
 
     pub fn now(&self) -> f64 {
-        self.vault.runtime.now()
+        self.database.runtime.now()
     }
 
     /// Await this before taking a snapshot of the state.
@@ -33,7 +33,7 @@ impl Fold {
     pub(super) async fn build_indexes(&self) {
         while self.state().lacks_an_index() {
             let snapshot = self.state().snapshot(u64::MAX);
-            Box::pin(snapshot.build_indexes(&Pace::in_turns(&self.vault.runtime))).await;
+            Box::pin(snapshot.build_indexes(&Pace::in_turns(&self.database.runtime))).await;
         }
     }
 }

@@ -60,7 +60,7 @@ impl Fold {
             Ok(draft)
         };
         // A `read` at an orphaned block may never be answered.
-        let drafted = unless(self.vault.changed.until(outdated), drafting).await;
+        let drafted = unless(self.database.changed.until(outdated), drafting).await;
         match drafted.filter(|_| outdated().is_none()) {
             Some(Ok(draft)) if draft.end == from => return Step::Blocked,
             Some(Ok(draft)) => self.apply(draft, undoable_from, seen.get()),
@@ -107,7 +107,7 @@ impl Fold {
             (self.observer)(self, Effect::Retracted { from, commits: commits.as_deref() });
         }
         self.saving.note_change(hit);
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     fn undoable_from(&self) -> u64 {
@@ -118,13 +118,13 @@ impl Fold {
     pub(super) fn stop_at(&self, block: u64, error: Error) {
         self.forget_rows();
         self.halt.replace(Some((block, error)));
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     #[inline(never)]
     fn apply(&self, draft: Draft, undoable_from: u64, seen: Position) {
         let Draft { from, mut end, mut trail, writes } = draft;
-        let (started, mut commits) = (self.vault.runtime.now(), Vec::new());
+        let (started, mut commits) = (self.database.runtime.now(), Vec::new());
         for (block, writes) in writes {
             let applied = self.state.borrow_mut().apply(block, writes, block >= undoable_from);
             match applied {
@@ -137,7 +137,7 @@ impl Fold {
             }
         }
         let rows = commits.iter().map(|commit| commit.changes.len()).sum();
-        self.rows_a_task.measure(rows, self.vault.runtime.now() - started);
+        self.rows_a_task.measure(rows, self.database.runtime.now() - started);
 
         trail.truncate(end);
         let blocks = &trail.blocks;
@@ -155,7 +155,7 @@ impl Fold {
             self.version.update(|version| version + 1);
             (self.observer)(self, Effect::Applied { trail: &trail, commits: &commits, moves: &moves });
         }
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     fn count_undecodable(&self, blocks: &[u64]) {

@@ -7,7 +7,7 @@ use super::{CallCache, Fold, prefix};
 use crate::error::{Code, Error};
 use crate::runtime::{Guard, Lock};
 use crate::store::record::Format;
-use crate::store::{Vault, Write};
+use crate::store::{Database, Write};
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -42,8 +42,8 @@ fn key(generation: &str) -> String {
 }
 
 impl Strikes {
-    pub async fn load(vault: &Rc<Vault>, generation: &str) -> Self {
-        let earlier: Option<Attempt> = vault.get(key(generation)).await.and_then(|stored| ATTEMPT.decode(&stored));
+    pub async fn load(database: &Rc<Database>, generation: &str) -> Self {
+        let earlier: Option<Attempt> = database.get(key(generation)).await.and_then(|stored| ATTEMPT.decode(&stored));
         Self { careful: Cell::new(earlier.is_some()), earlier: Cell::new(earlier) }
     }
 
@@ -84,18 +84,18 @@ impl Fold {
             return None;
         }
         // So that the next worker starts from this very block.
-        self.vault.changed.until(|| (self.is_saved() || self.saving.trouble().is_some()).then_some(())).await;
+        self.database.changed.until(|| (self.is_saved() || self.saving.trouble().is_some()).then_some(())).await;
         let (block, given_end) = (self.next(), self.given.borrow().end());
         let earlier = self.strikes.earlier.get().filter(|earlier| earlier.block >= given_end);
         let attempt = Attempt { block, count: earlier.map_or(0, |earlier| earlier.count) + 1 };
         if attempt.count >= MOST_STRIKES {
-            self.vault.runtime.sleep(QUIET).await;
+            self.database.runtime.sleep(QUIET).await;
         }
-        let turn = self.vault.runtime.within(TURN_PATIENCE, TURN.with(Rc::clone).acquire()).await;
+        let turn = self.database.runtime.within(TURN_PATIENCE, TURN.with(Rc::clone).acquire()).await;
         let announced = Announced { fold: self, turn };
         let mark = Write::Put(key(&self.id), ATTEMPT.encode(&attempt));
         // Storage that fails must not stop the fold.
-        let _unmarked = self.vault.commit(std::slice::from_ref(&mark)).await;
+        let _unmarked = self.database.commit(std::slice::from_ref(&mark)).await;
         self.calls.mark.replace(Some(mark));
         Some(announced)
     }
@@ -109,23 +109,23 @@ pub struct Announced<'a> {
 
 impl Drop for Announced<'_> {
     fn drop(&mut self) {
-        let (Fold { calls, strikes, vault, id, .. }, turn) = (self.fold, self.turn.take());
+        let (Fold { calls, strikes, database, id, .. }, turn) = (self.fold, self.turn.take());
         calls.mark.take();
         strikes.earlier.set(None);
-        let (vault, struck_off) = (vault.clone(), Write::Delete(key(id)));
-        vault.runtime.clone().spawn(Box::pin(async move { drop((vault.commit(&[struck_off]).await, turn)) }));
+        let (database, struck_off) = (database.clone(), Write::Delete(key(id)));
+        database.runtime.clone().spawn(Box::pin(async move { drop((database.commit(&[struck_off]).await, turn)) }));
     }
 }
 
 impl CallCache {
     pub(super) fn withdraw_mark(&self) {
         if let Some(Write::Put(key, _)) = &*self.mark.borrow() {
-            drop(self.vault.commit(&[Write::Delete(key.clone())]));
+            drop(self.database.commit(&[Write::Delete(key.clone())]));
         }
     }
 
     pub(super) async fn restore_mark(&self) {
         let Some(mark) = self.mark.borrow().clone() else { return };
-        let _unmarked = self.vault.commit(&[mark]).await;
+        let _unmarked = self.database.commit(&[mark]).await;
     }
 }

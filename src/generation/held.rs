@@ -22,7 +22,7 @@ impl Generations {
             let (id, Some(slot)) = (&record.id, registry.slot_of(&record.id)) else { continue };
             if self.fold(id).is_some()
                 || opened.iter().any(|fold| fold.id == *id)
-                || (slot == Slot::Predecessor && !crate::stream::is_pushed(&self.vault, &record.stream).await)
+                || (slot == Slot::Predecessor && !crate::stream::is_pushed(&self.database, &record.stream).await)
             {
                 continue;
             }
@@ -37,10 +37,10 @@ impl Generations {
     pub(super) async fn open(&self, registry: &Registry, id: &str, processor: Option<&Processor>) -> Result<Opened> {
         let definition = match processor {
             Some(processor) => processor.definition.clone(),
-            None => self.builder.definition(&self.vault, id).await?,
+            None => self.builder.definition(&self.database, id).await?,
         };
         let digest = definition.contracts.source().digest();
-        let calls = CallCache::new(self.vault.clone(), self.around.pool.clone(), digest, &registry.streams);
+        let calls = CallCache::new(self.database.clone(), self.around.pool.clone(), digest, &registry.streams);
         let stream = Box::pin(self.stream(&definition));
         let fold = Fold::open(id.into(), definition.clone(), stream, calls, self.observer.clone()).await?;
         if self.recovering {
@@ -76,7 +76,7 @@ impl Generations {
         if before.as_ref().map(Rc::as_ptr) != self.canonical().as_ref().map(Rc::as_ptr) {
             (self.repointed)();
         }
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     pub(super) fn close_streams(&self, closing: impl Fn(&Stream) -> bool) {
@@ -91,12 +91,12 @@ impl Generations {
 
     /// Its state is served at once, even if its code turns out not to build.
     fn hold(&self, fold: Rc<Fold>) {
-        let (builder, vault, own) = (self.builder.clone(), self.vault.clone(), fold.clone());
-        let task = self.vault.runtime.start(Box::pin(async move {
+        let (builder, database, own) = (self.builder.clone(), self.database.clone(), fold.clone());
+        let task = self.database.runtime.start(Box::pin(async move {
             let building = async {
                 if own.lacks_handlers() {
                     let built =
-                        builder.rebuild(&vault, &own.id).await.map(|processor| processor.handlers(&own.definition));
+                        builder.rebuild(&database, &own.id).await.map(|processor| processor.handlers(&own.definition));
                     built
                         .transpose()
                         .filter(|_| own.lacks_handlers())
@@ -116,7 +116,7 @@ impl Generations {
         if let Some(stream) = open {
             return stream;
         }
-        let stream = Stream::open(self.vault.clone(), source.clone()).await;
+        let stream = Stream::open(self.database.clone(), source.clone()).await;
         self.streams.borrow_mut().push(stream.clone());
         stream
     }

@@ -11,7 +11,7 @@ use crate::fetch::Surroundings;
 use crate::fold::{self, Fold, Observer};
 use crate::protocol::Slot;
 use crate::runtime::{Lock, Task};
-use crate::store::{Vault, Write};
+use crate::store::{Database, Write};
 use crate::stream::{self, Stream};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -22,7 +22,7 @@ pub use registry::{Offer, Policy, Promotion, REGISTRY, Record, Registry, Slots};
 const REGISTRY_KEY: &str = "registry";
 
 pub struct Generations {
-    vault: Rc<Vault>,
+    database: Rc<Database>,
     builder: Builder,
     around: Rc<Surroundings>,
     observer: Observer,
@@ -45,7 +45,7 @@ pub struct Generations {
 
 impl Generations {
     pub fn new(
-        vault: Rc<Vault>,
+        database: Rc<Database>,
         builder: Builder,
         around: Rc<Surroundings>,
         observer: Observer,
@@ -53,7 +53,7 @@ impl Generations {
         recovering: bool,
     ) -> Self {
         Self {
-            vault,
+            database,
             builder,
             around,
             observer,
@@ -72,7 +72,7 @@ impl Generations {
     /// `at_hand` saves building its generation again.
     pub async fn load(&self, at_hand: Option<&Processor>) {
         let _changing = self.changing.acquire().await;
-        let registry: Registry = self.vault.get_root(REGISTRY_KEY, &REGISTRY).await.unwrap_or_default();
+        let registry: Registry = self.database.get_mirrored(REGISTRY_KEY, &REGISTRY).await.unwrap_or_default();
         let opened = self.open_slotted(&registry, at_hand, Vec::new()).await;
         self.install(registry, opened);
     }
@@ -85,7 +85,7 @@ impl Generations {
         let writes = if is_new { processor.writes() } else { Vec::new() };
         if self.registry.borrow().generations.is_empty() {
             // Whatever a lost registry once listed. It goes first, or a fold would build on records that are gone.
-            drop(self.vault.commit(&["generation/", "fold/"].map(Write::delete_prefix)));
+            drop(self.database.commit(&["generation/", "fold/"].map(Write::delete_prefix)));
         }
         let opened = self.open_slotted(&next, Some(processor), Vec::new()).await;
         self.change(next, writes, opened).await?;
@@ -93,7 +93,7 @@ impl Generations {
             self.equip(&fold, Some(processor));
             if offer != Offer::Reattach {
                 fold.pardon();
-                self.vault.changed.raise();
+                self.database.changed.raise();
             }
         }
         Ok(())
@@ -101,11 +101,11 @@ impl Generations {
 
     /// Stores a known generation's bytes again, if they are not those of `processor`.
     pub async fn heal(&self, processor: &Processor) {
-        if processor.differs_from_stored(&self.vault).await {
+        if processor.differs_from_stored(&self.database).await {
             let _changing = self.changing.acquire().await;
             if self.registry.borrow().find(&processor.id).is_some() {
                 self.faults.borrow_mut().retain(|(id, _)| *id != processor.id);
-                drop(self.vault.commit(&processor.writes()));
+                drop(self.database.commit(&processor.writes()));
             }
         }
     }
@@ -154,7 +154,7 @@ impl Generations {
 
     /// Why a generation that is not held could not fold, as far as that is known without running it.
     pub async fn stored_fault(&self, record: &Record) -> Option<Error> {
-        processor::damage(&self.vault, record).await.or_else(|| self.fault(&record.id))
+        processor::damage(&self.database, record).await.or_else(|| self.fault(&record.id))
     }
 
     pub fn bytes(&self) -> u64 {
@@ -185,8 +185,8 @@ impl Generations {
                 self.close_streams(|stream| stream.digest() == digest);
                 writes.push(Write::delete_prefix(&stream::prefix(digest)));
             }
-            writes.extend(Vault::put_root(REGISTRY_KEY, &REGISTRY, &next));
-            if let Err(error) = self.vault.commit(&writes).await {
+            writes.extend(Database::put_mirrored(REGISTRY_KEY, &REGISTRY, &next));
+            if let Err(error) = self.database.commit(&writes).await {
                 let reopened = self.open_slotted(&before, None, Vec::new()).await;
                 self.install(before, reopened);
                 return Err(error);

@@ -6,7 +6,7 @@ use crate::fold::{Definition, Handlers, Loader, Module, Program};
 use crate::protocol;
 use crate::runtime::Runtime;
 use crate::store::record::Format;
-use crate::store::{Vault, Write};
+use crate::store::{Database, Write};
 use crate::value::json;
 use serde_json::Value;
 use std::rc::Rc;
@@ -78,8 +78,8 @@ impl Builder {
     }
 
     /// From a generation's stored bytes.
-    pub async fn rebuild(&self, vault: &Rc<Vault>, generation: &str) -> Result<Processor> {
-        let stored = vault.get(code_key(generation)).await;
+    pub async fn rebuild(&self, database: &Rc<Database>, generation: &str) -> Result<Processor> {
+        let stored = database.get(code_key(generation)).await;
         let (code, url) = stored.and_then(|stored| CODE.decode(&stored)).ok_or_else(|| damaged(generation))?;
         let processor = self.build(Module::new(code, url)).await?;
         if processor.id != generation {
@@ -92,19 +92,19 @@ impl Builder {
     }
 
     /// Runs code only where the stored definition is damaged.
-    pub async fn definition(&self, vault: &Rc<Vault>, generation: &str) -> Result<Rc<Definition>> {
-        let stored = vault.get(definition_key(generation)).await;
+    pub async fn definition(&self, database: &Rc<Database>, generation: &str) -> Result<Rc<Definition>> {
+        let stored = database.get(definition_key(generation)).await;
         match stored.and_then(|stored| serde_json::from_slice(&DEFINITION.open(&stored)?).ok()) {
             Some(json) => Definition::parse(&json).map(Rc::new),
-            None => self.rebuild(vault, generation).await.map(|processor| processor.definition),
+            None => self.rebuild(database, generation).await.map(|processor| processor.definition),
         }
     }
 }
 
 /// Checks the stored code without running it.
-pub async fn damage(vault: &Rc<Vault>, record: &Record) -> Option<Error> {
+pub async fn damage(database: &Rc<Database>, record: &Record) -> Option<Error> {
     let is_whole =
-        !record.has_code || vault.get(code_key(&record.id)).await.is_some_and(|stored| CODE.open(&stored).is_some());
+        !record.has_code || database.get(code_key(&record.id)).await.is_some_and(|stored| CODE.open(&stored).is_some());
     (!is_whole).then(|| damaged(&record.id))
 }
 
@@ -155,8 +155,8 @@ impl Processor {
     }
 
     /// Whether the stored records are damaged, or name an earlier address.
-    pub(super) async fn differs_from_stored(&self, vault: &Rc<Vault>) -> bool {
-        let stored = vault.scan(prefix(&self.id)).await;
+    pub(super) async fn differs_from_stored(&self, database: &Rc<Database>) -> bool {
+        let stored = database.scan(prefix(&self.id)).await;
         !self
             .writes()
             .into_iter()

@@ -28,7 +28,7 @@ impl Generations {
         let dormant = !self.live_streams().iter().any(|live| Rc::ptr_eq(live, &fold.stream));
         if dormant && !self.around.pool.is_empty() {
             let fetcher = Fetcher::new(self.around.clone(), fold.stream.clone());
-            self.vault.runtime.within(ALIGN_PATIENCE, fetcher.align()).await;
+            self.database.runtime.within(ALIGN_PATIENCE, fetcher.align()).await;
         }
         fold.pardon();
         fold.take_back();
@@ -61,7 +61,7 @@ impl Generations {
             }
         };
         if fold.lacks_handlers() {
-            self.equip(&fold, Some(&self.builder.rebuild(&self.vault, id).await?));
+            self.equip(&fold, Some(&self.builder.rebuild(&self.database, id).await?));
         }
         Ok(fold)
     }

@@ -12,13 +12,13 @@ impl Generations {
         let unslotted = self.registry.borrow().unslotted();
         for id in unslotted {
             let code = self.registry.borrow().find(&id).map_or(0, |record| record.bytes);
-            let bytes = code + fold::stored_progress(&self.vault, &id).await.1;
+            let bytes = code + fold::stored_progress(&self.database, &id).await.1;
             let gone = self.delete(id, bytes, &mut report).await;
             report.generations.extend(gone);
         }
         let unused = self.registry.borrow().unused_streams();
         for digest in unused {
-            let bytes = stream::stored_bytes(&self.vault, &digest).await;
+            let bytes = stream::stored_bytes(&self.database, &digest).await;
             let gone = self.delete(digest, bytes, &mut report).await;
             report.streams.extend(gone);
         }
@@ -43,13 +43,13 @@ impl Generations {
     pub async fn count_idle_bytes(&self) {
         let ((ids, digests), mut bytes) = (self.idle(), 0);
         for id in ids {
-            bytes += fold::stored_progress(&self.vault, &id).await.1;
+            bytes += fold::stored_progress(&self.database, &id).await.1;
         }
         for digest in digests {
-            bytes += stream::stored_bytes(&self.vault, &digest).await;
+            bytes += stream::stored_bytes(&self.database, &digest).await;
         }
         self.idle_bytes.set(bytes);
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     async fn delete(&self, id: String, bytes: u64, report: &mut ReclaimReport) -> Option<String> {

@@ -9,7 +9,7 @@ use crate::indexer::{Indexer, Opening, Session, Settings};
 use crate::protocol::{self, Connect, Connected, EndpointSpec, Request};
 use crate::rpc::{Endpoint, Pool};
 use crate::runtime::Tasks;
-use crate::store::{Vault, own_part};
+use crate::store::{Database, own_part};
 use crate::value::{Integer, describe, json};
 use std::rc::Rc;
 
@@ -73,10 +73,10 @@ impl Host {
             Some(indexer) => indexer,
             None => {
                 let store = own_part(platform.storage.open(&id).await?, &FORMATS).await?;
-                let vault = Vault::new(store, platform.runtime.clone());
+                let database = Database::new(store, platform.runtime.clone());
                 let (chain_id, network) = (identity.chain_id, platform.network.clone());
                 let opening = Opening { id, chain_id, builder, network, host: platform.kind, recovering };
-                let indexer = Indexer::open(vault, opening, processor.as_deref()).await?;
+                let indexer = Indexer::open(database, opening, processor.as_deref()).await?;
                 self.indexers.borrow_mut().push(indexer.clone());
                 indexer
             }

@@ -26,7 +26,7 @@ impl Indexer {
         session.awaiting.set(self.generations.slot_of(&processor.id) == Some(Slot::Successor));
         session.own.replace(Some(processor));
         session.suits.take();
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     /// The fold that answers. `None`: the tab's own generation will, once it is promoted.
@@ -54,7 +54,7 @@ impl Indexer {
     }
 
     pub(super) async fn admitted_iterator(&self, session: &Session, need: Need<'_>) -> Result<Rc<Fold>> {
-        self.vault.changed.until(|| self.admit_iterator(session, need).transpose()).await
+        self.database.changed.until(|| self.admit_iterator(session, need).transpose()).await
     }
 
     pub(super) fn own_is_successor(&self, session: &Session) -> bool {
@@ -62,7 +62,7 @@ impl Indexer {
     }
 
     pub(super) async fn admitted(&self, session: &Session, need: Need<'_>) -> Result<Rc<Fold>> {
-        self.vault.changed.until(|| self.admit(session, need).transpose()).await
+        self.database.changed.until(|| self.admit(session, need).transpose()).await
     }
 
     /// The fold that `synced` waits for. `None`: there is no generation yet.
@@ -97,7 +97,7 @@ impl Indexer {
         let is_stalled = self.successor_status().is_some_and(|successor| stall_of(&successor).is_some());
         self.successor_stalls.update(|stalls| if is_stalled { stalls.saturating_add(1) } else { 0 });
         if self.successor_stalls.get() == MOST_STALLED_CHECKS {
-            self.vault.changed.raise();
+            self.database.changed.raise();
         }
     }
 

@@ -68,7 +68,7 @@ impl Indexer {
 
     fn count_connecting(&self, change: i32) {
         self.connecting.update(|count| Some(count.unwrap_or(0).saturating_add_signed(change)));
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     /// A subscription that follows `connect` starts exactly if the head is known by then. Otherwise it goes by
@@ -76,7 +76,7 @@ impl Indexer {
     async fn wait_for_first_head(&self) {
         let Some(fold) = self.generations.canonical().filter(|_| !self.around.pool.is_empty()) else { return };
         let is_asking = || self.fetcher(&fold).is_some_and(|fetcher| fetcher.trouble().is_none());
-        let answered = self.vault.changed.until(|| (fold.stream.head().is_some() || !is_asking()).then_some(()));
-        self.vault.runtime.within(FIRST_HEAD_PATIENCE, answered).await;
+        let answered = self.database.changed.until(|| (fold.stream.head().is_some() || !is_asking()).then_some(()));
+        self.database.runtime.within(FIRST_HEAD_PATIENCE, answered).await;
     }
 }

@@ -30,7 +30,7 @@ impl Indexer {
         outlet.confirm(&feed.cursor());
         loop {
             outlet.flush();
-            let changed = self.vault.changed.next();
+            let changed = self.database.changed.next();
             let canonical = self.admitted_iterator(session, Need::Events(options)).await?;
             if !Rc::ptr_eq(&canonical, &fold) {
                 if canonical.stream.digest() != fold.stream.digest() {
@@ -57,14 +57,14 @@ impl Indexer {
             };
             item.inspect(|item| outlet.send(item));
             outlet.flush();
-            self.vault.runtime.pause().await;
+            self.database.runtime.pause().await;
         }
     }
 
     /// `events.list`, read again whenever the events or `caughtUp` may have changed. An error only suspends it.
     pub(super) async fn watch_events(&self, session: &Session, outlet: &Outlet, query: &Option<Value>) -> Infallible {
         outlet.confirm("null");
-        let (runtime, mut sent) = (&self.vault.runtime, None);
+        let (runtime, mut sent) = (&self.database.runtime, None);
         let admit = || self.admit(session, Need::Events(options(query)));
         let look = || {
             let state = |fold: Rc<Fold>| {
@@ -96,7 +96,7 @@ impl Indexer {
             if took > 2.0 {
                 runtime.sleep((took * 8.0).min(2_000.0)).await;
             }
-            self.vault.changed.until(|| (outlet.has_credit() && look() != seen).then_some(())).await;
+            self.database.changed.until(|| (outlet.has_credit() && look() != seen).then_some(())).await;
         }
     }
 

@@ -29,7 +29,7 @@ use crate::protocol::{HostKind, Message};
 use crate::rpc::{Network, Pool};
 use crate::runtime::{Signal, Tasks};
 use crate::seed::Seeds;
-use crate::store::Vault;
+use crate::store::Database;
 use futures::future::{Either, select};
 use std::cell::{Cell, RefCell};
 use std::pin::pin;
@@ -53,7 +53,7 @@ pub struct Indexer {
     pub id: String,
     chain_id: u64,
     host: HostKind,
-    vault: Rc<Vault>,
+    database: Rc<Database>,
     builder: Builder,
     around: Rc<Surroundings>,
     generations: Generations,
@@ -78,9 +78,9 @@ pub struct Indexer {
 
 impl Indexer {
     /// Ends once stored state can be read.
-    pub async fn open(vault: Rc<Vault>, opening: Opening, at_hand: Option<&Processor>) -> Result<Rc<Self>> {
+    pub async fn open(database: Rc<Database>, opening: Opening, at_hand: Option<&Processor>) -> Result<Rc<Self>> {
         let Opening { id, chain_id, builder, network, host, recovering } = opening;
-        let (runtime, new_head) = (vault.runtime.clone(), Signal::default());
+        let (runtime, new_head) = (database.runtime.clone(), Signal::default());
         let around = Rc::new(Surroundings {
             runtime: runtime.clone(),
             seeds: Seeds::new(network.clone()),
@@ -88,7 +88,7 @@ impl Indexer {
             conditions: Cell::default(),
             new_head,
             wake: Signal::default(),
-            changed: vault.changed.clone(),
+            changed: database.changed.clone(),
         });
         let indexer = Rc::new_cyclic(|indexer: &Weak<Self>| {
             let (watching, repointing) = (indexer.clone(), indexer.clone());
@@ -98,7 +98,7 @@ impl Indexer {
             let repointed = Box::new(move || drop(repointing.upgrade().inspect(|indexer| indexer.repointed())));
             Self {
                 generations: Generations::new(
-                    vault.clone(),
+                    database.clone(),
                     builder.clone(),
                     around.clone(),
                     observer,
@@ -119,7 +119,7 @@ impl Indexer {
                 id,
                 chain_id,
                 host,
-                vault,
+                database,
                 builder,
                 around,
             }
@@ -148,8 +148,8 @@ impl Indexer {
         }
         self.around.pool.set_endpoints(Vec::new());
         self.generations.close();
-        self.vault.close();
-        self.vault.changed.raise();
+        self.database.close();
+        self.database.changed.raise();
     }
 
     /// Tells the sessions why it has ended.
@@ -163,7 +163,7 @@ impl Indexer {
 
     /// For work that no task of the indexer owns: a read of a lost database never ends.
     async fn while_open<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        match select(pin!(self.vault.changed.until(|| self.ended())), pin!(work)).await {
+        match select(pin!(self.database.changed.until(|| self.ended())), pin!(work)).await {
             Either::Left((cause, _)) => Err(cause),
             Either::Right((done, _)) => Ok(done),
         }

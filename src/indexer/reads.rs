@@ -61,7 +61,7 @@ impl Indexer {
 
     fn read_if_short(&self, session: &Session, reads: &Reads) -> Result<Option<String>> {
         let Some(target) = self.target(session, reads)? else { return Ok(None) };
-        let now = || self.vault.runtime.now();
+        let now = || self.database.runtime.now();
         let pace = self.hub.borrow_mut().reads.allowance(&now);
         let answer = answer_all(&target.fold.state(), &target, reads, &pace).now_or_never();
         self.hub.borrow_mut().reads.charge(&pace, &now);
@@ -72,7 +72,7 @@ impl Indexer {
         if reads.waits()? {
             self.synced(session, None).await?;
         }
-        let admitted = || self.vault.changed.until(|| self.target(session, reads).transpose());
+        let admitted = || self.database.changed.until(|| self.target(session, reads).transpose());
         admitted().await?;
         // Only its wait may have kept it from being answered at once.
         if let Some(answer) = self.read_if_short(session, reads)? {
@@ -80,7 +80,7 @@ impl Indexer {
         }
         let lining_up = self.hub.borrow_mut().reads.line_up(session.id);
         let _place = lining_up.await;
-        let pace = Pace::in_turns(&self.vault.runtime);
+        let pace = Pace::in_turns(&self.database.runtime);
         pace.pause().await;
         let target = loop {
             let target = admitted().await?;

@@ -41,12 +41,12 @@ impl Indexer {
             }
             Request::Credit { subscription, items } => {
                 self.hub.borrow().credit(session.id, subscription, items);
-                return self.vault.changed.raise();
+                return self.database.changed.raise();
             }
             Request::Cancel { subscription } => {
                 self.hub.borrow_mut().cancel(session.id, subscription);
                 // Others may have been held back with it.
-                return self.vault.changed.raise();
+                return self.database.changed.raise();
             }
 
             Request::Synced { block } => (
@@ -112,8 +112,8 @@ impl Indexer {
     async fn export(&self, from: u64, patience: u64) -> Result<String> {
         let stream = self.generations.live_streams().pop().filter(|_| self.host == HostKind::Node);
         let stream = stream.ok_or_else(|| Code::InvalidMessage.error("Only `tabfold seed` writes seeds."))?;
-        let patience = self.vault.runtime.sleep(patience as f64);
-        let piece = seed::export(&stream, &self.around.pool, &self.vault.changed, from, patience).await?;
+        let patience = self.database.runtime.sleep(patience as f64);
+        let piece = seed::export(&stream, &self.around.pool, &self.database.changed, from, patience).await?;
         // Nothing may be added to a seed that has failed its checks.
         self.around.seeds.attempt(&stream).trouble().map_or_else(|| Ok(json(&piece)), Err)
     }

@@ -40,7 +40,7 @@ impl Indexer {
             after(fold.stream.head())
         };
         Some(Call {
-            at: Moment::ago(&*self.vault.runtime, called.age as f64),
+            at: Moment::ago(&*self.database.runtime, called.age as f64),
             confirmations,
             stream: fold.stream.clone(),
             earliest: fold.stream.position(earliest),
@@ -53,10 +53,10 @@ impl Indexer {
         let Some(call) = call else { return Ok(0) };
         let earliest = || call.stream.valid_until(&call.earliest);
         while !call.is_exact && !self.around.pool.is_empty() {
-            self.vault.changed.until(|| self.may_ask_node(session).transpose()).await?;
+            self.database.changed.until(|| self.may_ask_node(session).transpose()).await?;
             match Box::pin(self.block_times.first_block_since(&self.around.pool, call.at, earliest())).await {
                 Ok(first) => return Ok(first_held_back(&call.stream, first, call.confirmations).max(earliest())),
-                Err(_shown_by_the_fetcher) => self.vault.runtime.sleep(RETRY_INTERVAL).await,
+                Err(_shown_by_the_fetcher) => self.database.runtime.sleep(RETRY_INTERVAL).await,
             }
         }
         Ok(earliest())

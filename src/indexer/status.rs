@@ -40,7 +40,7 @@ impl Indexer {
             undecodable: own.map_or(0, Fold::undecodable),
             host: self.host,
             storage: StorageStatus {
-                kind: if self.vault.durable() { StorageKind::IndexedDb } else { StorageKind::Memory },
+                kind: if self.database.durable() { StorageKind::IndexedDb } else { StorageKind::Memory },
                 bytes: self.generations.bytes(),
             },
             error,
@@ -123,7 +123,7 @@ impl Indexer {
             let (folding, cause, indexed) = match self.generations.fold(&record.id) {
                 Some(fold) => (Folding::Held, fold.stopped().or_else(|| self.starved(&fold)), fold.indexed()),
                 None => {
-                    let indexed = fold::stored_progress(&self.vault, &record.id).await.0;
+                    let indexed = fold::stored_progress(&self.database, &record.id).await.0;
                     (Folding::Instantiable, self.generations.stored_fault(&record).await, indexed)
                 }
             };

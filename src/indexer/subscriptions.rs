@@ -23,7 +23,7 @@ impl Indexer {
         let (indexer, own, out) = (self.clone(), session.clone(), outlet.clone());
         let pumped = |pump: Pending<Result<()>>| {
             let (indexer, outlet, session) = (self.clone(), outlet.clone(), session.id);
-            Feed::Pumped(self.vault.runtime.start(Box::pin(async move {
+            Feed::Pumped(self.database.runtime.start(Box::pin(async move {
                 let Err(error) = pump.await else { return };
                 outlet.fail(&error);
                 outlet.flush();

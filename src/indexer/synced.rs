@@ -38,7 +38,7 @@ impl Indexer {
             }
             Ok((durable && answers).then_some(()))
         };
-        self.vault.changed.until(|| look().transpose()).await
+        self.database.changed.until(|| look().transpose()).await
     }
 
     /// A halt at a block counts only once a node, asked after the call, has not orphaned that block.

@@ -24,14 +24,14 @@ impl Indexer {
         let shared = known.unwrap_or_else(|| {
             let watch = Rc::new(TransactionWatch { hash, sender: Cell::default(), fate: Cell::new(Fate::Sought) });
             let (indexer, followed) = (self.clone(), watch.clone());
-            Rc::new((watch, self.vault.runtime.start(Box::pin(async move { indexer.follow(&followed).await }))))
+            Rc::new((watch, self.database.runtime.start(Box::pin(async move { indexer.follow(&followed).await }))))
         });
         shared.0.sender.update(|earlier| earlier.or(sender));
         Ok(Latest::Transaction(shared))
     }
 
     async fn follow(&self, watch: &TransactionWatch) {
-        let (changed, runtime) = (&self.vault.changed, &self.vault.runtime);
+        let (changed, runtime) = (&self.database.changed, &self.database.runtime);
         let folded = self.generations.canonical().map_or(0, |fold| fold.valid_next());
         self.look_in_stream(watch, folded.saturating_sub(LEAST_WINDOW)..folded).await;
         watch.fate.update(|fate| if fate == Fate::Sought { Fate::Unknown } else { fate });
@@ -103,12 +103,12 @@ impl Indexer {
             // The block that is folded at that height may be one that a reorg has replaced.
             let ticket = fetcher.ask_for_head();
             let checked = || block >= fold.next() || (fetcher.has_reached(ticket) && fold.valid_next() == fold.next());
-            self.vault.runtime.within(5_000.0, self.vault.changed.until(|| checked().then_some(()))).await;
+            self.database.runtime.within(5_000.0, self.database.changed.until(|| checked().then_some(()))).await;
         }
         if !matches!(watch.fate.get(), Fate::Logged { .. }) {
             watch.fate.set(fate);
         }
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 }
 

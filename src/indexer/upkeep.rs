@@ -64,7 +64,7 @@ impl Indexer {
         if has_new_endpoint || now != slowed {
             around.wake.raise();
         }
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     /// One fetcher for each stream that a held fold reads, while there is someone to fetch for and somewhere to fetch from.
@@ -78,11 +78,11 @@ impl Indexer {
 
     async fn keep_publishing(&self) {
         loop {
-            let changed = self.vault.changed.next();
+            let changed = self.database.changed.next();
             self.publish();
             if let Some(quiet) = self.catching_up() {
-                let news = self.vault.changed.until(|| (self.catching_up() != Some(quiet)).then_some(()));
-                self.vault.runtime.within(CATCH_UP_INTERVAL, news).await;
+                let news = self.database.changed.until(|| (self.catching_up() != Some(quiet)).then_some(()));
+                self.database.runtime.within(CATCH_UP_INTERVAL, news).await;
             }
             changed.await;
         }
@@ -99,26 +99,26 @@ impl Indexer {
     /// A node that has gone silent raises no signal, and neither does a stall by lasting.
     async fn keep_checking(&self) {
         loop {
-            self.vault.runtime.sleep(CHECK_INTERVAL).await;
+            self.database.runtime.sleep(CHECK_INTERVAL).await;
             self.count_successor_stalls();
             if self.fetchers.any_overdue() {
                 self.around.wake.raise();
-                self.vault.changed.raise();
+                self.database.changed.raise();
             }
         }
     }
 
     async fn keep_house(&self) {
         // The default policy must not promote or delete what the app's own would keep.
-        self.vault.changed.until(|| self.has_settings.get().then_some(())).await;
+        self.database.changed.until(|| self.has_settings.get().then_some(())).await;
         let (generations, mut counted) = (&self.generations, Default::default());
         let must_reclaim = || generations.policy.get().reclaims && self.is_full() && generations.can_reclaim();
         loop {
             let is_due = || generations.promotion_is_due() || must_reclaim() || generations.idle() != counted;
-            self.vault.changed.until(|| is_due().then_some(())).await;
+            self.database.changed.until(|| is_due().then_some(())).await;
             let trouble = Box::pin(generations.settle()).await.err();
             if self.promotion_trouble.replace(trouble.clone()) != trouble {
-                self.vault.changed.raise();
+                self.database.changed.raise();
             }
             if must_reclaim() {
                 Box::pin(generations.reclaim()).await;
@@ -129,7 +129,7 @@ impl Indexer {
                 generations.count_idle_bytes().await;
             }
             if trouble.is_some() || must_reclaim() {
-                self.vault.runtime.sleep(1_000.0).await;
+                self.database.runtime.sleep(1_000.0).await;
             }
         }
     }
@@ -140,16 +140,16 @@ impl Indexer {
     }
 
     async fn end_when_lost(&self) {
-        self.end(self.vault.lost().await);
+        self.end(self.database.lost().await);
         self.dismiss();
     }
 
     async fn end_when_unused(&self) {
-        let changed = &self.vault.changed;
+        let changed = &self.database.changed;
         let is_used = || !self.sessions.borrow().is_empty() || self.connecting.get() != Some(0);
         loop {
             changed.until(|| (!is_used()).then_some(())).await;
-            if self.vault.runtime.within(LINGER, changed.until(|| is_used().then_some(()))).await.is_none() {
+            if self.database.runtime.within(LINGER, changed.until(|| is_used().then_some(()))).await.is_none() {
                 return self.end(Code::Closed.error("The indexer is closed."));
             }
         }

@@ -1,15 +1,15 @@
 //! Ordered key-value storage with atomic commits, and the framing of what is kept in it.
 
+mod database;
 mod memory;
 pub mod record;
-mod vault;
 mod versions;
 
 use crate::runtime::Pending;
 use std::rc::Rc;
 
+pub use database::Database;
 pub use memory::{MemoryStorage, MemoryStore};
-pub use vault::Vault;
 pub use versions::own_part;
 
 /// Keys are ASCII, so that every store orders them alike.

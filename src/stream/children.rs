@@ -31,7 +31,7 @@ impl Stream {
         if expected == 0 {
             return true;
         }
-        let pages = self.vault.scan(self.children_prefix()).await;
+        let pages = self.database.scan(self.children_prefix()).await;
         let stored: Vec<Child> =
             pages.iter().filter_map(|(_, page)| CHILDREN.decode::<Vec<Child>>(page)).flatten().collect();
         if stored.len() == expected {
@@ -45,7 +45,7 @@ impl Stream {
         }
         let found = self.children.borrow().list().to_vec();
         // If this fails, the next opening finds them again.
-        let _unsaved = self.vault.commit(&self.children_writes(0, &found)).await;
+        let _unsaved = self.database.commit(&self.children_writes(0, &found)).await;
         found.len() == expected
     }
 

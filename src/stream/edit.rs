@@ -6,7 +6,7 @@ use crate::chain::Block;
 use crate::error::{Code, Result};
 use crate::runtime::Guard;
 use crate::source::Child;
-use crate::store::{Vault, Write, record};
+use crate::store::{Database, Write, record};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -131,8 +131,9 @@ impl Edit {
             self.writes.extend(stream.children_writes(kept_children, &self.added_children));
             self.claim.children += self.added_children.len();
         }
-        self.writes.extend(Vault::put_root(&claim_key(&stream.prefix), &CLAIM, &self.claim));
-        let (runtime, stored) = (stream.vault.runtime.clone(), stream.vault.commit(&std::mem::take(&mut self.writes)));
+        self.writes.extend(Database::put_mirrored(&claim_key(&stream.prefix), &CLAIM, &self.claim));
+        let (runtime, stored) =
+            (stream.database.runtime.clone(), stream.database.commit(&std::mem::take(&mut self.writes)));
         let work = async move {
             stored.await?;
             stream.unwritten.set(false);
@@ -146,7 +147,7 @@ impl Edit {
             if let Some(head) = stream.head().filter(|_| stream.current.get().is_some()) {
                 stream.note_head(head);
             }
-            stream.vault.changed.raise();
+            stream.database.changed.raise();
             drop(self._writing);
             Ok(())
         };

@@ -18,7 +18,7 @@ use crate::chain::Header;
 use crate::protocol::StreamInfo;
 use crate::runtime::Lock;
 use crate::source::{Children, Scope, Source};
-use crate::store::Vault;
+use crate::store::Database;
 use claim::Claim;
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
@@ -34,7 +34,7 @@ pub use summary::{SUMMARY, Summary};
 
 pub struct Stream {
     source: Rc<Source>,
-    vault: Rc<Vault>,
+    database: Rc<Database>,
     prefix: String,
     /// Always what is stored, or what a first commit will start from.
     claim: RefCell<Claim>,
@@ -57,13 +57,13 @@ pub fn prefix(digest: &str) -> String {
 }
 
 /// What a stream takes up, without opening it.
-pub async fn stored_bytes(vault: &Rc<Vault>, digest: &str) -> u64 {
-    vault.get_root::<Claim>(&claim_key(&prefix(digest)), &CLAIM).await.map_or(0, |claim| bytes(&claim))
+pub async fn stored_bytes(database: &Rc<Database>, digest: &str) -> u64 {
+    database.get_mirrored::<Claim>(&claim_key(&prefix(digest)), &CLAIM).await.map_or(0, |claim| bytes(&claim))
 }
 
 /// As [`Stream::is_pushed`], without opening it.
-pub async fn is_pushed(vault: &Rc<Vault>, digest: &str) -> bool {
-    vault.get_root::<Claim>(&claim_key(&prefix(digest)), &CLAIM).await.is_some_and(|claim| claim.pushed)
+pub async fn is_pushed(database: &Rc<Database>, digest: &str) -> bool {
+    database.get_mirrored::<Claim>(&claim_key(&prefix(digest)), &CLAIM).await.is_some_and(|claim| claim.pushed)
 }
 
 fn claim_key(prefix: &str) -> String {
@@ -75,9 +75,9 @@ fn bytes(claim: &Claim) -> u64 {
 }
 
 impl Stream {
-    pub async fn open(vault: Rc<Vault>, source: Rc<Source>) -> Rc<Self> {
+    pub async fn open(database: Rc<Database>, source: Rc<Source>) -> Rc<Self> {
         let prefix = prefix(source.digest());
-        let stored = vault.get_root::<Claim>(&claim_key(&prefix), &CLAIM).await;
+        let stored = database.get_mirrored::<Claim>(&claim_key(&prefix), &CLAIM).await;
         let stream = Rc::new(Self {
             unwritten: Cell::new(false),
             claim: RefCell::default(),
@@ -89,12 +89,12 @@ impl Stream {
             seen: RefCell::default(),
             current: Cell::default(),
             source,
-            vault,
+            database,
             prefix,
         });
         if let Some(mut claim) = stored {
-            claim.revisions.note_opening(claim.next, stream.vault.runtime.random());
-            claim.provisional.note_opening(stream.vault.runtime.now());
+            claim.revisions.note_opening(claim.next, stream.database.runtime.random());
+            claim.provisional.note_opening(stream.database.runtime.now());
             stream.claim.replace(claim);
             if stream.load_children().await {
                 return stream;
@@ -102,7 +102,7 @@ impl Stream {
         }
         let origin = (!stream.source.needs_origin()).then_some(0);
         let next = origin.map_or(0, |origin| stream.source.start(origin));
-        stream.claim.replace(Claim { identity: stream.vault.runtime.random(), origin, next, ..Claim::default() });
+        stream.claim.replace(Claim { identity: stream.database.runtime.random(), origin, next, ..Claim::default() });
         stream.children.take();
         stream.unwritten.set(true);
         stream
@@ -160,7 +160,7 @@ impl Stream {
     pub fn see_head(&self, header: Header) {
         self.note_head(header.number);
         self.seen.replace(Some(header));
-        self.vault.changed.raise();
+        self.database.changed.raise();
     }
 
     /// Whether no history is missing; `None` until a head has been seen since opening.

@@ -113,7 +113,7 @@ impl Stream {
             }
             self.read_ahead(second);
             if !backwards {
-                self.reader.last_read.set((segment.last, self.vault.runtime.now()));
+                self.reader.last_read.set((segment.last, self.database.runtime.now()));
                 self.reader.on_read.raise();
             }
             let within = blocks.partition_point(|block| block.number < range.start)
@@ -127,7 +127,7 @@ impl Stream {
     /// Waits while a reader is at work just behind. A writer shares its thread, and so would gain nothing by going on,
     /// but would push out of the cache what the reader needs next.
     pub async fn give_way(&self) {
-        let (reader, runtime) = (&self.reader, &self.vault.runtime);
+        let (reader, runtime) = (&self.reader, &self.database.runtime);
         loop {
             let (reached, when) = reader.last_read.get();
             let lead = {
@@ -173,7 +173,8 @@ impl Stream {
             None if self.reader.damaged.borrow().contains(&segment) => return None,
             None => {
                 let ahead = self.reader.ahead.borrow_mut().take_if(|(ahead, _)| *ahead == segment);
-                let stored = ahead.map_or_else(|| self.vault.get(self.logs_key(segment.first)), |(_, read)| read).await;
+                let stored =
+                    ahead.map_or_else(|| self.database.get(self.logs_key(segment.first)), |(_, read)| read).await;
                 let stored = stored.filter(|stored| record::checksum(stored) == segment.checksum)?;
                 Rc::new(segment::unpack(&SEGMENT.open(&stored)?)?)
             }
@@ -214,7 +215,7 @@ impl Stream {
         let at_hand = ahead.as_ref().is_some_and(|(ahead, _)| *ahead == segment)
             || self.reader.cache.borrow().iter().any(|(known, _)| *known == segment);
         if !at_hand {
-            *ahead = Some((segment, self.vault.get(self.logs_key(segment.first))));
+            *ahead = Some((segment, self.database.get(self.logs_key(segment.first))));
         }
     }
 
@@ -223,7 +224,7 @@ impl Stream {
         let listed = self.claim.borrow().segments.contains(&segment);
         if listed && !self.reader.damaged.borrow().contains(&segment) {
             self.reader.damaged.borrow_mut().push(segment);
-            self.vault.changed.raise();
+            self.database.changed.raise();
         }
         listed
     }
@@ -231,7 +232,7 @@ impl Stream {
     /// A summary that is missing or damaged only costs the reading of its segment.
     async fn load_summaries(&self) {
         if self.reader.summaries.borrow().is_none() {
-            let stored = self.vault.scan(format!("{}summary/", self.prefix)).await;
+            let stored = self.database.scan(format!("{}summary/", self.prefix)).await;
             self.reader
                 .summaries
                 .replace(Some(stored.iter().filter_map(|(_, stored)| SUMMARY.decode(stored)).collect()));

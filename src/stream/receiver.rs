@@ -140,7 +140,7 @@ impl Stream {
             Origin::Fetched { provisional_from, .. } => provisional_from,
             Origin::Pushed => batch.tip.window(),
         };
-        let now = self.vault.runtime.now();
+        let now = self.database.runtime.now();
         claim.provisional.add_near_head(batch.from.max(provisional_from)..batch.end, now);
         for silence in batch.origin.silences() {
             claim.provisional.add_silence(silence.start..silence.end.min(batch.end), now);
@@ -149,7 +149,7 @@ impl Stream {
         if batch.origin == Origin::Pushed {
             self.seen.take();
             self.note_head(batch.tip.head);
-            self.vault.changed.raise();
+            self.database.changed.raise();
         }
         Ok(Verdict::Accepted)
     }

@@ -11,7 +11,7 @@ use std::slice::from_ref;
 impl Stream {
     /// Up to `most` provisional blocks that are due to be read again.
     pub fn due(&self, tip: Tip, most: u64) -> Option<Due> {
-        self.claim.borrow().provisional.due(self.vault.runtime.now(), tip, most)
+        self.claim.borrow().provisional.due(self.database.runtime.now(), tip, most)
     }
 
     /// Blocks that are known to rest on answers that cannot be believed.
@@ -22,7 +22,7 @@ impl Stream {
     pub async fn discredit(self: &Rc<Self>, blocks: Range<u64>) -> Result<()> {
         let mut edit = self.edit(&self.writing.acquire().await);
         let covered = blocks.start.max(self.start())..blocks.end.min(self.next());
-        edit.claim.provisional.add_discredited(covered, self.vault.runtime.now());
+        edit.claim.provisional.add_discredited(covered, self.database.runtime.now());
         edit.commit().await
     }
 
@@ -39,7 +39,7 @@ impl Stream {
     /// Milliseconds until some are.
     pub fn until_due(&self) -> Option<f64> {
         let claim = self.claim.borrow();
-        claim.provisional.wait(self.vault.runtime.now(), claim.tip?.unconfirmed())
+        claim.provisional.wait(self.database.runtime.now(), claim.tip?.unconfirmed())
     }
 
     pub(super) async fn review(self: &Rc<Self>, batch: &mut Batch, writing: &Guard) -> Result<Verdict> {
@@ -124,7 +124,7 @@ impl Stream {
             }
             edit.claim.revisions.note_change(first);
         }
-        edit.claim.provisional.note_read(batch.from, batch.end, batch.origin.silences(), self.vault.runtime.now());
+        edit.claim.provisional.note_read(batch.from, batch.end, batch.origin.silences(), self.database.runtime.now());
         edit.commit().await?;
         Ok(Verdict::Accepted)
     }

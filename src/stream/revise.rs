@@ -3,7 +3,7 @@
 use super::claim::Claim;
 use super::{CLAIM, Stream, claim_key, prefix};
 use crate::error::Result;
-use crate::store::{Vault, Write};
+use crate::store::{Database, Write};
 use std::rc::Rc;
 
 impl Stream {
@@ -16,12 +16,12 @@ impl Stream {
     }
 
     /// As [`Stream::revise`], for a stream that is not open.
-    pub async fn revise_stored(vault: &Rc<Vault>, digest: &str, from: u64, mut writes: Vec<Write>) -> Result<()> {
+    pub async fn revise_stored(database: &Rc<Database>, digest: &str, from: u64, mut writes: Vec<Write>) -> Result<()> {
         let key = claim_key(&prefix(digest));
-        if let Some(mut claim) = vault.get_root::<Claim>(&key, &CLAIM).await {
+        if let Some(mut claim) = database.get_mirrored::<Claim>(&key, &CLAIM).await {
             claim.revisions.note_change(from);
-            writes.extend(Vault::put_root(&key, &CLAIM, &claim));
+            writes.extend(Database::put_mirrored(&key, &CLAIM, &claim));
         }
-        vault.commit(&writes).await
+        database.commit(&writes).await
     }
 }

@@ -5,7 +5,7 @@ use super::record::{self, Call};
 use crate::error::Result;
 use crate::rpc::{CallOutcome, Pool};
 use crate::runtime::Lock;
-use crate::store::{Vault, Write};
+use crate::store::{Database, Write};
 use crate::stream::Stream;
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
@@ -19,7 +19,7 @@ thread_local! {
 }
 
 pub struct Answers {
-    pub vault: Rc<Vault>,
+    pub database: Rc<Database>,
     pool: Rc<Pool>,
     /// The digests of all streams that may hold answers, open or not.
     streams: RefCell<Vec<String>>,
@@ -30,13 +30,13 @@ pub struct Answers {
 }
 
 impl Answers {
-    pub fn of(vault: &Rc<Vault>, pool: Rc<Pool>) -> Rc<Self> {
+    pub fn of(database: &Rc<Database>, pool: Rc<Pool>) -> Rc<Self> {
         SHARED.with_borrow_mut(|shared| {
             shared.retain(|answers| answers.strong_count() > 0);
-            let known = shared.iter().filter_map(Weak::upgrade).find(|answers| Rc::ptr_eq(&answers.vault, vault));
+            let known = shared.iter().filter_map(Weak::upgrade).find(|answers| Rc::ptr_eq(&answers.database, database));
             known.unwrap_or_else(|| {
                 let (streams, open, forgetting, epoch) = Default::default();
-                let answers = Rc::new(Self { vault: vault.clone(), pool, streams, open, forgetting, epoch });
+                let answers = Rc::new(Self { database: database.clone(), pool, streams, open, forgetting, epoch });
                 shared.push(Rc::downgrade(&answers));
                 answers
             })
@@ -76,8 +76,8 @@ impl Answers {
     pub async fn ask(self: &Rc<Self>, call: &Call) -> Result<CallOutcome> {
         let answer = self.pool.call(call.to, &call.data, call.block, call.hash).await;
         if let Some(from) = self.pool.take_doubted_block() {
-            let (answers, runtime) = (self.clone(), self.vault.runtime.clone());
-            self.vault.runtime.spawn(Box::pin(async move {
+            let (answers, runtime) = (self.clone(), self.database.runtime.clone());
+            self.database.runtime.spawn(Box::pin(async move {
                 for failures in 1..=FORGET_ATTEMPTS {
                     if answers.forget(from).await.is_ok() {
                         break;
@@ -95,14 +95,14 @@ impl Answers {
         self.epoch.update(|epoch| epoch + 1);
         let streams = self.streams.borrow().clone();
         for digest in streams {
-            let records = self.vault.scan(record::prefix(&digest)).await.into_iter();
+            let records = self.database.scan(record::prefix(&digest)).await.into_iter();
             let dropped = records.filter(|(key, record)| record::block_of(key, record) >= from);
             let deletes: Vec<_> = dropped.map(|(key, _)| Write::Delete(key)).collect();
             let open = self.find_open(|stream| stream.digest() == digest);
             match &open {
                 _ if deletes.is_empty() => {}
                 Some(open) => open.stream.revise(from, deletes).await?,
-                None => Stream::revise_stored(&self.vault, &digest, from, deletes).await?,
+                None => Stream::revise_stored(&self.database, &digest, from, deletes).await?,
             }
             if let Some(open) = open {
                 open.forget(from);

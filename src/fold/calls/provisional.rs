@@ -59,11 +59,11 @@ impl Provisional {
     /// Reads what earlier workers left, once.
     pub async fn load(&self) {
         let _loading = self.loading.acquire().await;
-        let vault = &self.answers.vault;
+        let database = &self.answers.database;
         let mut failures = 0;
         while !self.is_loaded.get() {
             let epoch = self.answers.begin_epoch().await;
-            let records = vault.scan(record::provisional_prefix(self.stream.digest())).await;
+            let records = database.scan(record::provisional_prefix(self.stream.digest())).await;
             let (mut entries, mut damaged, mut damaged_from) = (Vec::new(), Vec::new(), u64::MAX);
             for (key, stored) in records {
                 if let Some((call, outcome, checks)) = record::read_provisional(&stored) {
@@ -79,7 +79,7 @@ impl Provisional {
             // Both copies may be damaged, and then what a fold made of the answer can no longer be checked.
             if !damaged.is_empty() && self.stream.revise(damaged_from, damaged).await.is_err() {
                 failures += 1;
-                vault.runtime.sleep(vault.runtime.backoff(failures, 100.0, 5_000.0)).await;
+                database.runtime.sleep(database.runtime.backoff(failures, 100.0, 5_000.0)).await;
             } else if self.answers.is_epoch(epoch) {
                 self.entries.replace(entries);
                 self.is_loaded.set(true);
@@ -112,7 +112,7 @@ impl Provisional {
         let Ok(place) = self.place_of(call) else { return Ok(None) };
         let entry = self.entries.borrow()[place].clone();
         if !entry.is_stored.get() {
-            self.answers.vault.commit(&self.writes(&entry)).await?;
+            self.answers.database.commit(&self.writes(&entry)).await?;
             entry.is_stored.set(true);
         }
         Ok(Some(entry.outcome.borrow().clone()))
@@ -149,7 +149,7 @@ impl Provisional {
     }
 
     async fn check_or_put_off(&self, entry: &Rc<Entry>) {
-        let runtime = &self.answers.vault.runtime;
+        let runtime = &self.answers.database.runtime;
         let wait_ms = match self.check(entry).await {
             Ok(()) => {
                 entry.failures.set(0);
@@ -207,7 +207,7 @@ impl Provisional {
             self.remove(entry, Some(&held)).await
         } else {
             entry.checks.update(|checks| checks.saturating_add(1));
-            self.answers.vault.commit(&self.writes(entry)).await
+            self.answers.database.commit(&self.writes(entry)).await
         }
     }
 
@@ -236,7 +236,7 @@ impl Provisional {
             // Should the block come back, no fold may take an answer that will not be checked.
             unlist();
         }
-        self.answers.vault.commit(&writes).await?;
+        self.answers.database.commit(&writes).await?;
         unlist();
         Ok(())
     }
@@ -257,7 +257,7 @@ impl Provisional {
     }
 
     fn now(&self) -> f64 {
-        self.answers.vault.runtime.now()
+        self.answers.database.runtime.now()
     }
 }
 

@@ -11,8 +11,8 @@ use std::rc::Rc;
 
 const READ_ATTEMPTS: u32 = 4;
 
-/// Reads do not fail: when the database is lost they never end, and whoever awaits [`Vault::lost`] drops their tasks.
-pub struct Vault {
+/// Reads do not fail: when the database is lost they never end, and whoever awaits [`Database::lost`] drops their tasks.
+pub struct Database {
     store: Rc<dyn Store>,
     pub runtime: Rc<dyn Runtime>,
     /// Raised after every change to anything that the indexer holds.
@@ -20,7 +20,7 @@ pub struct Vault {
     loss: RefCell<Option<StoreError>>,
 }
 
-impl Vault {
+impl Database {
     pub fn new(store: Rc<dyn Store>, runtime: Rc<dyn Runtime>) -> Rc<Self> {
         Rc::new(Self { store, runtime, changed: Signal::default(), loss: RefCell::default() })
     }
@@ -44,24 +44,25 @@ impl Vault {
 
     /// Takes its place in the order of writes at once, whether or not anyone waits for it.
     pub fn commit(self: &Rc<Self>, writes: &[Write]) -> Pending<Result<()>> {
-        let (vault, done) = (self.clone(), self.store.commit(writes));
+        let (database, done) = (self.clone(), self.store.commit(writes));
         Box::pin(async move {
             done.await.map_err(|error| {
                 if matches!(error, StoreError::Replaced | StoreError::Cleared) {
-                    vault.lose(error.clone());
+                    database.lose(error.clone());
                 }
                 error.into()
             })
         })
     }
 
-    /// Writes a record that many others hang on. It is kept twice, so that damage to one copy costs nothing.
-    pub fn put_root(key: &str, format: &Format, value: &impl Serialize) -> [Write; 2] {
+    /// The writes that store two copies of a record that many others depend on, so that damage to one costs nothing.
+    pub fn put_mirrored(key: &str, format: &Format, value: &impl Serialize) -> [Write; 2] {
         let record = format.encode(value);
         [Write::Put(format!("{key}/a"), record.clone()), Write::Put(format!("{key}/b"), record)]
     }
 
-    pub async fn get_root<T: DeserializeOwned>(self: &Rc<Self>, key: &str, format: &Format) -> Option<T> {
+    /// Reads the first undamaged copy of a record that [`Database::put_mirrored`] wrote.
+    pub async fn get_mirrored<T: DeserializeOwned>(self: &Rc<Self>, key: &str, format: &Format) -> Option<T> {
         self.scan(format!("{key}/")).await.iter().find_map(|(_, record)| format.decode(record))
     }
 
@@ -83,18 +84,18 @@ impl Vault {
     }
 
     fn read<T: 'static>(self: &Rc<Self>, ask: Question<T>) -> Pending<T> {
-        let vault = self.clone();
+        let database = self.clone();
         let mut answer = ask(&*self.store);
         Box::pin(async move {
             for attempt in 1.. {
                 match answer.await {
                     Ok(value) => return value,
                     Err(StoreError::Failed(_) | StoreError::Full) if attempt < READ_ATTEMPTS => {
-                        vault.runtime.sleep(vault.runtime.backoff(attempt, 50.0, 1000.0)).await;
-                        answer = ask(&*vault.store);
+                        database.runtime.sleep(database.runtime.backoff(attempt, 50.0, 1000.0)).await;
+                        answer = ask(&*database.store);
                     }
                     Err(error) => {
-                        vault.lose(error);
+                        database.lose(error);
                         break;
                     }
                 }
