@@ -8,11 +8,50 @@ export const SEED_FORMAT = 1
 type JsonValue = unknown
 
 /**
- * Stable: programs match on these.
+ * What kind of failure an error is. Codes are stable between releases, so match on them and not on the message.
  */
 export type ErrorCode = "INVALID_OPTIONS" | "INVALID_PROCESSOR" | "INVALID_ABI" | "INVALID_QUERY" | "INVALID_CURSOR" | "INVALID_BATCH" | "INVALID_MESSAGE" | "LIMIT_EXCEEDED" | "MODULE_LOAD_FAILED" | "HANDLER_FAILED" | "READ_REVERTED" | "NO_ENDPOINT" | "WRONG_CHAIN" | "RPC_UNREACHABLE" | "RPC_INVALID_RESPONSE" | "RPC_RATE_LIMITED" | "RPC_REFUSED" | "RPC_UNAUTHORIZED" | "RPC_UNSUPPORTED" | "HISTORY_PRUNED" | "NODE_BEHIND" | "SEED_FAILED" | "BLOCK_UNAVAILABLE" | "SUBSCRIPTION_LOST" | "FINALITY_VIOLATED" | "NO_GENERATION" | "UNKNOWN_GENERATION" | "GENERATION_FROZEN" | "SUPERSEDED" | "AWAITING_PROMOTION" | "OUTDATED" | "CAP_REACHED" | "NO_WRITER" | "FOREIGN_STREAM" | "STORAGE_FULL" | "STORAGE_FAILED" | "WORKER_FAILED" | "WRITER_REPLACED" | "CLOSED" | "DESTROYED";
 
-export type ErrorData = { code: ErrorCode, message: string, retryable: boolean, };
+/**
+ * A failure as plain data, as in `status.error` and from `TabfoldError.toJSON()`.
+ */
+export type ErrorData = { 
+/**
+ * What kind of failure it is. Codes are stable, so match on this.
+ */
+code: ErrorCode, 
+/**
+ * The cause and the cure, for a person to read. The wording may change between releases.
+ */
+message: string, 
+/**
+ * Whether the same call can succeed later with no change by the app.
+ */
+retryable: boolean, 
+/**
+ * The number of the block that the failure concerns. Of a range, it is the first block.
+ */
+block?: number, 
+/**
+ * The hash of the transaction that the failure concerns, in lower case.
+ */
+transaction?: `0x${Lowercase<string>}`, 
+/**
+ * The name of the entity that the failure concerns.
+ */
+entity?: string, 
+/**
+ * The endpoint that failed, named as in `inspect()`. The name never holds a key.
+ */
+endpoint?: string, 
+/**
+ * The limit that was passed: a count, a size in bytes, or a time in milliseconds.
+ */
+limit?: number, 
+/**
+ * The underlying failure as text, such as what a handler threw or a node said. It never holds an endpoint's key.
+ */
+cause?: string, };
 
 /**
  * Sent with an `id`: a positive integer that is new in its session. All but `presence`, `credit`, `cancel` and

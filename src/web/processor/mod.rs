@@ -62,7 +62,7 @@ fn error_of(thrown: JsValue) -> Error {
         Some("INVALID_PROCESSOR") => Code::InvalidProcessor,
         _ => Code::ModuleLoadFailed,
     };
-    Error { code, message: fault.message(), retryable: fault.retryable() }
+    code.error(fault.message()).with_retryable(fault.retryable())
 }
 
 /// Tagged JSON made from a user's value, which can be nested too deeply to read.
