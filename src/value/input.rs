@@ -1,8 +1,11 @@
-//! Reads what users pass in.
+//! Reads single values that an app has passed in, from tagged JSON.
 
-use super::json;
+use super::json::json;
 use crate::chain::{Address, B256, U256};
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+/// Below this, every integer is a JavaScript number of its own.
+const SAFE_INTEGER_BOUND: f64 = (1u64 << 53) as f64;
 
 /// Any value of `uint256` or `int256`. Zero is never negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,15 +25,17 @@ impl Integer {
             return Self::of_number(number);
         }
         let text = value.get("$bigint")?.as_str()?;
+        let negative = text.starts_with('-');
         let digits = text.strip_prefix('-').unwrap_or(text);
         if digits.is_empty() {
             return None;
         }
-        Some(Self::new(digits.len() < text.len(), U256::from_str_radix(digits, 10).ok()?))
+        Some(Self::new(negative, U256::from_str_radix(digits, 10).ok()?))
     }
 
+    /// `None` unless the number is a safe integer.
     pub fn of_number(number: f64) -> Option<Self> {
-        let safe = number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64;
+        let safe = number.fract() == 0.0 && number.abs() < SAFE_INTEGER_BOUND;
         safe.then(|| Self::new(number < 0.0, U256::from(number.abs() as u64)))
     }
 
@@ -44,12 +49,14 @@ impl Integer {
         if self.negative { self.magnitude.wrapping_neg() } else { self.magnitude }
     }
 
+    /// Whether it is a value of `int<bits>`, or of `uint<bits>` if not `signed`.
     pub fn fits(self, signed: bool, bits: usize) -> bool {
-        match (signed, self.negative) {
-            (false, negative) => !negative && self.magnitude.bit_len() <= bits,
-            (true, false) => self.magnitude.bit_len() < bits,
-            (true, true) => (self.magnitude - U256::ONE).bit_len() < bits,
+        if !signed {
+            return !self.negative && self.magnitude.bit_len() <= bits;
         }
+        // One bit is the sign, and two's complement reaches one further below zero than above.
+        let magnitude = if self.negative { self.magnitude - U256::ONE } else { self.magnitude };
+        magnitude.bit_len() < bits
     }
 
     /// A block number or a count, given as a number or a bigint.
@@ -77,8 +84,20 @@ pub fn hash_of(value: &Value) -> Option<B256> {
     B256::try_from(&*bytes_of(value.as_str()?)?).ok()
 }
 
+/// Whether it is the tag that stands for JavaScript's `undefined`.
 pub fn is_undefined(value: &Value) -> bool {
     value.get("$undefined").is_some()
+}
+
+/// The members of a plain object. `None` for a tag, which stands for a value that is no object.
+pub fn members(value: &Value) -> Option<&Map<String, Value>> {
+    let is_tag = ["$undefined", "$bigint", "$number"].iter().any(|tag| value.get(tag).is_some());
+    value.as_object().filter(|_| !is_tag)
+}
+
+/// The items of an array, or else the value as the only item.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// Fails with the path, below `place`, of the first `undefined`.
@@ -97,7 +116,7 @@ pub fn reject_undefined(value: &Value, place: &str) -> Result<(), String> {
 
 /// A value as the user wrote it, cut short, for an error message.
 pub fn describe(value: &Value) -> String {
-    const MOST: usize = 100;
+    const MAX_CHARACTERS: usize = 100;
     let tag = |name| value.get(name).and_then(Value::as_str);
     let text = match (tag("$bigint"), tag("$number")) {
         _ if is_undefined(value) => "undefined".to_string(),
@@ -105,7 +124,7 @@ pub fn describe(value: &Value) -> String {
         (_, Some(number)) => number.to_string(),
         _ => json(value),
     };
-    match text.char_indices().nth(MOST) {
+    match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
     }

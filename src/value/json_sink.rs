@@ -1,44 +1,56 @@
-use super::{Integer, Names, Sink, escaped, write_json};
+//! The sink for values that go to a tab.
+
+use super::hex::write_hex;
+use super::input::Integer;
+use super::json::write_json;
+use super::sink::{Names, Sink};
+use super::tagged::escaped;
 use std::io::Write;
 
 /// Writes a value as tagged JSON.
 #[derive(Default)]
 pub struct JsonSink {
     out: Vec<u8>,
-    open: Vec<Open>,
+    /// The lists and records that have begun and not ended, the innermost last.
+    open: Vec<Container>,
 }
 
-struct Open {
+/// A list or a record that is being written.
+struct Container {
+    /// `None` for a list.
     names: Option<Names>,
-    taken: usize,
-    written: bool,
+    /// The index of the next member. Absent members count, though they are not written.
+    next: usize,
+    needs_comma: bool,
 }
 
 impl JsonSink {
+    /// The text of the one value that `write` gives to the sink.
     pub fn render(write: impl FnOnce(&mut dyn Sink)) -> String {
         let mut sink = Self::default();
         write(&mut sink);
         String::from_utf8(sink.out).expect("only text is written")
     }
 
-    /// Writes what must precede the next value.
-    fn lead(&mut self) -> &mut Vec<u8> {
+    /// Writes the comma and the name that go before the next value.
+    fn start_value(&mut self) -> &mut Vec<u8> {
         if let Some(open) = self.open.last_mut() {
-            if std::mem::replace(&mut open.written, true) {
+            if open.needs_comma {
                 self.out.push(b',');
             }
+            open.needs_comma = true;
             if let Some(names) = &open.names {
-                write_json(&mut self.out, &*escaped(&names[open.taken]));
+                write_json(&mut self.out, &*escaped(&names[open.next]));
                 self.out.push(b':');
             }
-            open.taken += 1;
+            open.next += 1;
         }
         &mut self.out
     }
 
     fn begin(&mut self, bracket: u8, names: Option<Names>) {
-        self.lead().push(bracket);
-        self.open.push(Open { names, taken: 0, written: false });
+        self.start_value().push(bracket);
+        self.open.push(Container { names, next: 0, needs_comma: false });
     }
 }
 
@@ -49,50 +61,52 @@ fn formatted(out: &mut Vec<u8>, text: std::fmt::Arguments) {
 impl Sink for JsonSink {
     fn absent(&mut self) {
         match self.open.last_mut() {
-            Some(open) if open.names.is_some() => open.taken += 1,
+            Some(open) if open.names.is_some() => open.next += 1,
             _ => self.null(),
         }
     }
 
     fn null(&mut self) {
-        self.lead().extend(b"null");
+        self.start_value().extend(b"null");
     }
 
     fn bool(&mut self, value: bool) {
-        write_json(self.lead(), &value);
+        write_json(self.start_value(), &value);
     }
 
     fn number(&mut self, value: f64) {
+        if value.is_finite() {
+            // As a float, a whole number would be written with `.0` after it.
+            let whole = value as i64;
+            let out = self.start_value();
+            return if whole as f64 == value { write_json(out, &whole) } else { write_json(out, &value) };
+        }
         let name = match value {
-            _ if value.is_finite() && value == value as i64 as f64 => return write_json(self.lead(), &(value as i64)),
-            _ if value.is_finite() => return write_json(self.lead(), &value),
             f64::INFINITY => "Infinity",
             f64::NEG_INFINITY => "-Infinity",
             _ => "NaN",
         };
-        formatted(self.lead(), format_args!(r#"{{"$number":"{name}"}}"#));
+        formatted(self.start_value(), format_args!(r#"{{"$number":"{name}"}}"#));
     }
 
     fn bigint(&mut self, value: Integer) {
         let sign = if value.negative { "-" } else { "" };
-        formatted(self.lead(), format_args!(r#"{{"$bigint":"{sign}{}"}}"#, value.magnitude));
+        formatted(self.start_value(), format_args!(r#"{{"$bigint":"{sign}{}"}}"#, value.magnitude));
     }
 
     fn bytes(&mut self, value: &[u8]) {
-        let out = self.lead();
-        out.extend(b"\"0x");
-        let start = out.len();
-        out.resize(start + value.len() * 2, 0);
-        const_hex::encode_to_slice(value, &mut out[start..]).expect("sized above");
+        let out = self.start_value();
+        out.push(b'"');
+        write_hex(out, value);
         out.push(b'"');
     }
 
     fn text(&mut self, value: &str) {
-        write_json(self.lead(), value);
+        write_json(self.start_value(), value);
     }
 
     fn json(&mut self, text: &str) {
-        formatted(self.lead(), format_args!(r#"{{"$json":{text}}}"#));
+        formatted(self.start_value(), format_args!(r#"{{"$json":{text}}}"#));
     }
 
     fn list(&mut self, _len: usize) {
@@ -104,7 +118,7 @@ impl Sink for JsonSink {
     }
 
     fn end(&mut self) {
-        let record = self.open.pop().is_some_and(|open| open.names.is_some());
-        self.out.push(if record { b'}' } else { b']' });
+        let is_record = self.open.pop().is_some_and(|open| open.names.is_some());
+        self.out.push(if is_record { b'}' } else { b']' });
     }
 }

@@ -1,91 +1,25 @@
-//! Values on their way to and from JavaScript.
+//! How values are read and written: those from and for JavaScript, and the numbers in stored records.
 //!
-//! In JSON, what JSON lacks is an object with one tag: `{"$bigint": "-12"}`, `{"$number": "NaN"}` (or `Infinity`,
-//! `-Infinity`), `{"$undefined": true}` (inbound only), and `{"$json": …}` (outbound only) around a user's own JSON,
-//! inside which nothing is a tag. Elsewhere, a member that is named like a tag, with any number of `$`, travels with
-//! one `$` more.
+//! A value from JavaScript is a `serde_json::Value` in tagged JSON. A value for JavaScript is written to a [`Sink`].
 
+mod hex;
 mod input;
 mod json;
 mod json_sink;
 mod options;
+mod sink;
+mod tagged;
+pub mod tape;
 mod token;
+pub mod varint;
 
-use crate::chain::{Address, B256, U256};
-use std::borrow::Cow;
-use std::rc::Rc;
-
-pub use input::{Integer, address_of, bytes_of, describe, hash_of, is_undefined, reject_undefined};
+pub use hex::write_hex;
+pub use input::{
+    Integer, address_of, bytes_of, describe, hash_of, is_undefined, members, one_or_many, reject_undefined,
+};
 pub use json::{json, write_json};
 pub use json_sink::JsonSink;
-pub use options::Options;
+pub use options::{Options, unknown_key};
+pub use sink::{NUMBER_BITS, Names, Sink, names};
+pub use tagged::{escaped, unescaped};
 pub use token::{read_token, token};
-
-/// The member names of a record. Made once and cloned, so that a sink can recognise a shape by its address.
-pub type Names = Rc<[String]>;
-
-/// Integers of up to this many bits are JavaScript numbers, and wider ones bigints.
-pub const NUMBER_BITS: usize = 48;
-
-/// Takes one value, depth first, with no tree built in between.
-pub trait Sink {
-    /// A record's member that is left out.
-    fn absent(&mut self);
-    fn null(&mut self);
-    fn bool(&mut self, value: bool);
-    fn number(&mut self, value: f64);
-    fn bigint(&mut self, value: Integer);
-    /// Comes out as lower-case hex.
-    fn bytes(&mut self, value: &[u8]);
-    /// As `bytes`, for a value that is likely to come again.
-    fn address(&mut self, value: &Address) {
-        self.bytes(value.as_slice());
-    }
-    /// As `bytes`, for the hash of an event's block and then that of its transaction.
-    fn hash(&mut self, value: &B256) {
-        self.bytes(value.as_slice());
-    }
-    fn text(&mut self, value: &str);
-    /// `text` is valid JSON.
-    fn json(&mut self, text: &str);
-    /// Followed by `len` values and `end`.
-    fn list(&mut self, len: usize);
-    /// Followed by a value for each name, and `end`.
-    fn record(&mut self, names: &Names);
-    /// As `record`, for an event. Its `labels` are its first two values, and always come with these names.
-    fn event(&mut self, names: &Names, labels: &Names) {
-        self.record(names);
-        labels.iter().for_each(|label| self.text(label));
-    }
-    fn end(&mut self);
-
-    /// A value of an integer type that is `bits` wide.
-    fn integer(&mut self, value: Integer, bits: usize) {
-        if bits > NUMBER_BITS {
-            return self.bigint(value);
-        }
-        let magnitude = value.magnitude.as_limbs()[0] as f64;
-        self.number(if value.negative { -magnitude } else { magnitude });
-    }
-
-    fn uint256(&mut self, magnitude: U256) {
-        self.bigint(Integer { negative: false, magnitude });
-    }
-}
-
-/// A member's name as it travels.
-pub fn escaped(name: &str) -> Cow<'_, str> {
-    if is_like_tag(name) { format!("${name}").into() } else { name.into() }
-}
-
-pub fn unescaped(name: &str) -> &str {
-    name.strip_prefix('$').filter(|rest| is_like_tag(rest)).unwrap_or(name)
-}
-
-fn is_like_tag(name: &str) -> bool {
-    name.starts_with('$') && ["bigint", "number", "undefined", "json"].contains(&name.trim_start_matches('$'))
-}
-
-pub fn names(list: &[&str]) -> Names {
-    list.iter().map(|name| name.to_string()).collect()
-}
