@@ -18,7 +18,23 @@ export function samplesOf(page) {
   }))
 }
 
-/** Type-checks every `ts` and `tsx` sample, and reports a mistake at its line in the page. */
+const sources = () =>
+  readdirSync(join(root, 'src/js'), { recursive: true })
+    .filter((name) => name.endsWith('.ts'))
+    .map((name) => `src/js/${name}`)
+
+/** The `@example`s in a source file's doc comments. Each runs to the next tag, or to the end of its comment. */
+function examplesOf(source) {
+  const text = readPage(source)
+  return [...text.matchAll(/@example\n((?: *\*(?!\/| @).*\n)*)/g)].map(({ 1: lines, index }) => ({
+    language: 'tsx',
+    // The stars become spaces, so that a mistake is reported at its column in the source.
+    code: lines.replace(/^( *)\*/gm, '$1 '),
+    line: text.slice(0, index).split('\n').length + 1,
+  }))
+}
+
+/** Type-checks the manual's `ts` and `tsx` samples and the doc comments' examples, and reports a mistake at its line. */
 export function checkSamples() {
   const folder = 'target/samples'
   const origins = new Map()
@@ -26,15 +42,22 @@ export function checkSamples() {
   const typed = (page) => samplesOf(page).filter(({ language }) => /^tsx?$/.test(language))
   const shared = typed('README.md').filter(({ file }) => file)
 
-  for (const page of pages()) {
+  /** The samples of one page share a subfolder, with a copy of the README's files for them to import. */
+  function writeSamples(subfolder, page, samples) {
     const write = (from, { language, code, file, line }) => {
-      const path = join(folder, basename(page, '.md'), file ?? `${line}.${language}`)
+      const path = join(folder, subfolder, file ?? `${line}.${language}`)
       origins.set(path, { page: from, line })
       mkdirSync(dirname(join(root, path)), { recursive: true })
       writeFileSync(join(root, path), code)
     }
     for (const sample of shared) write('README.md', sample)
-    for (const sample of typed(page)) write(page, sample)
+    for (const sample of samples) write(page, sample)
+  }
+
+  for (const page of pages()) writeSamples(basename(page, '.md'), page, typed(page))
+  for (const source of sources()) {
+    const examples = examplesOf(source)
+    if (examples.length > 0) writeSamples(source, source, examples)
   }
 
   const args = ['--project', 'tests/docs', '--pretty', 'false']

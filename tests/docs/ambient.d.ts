@@ -1,6 +1,8 @@
-// What a sample in the manual may use without declaring it.
+// What a sample in the manual, or an example in a doc comment, may use without declaring it.
 
-import type { EventOf, Indexer, RowOf } from 'tabfold'
+import type { QueryClient } from '@tanstack/query-core'
+import type { EntitiesOf, EventOf, HandlerContext, Indexer, Read, RowOf } from 'tabfold'
+import type { ProcessorTest } from 'tabfold/testing'
 import type { EIP1193Provider, erc20Abi, PublicClient } from 'viem'
 import type token from '../../target/samples/README/token.processor'
 
@@ -8,6 +10,10 @@ declare global {
   const connect: typeof import('tabfold').connect
   const processor: typeof token
   const indexer: Indexer<typeof token>
+  const db: HandlerContext<EntitiesOf<typeof token>>['db']
+  const read: Read
+  const chain: ProcessorTest<typeof token>
+  const queryClient: QueryClient
   const owner: `0x${string}`
   const hash: `0x${string}`
   const rpc: string

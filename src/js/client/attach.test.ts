@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
+import { failure } from '../error.js'
 import { CREDIT_WINDOW } from '../protocol.js'
 import { attach } from './attach.js'
-import { failure } from './error.js'
 
 const status = { phase: 'live', indexed: 5, generation: 'g', outdated: false, error: null }
 const tick = (ms = 0) => vi.advanceTimersByTimeAsync(ms)
@@ -38,8 +38,8 @@ async function scripted(options = {}, readModule = async (url) => `code of ${url
     sent,
     post: (...frame) => links.at(-1).post(...frame),
     answer: (op, type, value) => links.at(-1).post({ type, id: sent(op).at(-1).id, value }),
-    async lose(loss = 'died') {
-      links.at(-1).events.lost(loss, failure('WORKER_FAILED', 'Gone.', true))
+    async lose(reason = 'died') {
+      links.at(-1).events.lost(reason, failure('WORKER_FAILED', 'Gone.', { retryable: true }))
       await vi.advanceTimersToNextTimerAsync()
     },
   }
@@ -267,4 +267,27 @@ test('a processor imported with no plugin is refused, naming the plugin', async 
 test('on a server, importing is harmless and connecting says why it cannot work', async () => {
   const { connect } = await import('../index.js')
   await expect(connect({ name: 'test' })).rejects.toMatchObject({ message: expect.stringContaining('server') })
+})
+
+test("the values of a worker's error reach the caller, and the status if it ends the session", async () => {
+  const { indexer, sent, post } = await scripted()
+  const error = { code: 'OUTDATED', message: 'Reload.', retryable: false, block: 3, entity: 'row', cause: 'why' }
+  const read = indexer.db.row.get(1)
+  post({ type: 'failed', id: sent('read')[0].id, error })
+  await expect(read).rejects.toMatchObject({ name: 'TabfoldError', ...error })
+  post({ type: 'closed', error })
+  expect(indexer.status.error).toStrictEqual(error)
+})
+
+test('what fails with a lost worker has that error as its cause', async () => {
+  const { indexer, answer, lose } = await scripted()
+  const nextRows = indexer.db.row.subscribe().next()
+  answer('subscribe', 'reply', null)
+  const outcomes = Promise.allSettled([nextRows, indexer.generations.promote('g')])
+  await lose()
+  const cause = { name: 'TabfoldError', message: 'Gone.' }
+  expect(await outcomes).toMatchObject([
+    { reason: { code: 'SUBSCRIPTION_LOST', cause } },
+    { reason: { code: 'WORKER_FAILED', cause } },
+  ])
 })

@@ -1,29 +1,36 @@
-import type { TabfoldError } from './error.js'
+// The interface between a session and whatever carries its messages. browser/dial.ts implements it for a worker, and
+// node/link.ts for a core in the same thread.
 
-/** A channel to a host, for one session. After `close`, or its own `lost`, it reports nothing. */
+import type { TabfoldError } from '../error.js'
+
+/** A channel to a host, for one session. After `close`, or after it has called `lost`, it reports nothing more. */
 export interface Link {
   send(request: string): void
   close(): void
 }
 
 /**
+ * Why a link was lost.
+ *
  * - `died`: the worker is gone, for no known reason.
- * - `crashed`: it panicked or hung.
- * - `unreachable`: it did not start.
- * - `detached`: it is well, but this session is over.
+ * - `crashed`: the worker panicked or hung.
+ * - `unreachable`: the worker did not start, or refused the `connect`.
+ * - `detached`: the worker is running, but no longer serves this link.
  */
-export type Loss = 'died' | 'crashed' | 'unreachable' | 'detached'
+export type DisconnectReason = 'died' | 'crashed' | 'unreachable' | 'detached'
 
-/** None is called from inside a `Dial` or a `send`. */
+/** What a link tells its session. None of these is called synchronously from inside a `Dial` or a `send`. */
 export interface LinkEvents {
+  /** Requests can be sent from now on. */
   open(): void
+  /** `text` is a JSON array of the host's messages. */
   frame(text: string): void
   /** The session dials again if the error is retryable. */
-  lost(loss: Loss, error: TabfoldError): void
+  lost(reason: DisconnectReason, error: TabfoldError): void
 }
 
-/** Given an `indexer` id, the link must lead to whichever host writes that database, if one does. */
-export type Dial = (events: LinkEvents, indexer: string | undefined) => Link
+/** Opens a link. Given an indexer's id, the link must lead to the writer of that database, if it has one. */
+export type Dial = (events: LinkEvents, indexerId: string | undefined) => Link
 
 /** The wasm core's `Host`. */
 export interface CoreHost {
@@ -31,20 +38,3 @@ export interface CoreHost {
   receive(session: number, request: Uint8Array): void
   close(session: number): void
 }
-
-/** Reaches a host in this same thread. */
-export const dialHost =
-  (host: CoreHost): Dial =>
-  (events) => {
-    let open = true
-    const later = (event: () => void) => queueMicrotask(() => open && event())
-    const session = host.open((frame) => later(() => events.frame(frame)))
-    later(events.open)
-    return {
-      send: (request) => host.receive(session, new TextEncoder().encode(request)),
-      close() {
-        if (open) host.close(session)
-        open = false
-      },
-    }
-  }

@@ -1,27 +1,33 @@
+// The tables of `indexer.db`, and `readAll`.
+
+import { failure } from '../error.js'
 import type { Read, ReadKind } from '../protocol.js'
 import type { Indexer, Table } from '../types/index.js'
-import { failure } from './error.js'
 import { encode } from './json.js'
 import type { Session } from './session.js'
 import { iterate, listen } from './subscriptions.js'
 
 function table(session: Session, entity: string): Table {
-  // A read costs little more than its messages, so only what differs between two is encoded each time.
-  const start = `{"op":"read","read":{"entity":${JSON.stringify(entity)},"kind":"`
-  const part = (name: string, value: unknown) => encode(value, 'INVALID_QUERY', [name])
+  // Encoding is a large share of what a read costs, so the part that all reads of a table share is encoded once.
+  const prefix = `{"op":"read","read":{"entity":${JSON.stringify(entity)},"kind":"`
+  const encodeArgument = (name: string, value: unknown) => encode(value, 'INVALID_QUERY', [name])
+  /** `subject` is the key for `get`, and the name of the field for `sum`, `min` and `max`. */
   const read = (kind: ReadKind, subject: unknown, query: unknown = null) =>
-    session.ask<never>(() => `${start}${kind}","subject":${part('key', subject)},"query":${part('query', query)}}}`)
-  const optional = (kind: ReadKind) => (subject: unknown, query: unknown) =>
+    session.callEncoded<never>(
+      () => `${prefix}${kind}","subject":${encodeArgument('key', subject)},"query":${encodeArgument('query', query)}}}`,
+    )
+  /** For a read that may find nothing, which the worker sends as null. */
+  const readOptional = (kind: ReadKind) => (subject: unknown, query: unknown) =>
     read(kind, subject, query).then((found) => found ?? undefined)
   const watch: Table['watch'] = (query, listener, onError) =>
     listen(session, { kind: 'watch', entity, query: query ?? null }, listener, onError)
   return {
-    get: optional('get'),
+    get: readOptional('get'),
     list: (query) => read('list', null, query),
     count: (query) => read('count', null, query),
     sum: (field, query) => read('sum', field, query),
-    min: optional('min'),
-    max: optional('max'),
+    min: readOptional('min'),
+    max: readOptional('max'),
     watch,
     live: (query = {}) => ({
       subscribe(run) {
@@ -35,23 +41,24 @@ function table(session: Session, entity: string): Table {
 
 /** Any name is a table: only the worker knows the schema, and it refuses the names that are not in it. */
 export function tables(session: Session): Indexer['db'] {
-  const made = new Map<string, Table>()
+  const cache = new Map<string, Table>()
   return new Proxy(
     {},
     {
       get(_, name) {
-        // Vue asks every object in its state for flags of this form, and would take a table for a yes.
+        // Vue reads flags such as `__v_isRef` from every object in its state, and a table would count as true.
         if (typeof name !== 'string' || name.startsWith('__v_')) return
-        if (!made.has(name)) made.set(name, table(session, name))
-        return made.get(name)
+        if (!cache.has(name)) cache.set(name, table(session, name))
+        return cache.get(name)
       },
     },
   )
 }
 
-function readOf(request: unknown): Read {
+function parseRead(request: unknown): Read {
   const { entity, ...rest } = (request ?? {}) as Record<string, unknown>
-  const kind = `${Object.keys(rest)}`
+  // The names of all other keys are joined, so that this matches a kind only if there is exactly one.
+  const kind = Object.keys(rest).join()
   if (typeof entity === 'string') {
     if (kind === 'get') return { entity, kind, subject: rest.get, query: null }
     if (kind === 'list') return { entity, kind, subject: null, query: rest.list ?? null }
@@ -60,7 +67,8 @@ function readOf(request: unknown): Read {
 }
 
 export async function readAll(session: Session, requests: unknown, query: unknown = null) {
-  const reads = (Array.isArray(requests) ? requests : [null]).map(readOf)
+  // What is not a list is refused in the same words as a list with a wrong item.
+  const reads = (Array.isArray(requests) ? requests : [null]).map(parseRead)
   const answer = await session.call<{ results: unknown[] }>({ op: 'readAll', reads, query })
   return { ...answer, results: answer.results.map((result) => result ?? undefined) }
 }

@@ -1,9 +1,20 @@
+// Answers the worker's JSON-RPC requests through a provider that lives in this tab.
+
 import type { Provider } from '../types/index.js'
 
-/** All that a lent provider is ever asked: nothing here signs, prompts or reveals an account. */
+/** The only methods that a provider is ever asked for. None of them signs, prompts or reveals an account. */
 const READ_METHOD =
   /^eth_(chainId|blockNumber|call|get(Logs|Block(ByNumber|ByHash|Receipts)|Transaction(By(Hash|BlockNumberAndIndex)|Receipt|Count)))$/
 
+// Error codes of JSON-RPC and of EIP-1193.
+const INTERNAL_ERROR = -32603
+const UNSUPPORTED_METHOD = 4200
+const CHAIN_DISCONNECTED = 4901
+
+/** Ends the search through errors that wrap each other in a cycle. */
+const MAX_WRAPPERS = 8
+
+/** The fields that wallets and libraries put on what they throw. */
 interface Thrown {
   code?: unknown
   status?: unknown
@@ -14,15 +25,15 @@ interface Thrown {
   originalError?: Thrown
 }
 
-/** The node's own error, from under the wrappers of viem and of wallets. */
+/** Finds the node's own error inside the errors that viem and wallets wrap it in. The innermost values win. */
 function rpcError(thrown: unknown) {
   const error: { code: number; message: string; data?: string | Thrown } = {
-    code: -32603,
+    code: INTERNAL_ERROR,
     message: 'The wallet failed',
   }
   if (typeof thrown === 'string') error.message = thrown
   let layer = thrown as Thrown | undefined
-  for (let depth = 0; layer && typeof layer === 'object' && depth < 8; depth++) {
+  for (let depth = 0; layer && typeof layer === 'object' && depth < MAX_WRAPPERS; depth++) {
     const code = layer.code ?? layer.status
     // viem's `message` quotes the endpoint's URL, key and all. Its `details` do not.
     const message = layer.details ?? layer.message
@@ -34,8 +45,15 @@ function rpcError(thrown: unknown) {
   return error
 }
 
-/** The requests under way on each provider. They share one listener, since wallets warn of more than a few. */
-const watches = new WeakMap<Provider, { requests: number; changes: number; listener(): void }>()
+/** Counts a provider's `chainChanged` events while it has requests under way. */
+interface ChainWatch {
+  requests: number
+  changes: number
+  listener(): void
+}
+
+/** All requests to a provider share one listener, since wallets print a warning if there are more than a few. */
+const watches = new WeakMap<Provider, ChainWatch>()
 
 /**
  * The core checks the chain before and after each request. That misses a wallet that leaves and comes back in between,
@@ -46,15 +64,17 @@ async function requestOnOneChain(provider: Provider, method: string, params: unk
   if (!watches.has(provider)) provider.on?.('chainChanged', watch.listener)
   watches.set(provider, watch)
   watch.requests++
-  const { changes } = watch
+  const changesBefore = watch.changes
+  // The async wrapper turns a synchronous throw into a rejection.
   const answer = (async () => provider.request({ method, params }))()
   await answer.catch(() => {})
-  // A provider that cannot remove a listener keeps this one, and gets no other.
-  if (--watch.requests === 0 && provider.removeListener) {
+  watch.requests--
+  // If a provider cannot remove listeners, its watch is kept, so that it never gets a second one.
+  if (watch.requests === 0 && provider.removeListener) {
     watches.delete(provider)
     provider.removeListener('chainChanged', watch.listener)
   }
-  if (watch.changes !== changes) throw { code: 4901, message: 'It changed chain during a request' }
+  if (watch.changes !== changesBefore) throw { code: CHAIN_DISCONNECTED, message: 'It changed chain during a request' }
   return answer
 }
 
@@ -63,7 +83,9 @@ export async function askWallet(provider: Provider | undefined, request: string)
   const { id, method, params } = JSON.parse(request)
   const respond = (outcome: object) => JSON.stringify({ jsonrpc: '2.0', id, ...outcome })
   if (!provider || !READ_METHOD.test(method)) {
-    return respond({ error: { code: 4200, message: `A lent wallet does not support the method ${method}` } })
+    return respond({
+      error: { code: UNSUPPORTED_METHOD, message: `A lent wallet does not support the method ${method}` },
+    })
   }
   try {
     return respond({ result: (await requestOnOneChain(provider, method, params)) ?? null })

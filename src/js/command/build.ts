@@ -1,9 +1,11 @@
+// `tabfold build`, which builds a processor for an app that has no bundler plugin.
+
 import { existsSync } from 'node:fs'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join, parse, resolve } from 'node:path'
 import { parseArgs } from 'node:util'
 import { bundleProcessor } from '../plugins/bundle.js'
-import type { Command } from './main.js'
+import { type Command, parseDefines } from './command.js'
 
 const usage = `tabfold build <processor> [--out <file>] [--define <name>=<JSON>]...
 
@@ -21,7 +23,7 @@ async function run(args: string[]): Promise<void> {
   const [source] = positionals
   if (source === undefined || positionals.length > 1) throw new Error(`Name one processor file.\n\n${usage}`)
   if (!existsSync(source)) throw new Error(`There is no file ${resolve(source)}.`)
-  const define = Object.fromEntries(values.define.map(splitDefinition))
+  const define = parseDefines(values.define)
   const out = values.out ?? join('dist', `${parse(source).name}.js`)
   const { code, inputs } = await bundleProcessor(resolve(source), { define })
   if ([resolve(source), ...inputs].includes(resolve(out))) {
@@ -30,12 +32,6 @@ async function run(args: string[]): Promise<void> {
   await mkdir(dirname(out), { recursive: true })
   await writeFile(out, code)
   console.log(`${out}  ${Buffer.byteLength(code)} bytes`)
-}
-
-export function splitDefinition(definition: string): [string, string] {
-  const equals = definition.indexOf('=')
-  if (equals < 1) throw new Error(`--define takes <name>=<JSON>, not "${definition}".`)
-  return [definition.slice(0, equals), definition.slice(equals + 1)]
 }
 
 export const build: Command = { usage, run }

@@ -1,12 +1,10 @@
 #!/usr/bin/env node
-import { build } from './build.js'
-import { seed } from './seed.js'
 
-export interface Command {
-  /** Its arguments, and what it does. */
-  usage: string
-  run(args: string[]): Promise<void>
-}
+// The `tabfold` command, which hands its arguments to a subcommand.
+
+import { build } from './build.js'
+import type { Command } from './command.js'
+import { seed } from './seed.js'
 
 const commands = new Map<string, Command>([
   ['build', build],

@@ -1,3 +1,5 @@
+// Reads and writes the files of a seed.
+
 import { createHash } from 'node:crypto'
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -13,26 +15,30 @@ interface Manifest extends SeedEnd {
 const MANIFEST = 'manifest.json'
 
 /**
- * A seed on disk. It is whole at every moment: a file is in place before the manifest names it.
- * Writes block, so that no more logs are fetched than the disk takes.
+ * A seed on disk. It is valid at every moment, because a file is in place before the manifest names it. Writes are
+ * synchronous, so that logs are not fetched faster than the disk takes them.
  */
 export class SeedFolder {
-  /** The core checks it, as it does for a visitor. */
+  /** Only its outline is checked here. The core checks the rest, as it does for a visitor. */
   manifest: Manifest | undefined
 
   constructor(readonly path: string) {
     const file = join(path, MANIFEST)
     mkdirSync(path, { recursive: true })
     if (!existsSync(file)) return
+    let cause: unknown
     try {
       this.manifest = JSON.parse(readFileSync(file, 'utf8'))
-    } catch {}
+    } catch (error) {
+      cause = error
+    }
     if (!Number.isSafeInteger(this.manifest?.toBlock) || !Array.isArray(this.manifest?.files)) {
-      throw new Error(`${file} is not the manifest of a seed. Give --out a folder of its own.`)
+      throw new Error(`${file} is not the manifest of a seed. Give --out a folder of its own.`, { cause })
     }
   }
 
-  get next(): number {
+  /** The first block that the seed does not cover. */
+  get nextBlock(): number {
     return this.manifest ? this.manifest.toBlock + 1 : 0
   }
 
@@ -53,6 +59,7 @@ export class SeedFolder {
     this.#write(MANIFEST, `${JSON.stringify(this.manifest)}\n`)
   }
 
+  /** Writes under another name and then renames, so that the file is either complete or absent. */
   #write(name: string, content: string | Uint8Array): void {
     const unfinished = join(this.path, `.${process.pid}.tmp`)
     const file = openSync(unfinished, 'w')

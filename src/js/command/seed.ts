@@ -1,14 +1,15 @@
+// `tabfold seed`, which fetches a processor's settled logs and writes them as static files.
+
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { parseArgs } from 'node:util'
-import { keepAlive, type Running, runInNode } from '../node/host.js'
+import { keepAlive, type NodeIndexer, runInNode } from '../node/host.js'
 import { bundleProcessor } from '../plugins/bundle.js'
 import type { SeedPiece } from '../protocol.js'
 import { importModule } from '../runtime/import.js'
 import { parse } from '../tagged.js'
-import { splitDefinition } from './build.js'
-import type { Command } from './main.js'
+import { type Command, parseDefines } from './command.js'
 import { SeedFolder } from './seed-folder.js'
 import { Progress, summary } from './seed-progress.js'
 
@@ -23,8 +24,16 @@ const usage = `tabfold seed <processor> --rpc <url>... [--out <folder>] [--param
   --finality  The depth at which a block is settled. Default: the node's finalized block
   --define    As for tabfold build`
 
-/** A file that is not full is written after a quarter of the run so far: little is lost, and few files are small. */
-const patienceAfter = (elapsed: number) => Math.round(Math.max(2000, elapsed / 4))
+const CHECK_INTERVAL_MS = 100
+/** How many times in a row a request for the next file is repeated after a retryable error. */
+const MAX_RETRIES = 3
+const MIN_FILE_WAIT_MS = 2000
+
+/**
+ * How long to wait for a file to fill before it is written as it is. At a quarter of the run so far, an interruption loses
+ * little work, and few files are small.
+ */
+const fileWaitMs = (elapsedMs: number) => Math.round(Math.max(MIN_FILE_WAIT_MS, elapsedMs / 4))
 
 async function run(args: string[]): Promise<void> {
   const { source, define, out, ...options } = readArguments(args)
@@ -36,8 +45,9 @@ async function run(args: string[]): Promise<void> {
     ...options,
     processor: exports.default,
     label: source,
+    // A seed holds only logs, so no handler needs to run.
     adapt: ({ chainId, contracts }) => ({ chainId, contracts }),
-    // What is there already comes in as it would for a visitor: it is checked, and names the factories' children.
+    // An existing seed is loaded as it would be for a visitor. That checks it, and finds the factories' children so far.
     seed: folder.manifest && pathToFileURL(resolve(out, 'manifest.json')).href,
   })
   await write(running, folder).finally(() => running.indexer.destroy())
@@ -49,41 +59,45 @@ async function run(args: string[]): Promise<void> {
   console.log(`${out}  blocks ${manifest.fromBlock} to ${manifest.toBlock}, ${summary(folder)} (${added} logs added)`)
 }
 
-async function write({ indexer, call }: Running, folder: SeedFolder): Promise<void> {
-  const [started, progress] = [performance.now(), new Progress(folder)]
+async function write({ indexer, call }: NodeIndexer, folder: SeedFolder): Promise<void> {
+  const startedAt = performance.now()
+  const progress = new Progress(folder)
   const stream = (await indexer.inspect()).streams[0]!
-  // Not a race with one lasting promise, which would keep every piece in memory.
+  // Rejects the request under way. A `Promise.race` with one long-lived promise would keep every reply in memory.
   let abandon = (_error: unknown) => {}
-  const watching = setInterval(() => {
+  const checking = setInterval(() => {
     try {
       progress.check(indexer.status)
       progress.show(indexer.status)
     } catch (error) {
       abandon(error)
     }
-  }, 100)
+  }, CHECK_INTERVAL_MS)
   try {
-    for (let failures = 0; ; ) {
-      const patience = patienceAfter(performance.now() - started)
-      const piece = await new Promise<SeedPiece>((resolve, reject) => {
+    let failures = 0
+    while (true) {
+      const patience = fileWaitMs(performance.now() - startedAt)
+      const exported = await new Promise<SeedPiece>((resolve, reject) => {
         abandon = reject
-        call<SeedPiece>({ op: 'export', fromBlock: folder.next, patience }).then(resolve, reject)
+        call<SeedPiece>({ op: 'export', fromBlock: folder.nextBlock, patience }).then(resolve, reject)
       }).catch((error) => {
         progress.check(indexer.status)
-        if (!error.retryable || error.code === 'SEED_FAILED' || ++failures > 3) throw error
+        // A visitor can go on without a seed that fails, but this command cannot add to one.
+        const canRetry = error.retryable && error.code !== 'SEED_FAILED'
+        if (!canRetry || ++failures > MAX_RETRIES) throw error
       })
-      if (!piece) continue
+      if (!exported) continue
       failures = 0
-      folder.append(piece, stream)
-      if (piece.done) return
+      folder.append(exported, stream)
+      if (exported.done) return
     }
   } finally {
-    clearInterval(watching)
+    clearInterval(checking)
     progress.clear()
   }
 }
 
-/** No message here quotes an argument that may be an endpoint. */
+/** No message here quotes an argument that may be an endpoint, since its URL may hold a key. */
 function readArguments(args: string[]) {
   const { values, positionals } = parseArgs({
     args,
@@ -110,7 +124,7 @@ function readArguments(args: string[]) {
     source,
     rpc,
     out,
-    define: Object.fromEntries(values.define.map(splitDefinition)),
+    define: parseDefines(values.define),
     params: params === undefined ? undefined : readParams(params),
     finality: finality === undefined ? undefined : Number(finality),
   }

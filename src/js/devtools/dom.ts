@@ -1,6 +1,8 @@
+// Builds and updates elements, in place of a framework.
+
 export type Child = Node | string | false | null | undefined
 
-/** Strings become text nodes, so nothing from the chain is ever parsed as markup. */
+/** Makes an element. Strings become text nodes, so nothing from the chain is ever parsed as markup. */
 export function h<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties: Partial<Omit<HTMLElementTagNameMap[Tag], 'innerHTML' | 'outerHTML'>> = {},
@@ -18,21 +20,9 @@ export function table(headings: string[], rows: Child[][]): HTMLElement {
   return h('div', { className: 'scroll' }, h('table', {}, h('thead', {}, head), h('tbody', {}, ...body)))
 }
 
-/** Leaves an unchanged part alone, so that its focus, selection and scroll position last. */
+/** Makes `child` the only child. An equal one that is there stays, and keeps its focus, selection and scroll position. */
 export function update(parent: Element, child: Element): void {
   if (!parent.firstElementChild?.isEqualNode(child)) parent.replaceChildren(child)
 }
 
-export const count = (value: number | null | undefined) => value?.toLocaleString('en-US') ?? '–'
-
-export function bytes(size: number): string {
-  return size < 1e6 ? `${(size / 1e3).toFixed(1)} kB` : `${(size / 1e6).toFixed(1)} MB`
-}
-
 export const shortId = (id: string) => h('span', { title: id }, id.length > 12 ? `${id.slice(0, 10)}…` : id)
-
-export function cell(value: unknown): string {
-  if (value === undefined) return ''
-  if (typeof value !== 'object') return String(value)
-  return JSON.stringify(value, (_, member) => (typeof member === 'bigint' ? `${member}` : member))
-}

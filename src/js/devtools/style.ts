@@ -1,3 +1,5 @@
+// The style sheet of the panel's shadow root.
+
 export const STYLE = `
 :host { display: block; color-scheme: light dark; font: 13px/1.45 system-ui, sans-serif;
   --line: light-dark(#dde1e7, #2c323d); --quiet: light-dark(#5b6472, #9aa4b2); --accent: light-dark(#3b4fd8, #8f9dff) }

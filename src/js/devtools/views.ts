@@ -1,17 +1,20 @@
-import type { EndpointInfo, ErrorData, GenerationInfo, Status, StreamInfo } from '../types/index.js'
-import { bytes, count, h, shortId, table } from './dom.js'
+// The sections of the panel, each drawn from plain data.
 
-const problem = (error: ErrorData | null | undefined) =>
+import type { EndpointInfo, ErrorData, GenerationInfo, Status, StreamInfo } from '../types/index.js'
+import { h, shortId, table } from './dom.js'
+import { formatBytes, formatCount } from './format.js'
+
+const errorView = (error: ErrorData | null | undefined) =>
   error && h('p', { className: 'error' }, `${error.code}: ${error.message}`)
 
 export function syncView(status: Status, tabs: number, blocksPerSecond: number): HTMLElement {
   const { successor, storage } = status
   const facts = [
-    `block ${count(status.indexed)} of ${count(status.head)}`,
-    `${count(Math.round(blocksPerSecond))} blocks/s`,
+    `block ${formatCount(status.indexed)} of ${formatCount(status.head)}`,
+    `${formatCount(Math.round(blocksPerSecond))} blocks/s`,
     `${tabs} ${tabs === 1 ? 'tab' : 'tabs'} on a ${status.host}`,
-    `${bytes(storage.bytes)} in ${storage.kind}`,
-    `${count(status.undecodable)} undecodable`,
+    `${formatBytes(storage.bytes)} in ${storage.kind}`,
+    `${formatCount(status.undecodable)} undecodable`,
   ]
   return h(
     'div',
@@ -19,10 +22,10 @@ export function syncView(status: Status, tabs: number, blocksPerSecond: number):
     h('progress', { value: status.progress, ariaLabel: 'Sync' }),
     h('p', {}, facts.join(' · ')),
     status.outdated && h('p', { className: 'error' }, 'A newer deploy has taken over. Reload this tab.'),
-    problem(status.error),
-    successor && h('p', {}, `The successor is ${successor.phase}, at block ${count(successor.indexed)}.`),
+    errorView(status.error),
+    successor && h('p', {}, `The successor is ${successor.phase}, at block ${formatCount(successor.indexed)}.`),
     successor && h('progress', { value: successor.progress, ariaLabel: 'Successor' }),
-    problem(successor?.error),
+    errorView(successor?.error),
   )
 }
 
@@ -31,11 +34,11 @@ export function streamsView(streams: StreamInfo[]): HTMLElement {
     ['Stream', 'Coverage', 'Provisional from', 'Logs', 'Children', 'Size', 'Fetching'],
     streams.map((stream) => [
       shortId(stream.stream),
-      stream.toBlock === null ? 'none' : `${count(stream.fromBlock)} – ${count(stream.toBlock)}`,
-      count(stream.provisionalFrom),
-      count(stream.logs),
-      count(stream.children),
-      bytes(stream.bytes),
+      stream.toBlock === null ? 'none' : `${formatCount(stream.fromBlock)} – ${formatCount(stream.toBlock)}`,
+      formatCount(stream.provisionalFrom),
+      formatCount(stream.logs),
+      formatCount(stream.children),
+      formatBytes(stream.bytes),
       stream.fetching ? 'yes' : 'no',
     ]),
   )
@@ -49,7 +52,7 @@ export function generationsView(generations: GenerationInfo[], promote: (id: str
       slot ?? '–',
       slot !== 'canonical' &&
         h('button', { onclick: () => promote(id) }, slot === 'predecessor' ? 'Revert' : 'Promote'),
-      count(indexed),
+      formatCount(indexed),
       shortId(stream),
       h('span', { title: reason ?? '' }, reason ? `${folding}: ${reason}` : folding),
     ]),
@@ -61,8 +64,8 @@ export function endpointsView(endpoints: EndpointInfo[]): HTMLElement {
     ['Endpoint', 'Requests', 'At once', 'Max blocks', 'Max results', 'Max addresses', 'Pruned below'],
     endpoints.map(({ label, requests, concurrency, maxBlocks, maxResults, maxAddresses, prunedBelow }) => [
       label,
-      ...[requests, concurrency, maxBlocks, maxResults, maxAddresses, prunedBelow].map(count),
+      ...[requests, concurrency, maxBlocks, maxResults, maxAddresses, prunedBelow].map(formatCount),
     ]),
   )
-  return h('div', {}, limits, ...endpoints.map(({ error }) => problem(error)))
+  return h('div', {}, limits, ...endpoints.map(({ error }) => errorView(error)))
 }

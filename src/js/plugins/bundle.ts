@@ -1,3 +1,5 @@
+// Builds a processor and its imports into one module, with esbuild. Every plugin and both commands use it.
+
 import { createHash } from 'node:crypto'
 import { realpathSync } from 'node:fs'
 import { SourceMap } from 'node:module'
@@ -5,25 +7,32 @@ import { basename, dirname, resolve } from 'node:path'
 import { type BuildFailure, type BuildOptions, build, type Message, transform } from 'esbuild'
 import { type Origin, type Origins, reportingFailures } from './dev.js'
 
-/** What of the app's build a processor's own build should share. It reads `paths` from tsconfig.json itself. */
+/**
+ * Settings for a processor's build. esbuild builds it apart from the app, so the app's other plugins and loaders do not
+ * apply.
+ */
 export interface BundleOptions {
   /** Expressions to replace, as in esbuild: `{ 'process.env.TOKEN': '"0x…"' }`. */
   define?: Record<string, string> | undefined
-  /** Import prefixes to replace, as in esbuild: `{ '@': '/absolute/src' }`. */
+  /**
+   * Import prefixes to replace, as in esbuild: `{ '@': '/absolute/src' }`. `paths` in tsconfig.json work without it.
+   */
   alias?: Record<string, string> | undefined
 }
 
+/** A built processor. */
 export interface Bundle {
   /** One ES module with no imports. */
   code: string
-  /** Names the content, so it may be cached for good. */
+  /** It holds a hash of the code, so the file may be cached for good. */
   fileName: string
   /** The source files whose change calls for another build. */
   inputs: string[]
-  /** Only in a dev bundle. */
+  /** Where each line came from. Only a dev bundle has this. */
   origins?: Origins
 }
 
+/** A mistake in a processor's source, with its place. */
 export class BundleError extends Error {
   constructor(
     readonly reason: string,
@@ -36,14 +45,18 @@ export class BundleError extends Error {
 const TARGET = { format: 'esm', target: 'es2022', legalComments: 'none', logLevel: 'silent' } as const
 
 /**
- * The bytes name a generation, so they must depend on the processor's own code alone. Minifying while bundling picks
- * short names by the letters in every source file, unused parts too, so it is done afterwards, on what is left.
+ * Builds a processor for production.
+ *
+ * A hash of the bytes identifies the generation, so they must depend only on the code that the processor uses. If
+ * esbuild minifies names while it bundles, it picks them by the letters of every source file, unused parts too. Names
+ * are therefore minified in a second pass, on what is left.
  */
 export async function bundleProcessor(file: string, options: BundleOptions = {}): Promise<Bundle> {
   const define = { 'process.env.NODE_ENV': '"production"', ...options.define }
   const settings = { minifySyntax: true, minifyWhitespace: true }
-  const { code: bundled, paths, inputs } = await link(file, { ...options, define }, settings, 'processor')
-  // The wrapper of a CommonJS or lazy module is a method named by its path, which differs between installations.
+  const { code: bundled, paths, inputs } = await runEsbuild(file, { ...options, define }, settings, 'processor')
+  // esbuild wraps a CommonJS or lazy module in a method that is named by its path. Paths differ between installations,
+  // so those names are emptied.
   const pathless = bundled.replace(/(\(\{(?:async)?)"([^"]+)"\(/g, (wrapper, opening, path) =>
     paths.has(path) ? `${opening}""(` : wrapper,
   )
@@ -51,10 +64,10 @@ export async function bundleProcessor(file: string, options: BundleOptions = {})
   return { code, fileName: contentName(file, code), inputs }
 }
 
-/** Keeps names and lines, and tells the page where a handler threw. */
+/** Builds a processor for a dev server. It keeps names and lines, and tells the page where a handler threw. */
 export async function bundleForDev(file: string, options: BundleOptions = {}): Promise<Bundle> {
   const settings = { sourcemap: 'external' } as const
-  const { code, map, inputs, folder } = await link(file, options, settings, '__tabfoldReporting(processor)')
+  const { code, map, inputs, folder } = await runEsbuild(file, options, settings, '__tabfoldReporting(processor)')
   const fileName = contentName(file, code)
   const reporting = `(${reportingFailures})(processor, import.meta.url, ${JSON.stringify(fileName)})`
   return {
@@ -65,7 +78,8 @@ export async function bundleForDev(file: string, options: BundleOptions = {}): P
   }
 }
 
-async function link(file: string, options: BundleOptions, settings: BuildOptions, exported: string) {
+/** `exported` is the expression for the bundle's default export, in which `processor` is that of `file`. */
+async function runEsbuild(file: string, options: BundleOptions, settings: BuildOptions, exported: string) {
   // esbuild reports paths with symbolic links resolved.
   const real = realpathSync(file)
   const folder = dirname(real)
@@ -92,6 +106,7 @@ async function link(file: string, options: BundleOptions, settings: BuildOptions
   return { code: output('.js')!, map: output('.map'), paths, inputs, folder }
 }
 
+/** Whether an input of esbuild is a file of the app, and not generated or from a package. */
 function isOwnSource(path: string): boolean {
   return !/^<stdin>$|^<define:|^\(disabled\):|(^|\/)node_modules\//.test(path)
 }
@@ -117,6 +132,7 @@ function contentName(file: string, code: string): string {
   return `${stem}-${createHash('sha256').update(code).digest('hex').slice(0, 16)}.js`
 }
 
+/** Finds, for each line of a bundle, the place in the app's sources that its first token came from. */
 function lineOrigins(code: string, map: string, folder: string): Origins {
   const payload = JSON.parse(map)
   const sourceMap = new SourceMap(payload)

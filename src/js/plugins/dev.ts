@@ -1,4 +1,5 @@
-// These functions run in the browser under a dev server. Plugins copy their source text, so each stands alone.
+// These functions run in the browser under a dev server. Plugins copy their source text into the modules that they
+// generate, so none may use a value from outside its own body.
 
 import type { ProcessorReference } from '../types/index.js'
 
@@ -14,27 +15,28 @@ export interface Origin {
 export type Origins = Record<number, Origin>
 
 /** Shows a failure to the developer. The trace starts at the place that threw. */
-export type Show = (message: string, trace: Origin[]) => void
+export type ShowFailure = (message: string, trace: Origin[]) => void
 
-interface Failure {
+/** What the worker broadcasts when a handler throws. `lines` are the lines of the bundle that are on the stack. */
+interface HandlerFailure {
   fileName: string
   message: string
   lines: number[]
 }
 
-type Unknown = (...args: unknown[]) => unknown
+type AnyFunction = (...args: unknown[]) => unknown
 
-/** In the worker: the same processor, but a handler that fails also tells this origin's tabs at which lines. */
+/** Runs in the worker. Wraps a processor, so that a handler that throws also tells this origin's tabs where it did. */
 export function reportingFailures(exported: unknown, moduleUrl: string, fileName: string): unknown {
   const report = (label: string, error: unknown): never => {
     const frames = String((error as Error | undefined)?.stack).split(`${moduleUrl}:`)
     const lines = frames.slice(1).map((frame) => Number.parseInt(frame, 10))
     const channel = new BroadcastChannel('tabfold:failures')
-    channel.postMessage({ fileName, message: `The handler of ${label} threw ${error}`, lines } satisfies Failure)
+    channel.postMessage({ fileName, message: `The handler of ${label} threw ${error}`, lines } satisfies HandlerFailure)
     channel.close()
     throw error
   }
-  const guard = (label: string, handler: Unknown, on: object) => (event: unknown, context: unknown) => {
+  const guard = (label: string, handler: AnyFunction, on: object) => (event: unknown, context: unknown) => {
     try {
       const result = handler.call(on, event, context)
       return result instanceof Promise ? result.catch((error) => report(label, error)) : result
@@ -54,33 +56,34 @@ export function reportingFailures(exported: unknown, moduleUrl: string, fileName
   return typeof exported === 'function' ? (params: unknown) => wrap(exported(params)) : wrap(exported)
 }
 
-interface Live {
+/** What a page keeps for one source file across hot updates. */
+interface HotState {
   reference: ProcessorReference & { url: string }
   listeners: Set<(url: string) => void>
   failures: BroadcastChannel
 }
 
-/** In the tab: one reference for each source file, which every hot update of that file moves to the newest build. */
+/** Runs in the tab. Gives the same reference after every hot update of a source file, pointed at the newest build. */
 export function liveReference(
   build: { source: string; url: string; fileName: string; origins: Origins },
-  show: Show,
+  show: ShowFailure,
 ): ProcessorReference {
-  const page = globalThis as unknown as Record<symbol, Live | undefined>
-  const slot = Symbol.for(`tabfold:${build.source}`)
-  if (!page[slot]) {
-    const listeners: Live['listeners'] = new Set()
+  const page = globalThis as unknown as Record<symbol, HotState | undefined>
+  const key = Symbol.for(`tabfold:${build.source}`)
+  if (!page[key]) {
+    const listeners: HotState['listeners'] = new Set()
     const onChange = (listener: (url: string) => void) => {
       listeners.add(listener)
       return () => void listeners.delete(listener)
     }
-    page[slot] = {
+    page[key] = {
       reference: { url: build.url, onChange },
       listeners,
       failures: new BroadcastChannel('tabfold:failures'),
     }
   }
-  const { reference, listeners, failures } = page[slot]
-  failures.onmessage = ({ data }: MessageEvent<Failure>) => {
+  const { reference, listeners, failures } = page[key]
+  failures.onmessage = ({ data }: MessageEvent<HandlerFailure>) => {
     if (data.fileName !== build.fileName) return
     show(
       data.message,

@@ -1,3 +1,5 @@
+// Copies the worker and the wasm core into the output of an app that esbuild builds.
+
 import { createHash } from 'node:crypto'
 import { readFile, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
@@ -18,13 +20,13 @@ export function shipWorker(build: PluginBuild): void {
     const outputs = new Map(
       Object.entries(metafile?.outputs ?? {}).map(([path, { inputs }]) => [absolute(path), inputs]),
     )
-    const scripts = [...outputs].filter(([, inputs]) =>
+    const clientScripts = [...outputs].filter(([, inputs]) =>
       Object.keys(inputs).some((input) => dirname(absolute(input)) === DIST),
     )
-    if (scripts.length > 0 && app.format !== 'esm') {
+    if (clientScripts.length > 0 && app.format !== 'esm') {
       return refuse("tabfold finds its worker by import.meta.url. Set format: 'esm'.")
     }
-    for (const folder of new Set(scripts.map(([path]) => dirname(path)))) {
+    for (const folder of new Set(clientScripts.map(([path]) => dirname(path)))) {
       for (const name of SHIPPED) {
         const path = join(folder, name)
         if (outputs.has(path)) return refuse(`tabfold needs ${path} for itself. Give that entry point another name.`)

@@ -1,3 +1,5 @@
+// The entry point `tabfold/esbuild`.
+
 import type { BuildOptions, PluginBuild } from 'esbuild'
 import { createEsbuildPlugin } from 'unplugin'
 import { BundleError } from './bundle.js'
@@ -8,7 +10,19 @@ export type { Options }
 
 const NAMESPACE = 'tabfold-bundle'
 
-/** Makes an import of `*.processor.ts` a reference to its self-contained build. */
+/**
+ * The esbuild plugin. It makes an import of a `*.processor.ts` file a reference to its self-contained build, which
+ * `connect` takes. The import keeps the processor's type. It also puts `worker.js` and `tabfold.wasm` beside the app's
+ * script, whose format must be `esm`. With `platform: 'node'`, the import stays the processor itself.
+ *
+ * A processor can use the build's `define`.
+ *
+ * @example
+ * import { build } from 'esbuild'
+ * import tabfold from 'tabfold/esbuild'
+ *
+ * await build({ entryPoints: ['src/app.ts'], bundle: true, format: 'esm', outdir: 'dist', plugins: [tabfold()] })
+ */
 const tabfold = createEsbuildPlugin<Options | undefined, false>((options = {}) => {
   const published = new Map<string, string>()
   let app: BuildOptions
@@ -49,7 +63,7 @@ const tabfold = createEsbuildPlugin<Options | undefined, false>((options = {}) =
         return imported + reference
       } catch (error) {
         if (!(error instanceof BundleError)) throw error
-        // Reported, not thrown, so that watch mode keeps the files that may cure it.
+        // The error is reported and not thrown, so that watch mode goes on watching the files that may get the fix.
         this.error({ message: error.reason, loc: { ...error.origin, column: error.origin.column - 1 } })
         return 'export default undefined'
       }

@@ -1,38 +1,42 @@
-import { type Bundle, BundleError, type BundleOptions, bundleForDev, bundleProcessor } from './bundle.js'
-import { liveReference, type Show } from './dev.js'
+// What all plugins share: in the app, a processor's module is replaced by one that holds the URL of its build.
 
+import { type Bundle, BundleError, type BundleOptions, bundleForDev, bundleProcessor } from './bundle.js'
+import { liveReference, type ShowFailure } from './dev.js'
+
+/** The options of a bundler plugin. */
 export interface Options extends BundleOptions {
-  /** The files that are processors. Default: `*.processor.ts`, `*.processor.js` and the like. */
+  /** Matches the paths of the files that are processors. Default: `*.processor.ts`, `*.processor.js` and the like. */
   include?: RegExp
 }
 
 export const processorFiles = (options: Options) => options.include ?? /\.processor\.[cm]?[jt]sx?$/
 
-/** What differs between bundlers. */
-export interface Host {
+/** The steps that each bundler does in its own way. */
+export interface Bundler {
+  /** Asks for another build when this file changes. */
   watch(file: string): void
   /** Makes the bundle available to the page, and returns an expression for its URL. */
   publish(bundle: Bundle): string
   /** Only under a dev server. `accept` is the statement by which a module takes its own hot updates. */
-  dev?: { accept: string; show: Show } | undefined
+  dev?: { accept: string; show: ShowFailure } | undefined
 }
 
-/** The inputs of each processor's last good build: the cure for a failed one may be in any of them. */
+/** The inputs of each processor's last good build. After a failed build they are still watched, since any may get the fix. */
 const knownInputs = new Map<string, string[]>()
 
 /** Builds a processor, and returns the module that stands in for it in the app. */
-export async function referenceModule(file: string, options: BundleOptions, host: Host): Promise<string> {
-  const bundle = await (host.dev ? bundleForDev : bundleProcessor)(file, options).catch((error) => {
-    for (const input of knownInputs.get(file) ?? []) host.watch(input)
-    if (error instanceof BundleError) host.watch(error.origin.file)
+export async function referenceModule(file: string, options: BundleOptions, bundler: Bundler): Promise<string> {
+  const bundle = await (bundler.dev ? bundleForDev : bundleProcessor)(file, options).catch((error) => {
+    for (const input of knownInputs.get(file) ?? []) bundler.watch(input)
+    if (error instanceof BundleError) bundler.watch(error.origin.file)
     throw error
   })
   knownInputs.set(file, bundle.inputs)
-  for (const input of bundle.inputs) host.watch(input)
-  const url = host.publish(bundle)
-  if (!host.dev) return `export default { url: ${url} }\n`
+  for (const input of bundle.inputs) bundler.watch(input)
+  const url = bundler.publish(bundle)
+  if (!bundler.dev) return `export default { url: ${url} }\n`
   const build = JSON.stringify({ source: file, fileName: bundle.fileName, origins: bundle.origins })
-  return `${host.dev.accept}\nexport default (${liveReference})({ ...${build}, url: ${url} }, ${host.dev.show})\n`
+  return `${bundler.dev.accept}\nexport default (${liveReference})({ ...${build}, url: ${url} }, ${bundler.dev.show})\n`
 }
 
 /** Variables as `define` takes them. Only those that a processor names end up in its bytes. */

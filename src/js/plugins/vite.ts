@@ -1,3 +1,5 @@
+// The entry point `tabfold/vite`.
+
 import { fileURLToPath } from 'node:url'
 import { createVitePlugin } from 'unplugin'
 import type { Plugin, ResolvedConfig } from 'vite'
@@ -7,7 +9,9 @@ import { defineAll, type Options, processorFiles, referenceModule } from './refe
 
 export type { Options }
 
+/** The path under which the dev server serves built processors. */
 const ROUTE = '/@tabfold/'
+/** Lets a module take its own hot updates, so that the page does not reload. */
 const ACCEPT = 'import.meta.hot.accept();'
 
 function hooks(options: Options): Omit<Plugin, 'name'> {
@@ -34,7 +38,9 @@ function hooks(options: Options): Omit<Plugin, 'name'> {
 
     async load(id, request) {
       // On a server, and so in a test runner, the import stays the processor itself.
-      if (request?.ssr || runsInNode(config) || id.search(processorFiles(options)) < 0) return
+      if (request?.ssr || runsInNode(config)) return
+      const isProcessor = id.search(processorFiles(options)) >= 0
+      if (!isProcessor) return
       const shared = sharedOptions(config, options)
       const watch = (file: string) => this.addWatchFile(file)
       if (config.command === 'build') {
@@ -66,13 +72,14 @@ function hooks(options: Options): Omit<Plugin, 'name'> {
   }
 }
 
-/** Under jsdom and the like, Vitest asks for modules as a browser would. */
+/** Under jsdom and the like, Vitest asks for modules as a browser would, but runs them in Node. */
 const runsInNode = (config: ResolvedConfig & { test?: { browser?: { enabled?: boolean } } }) =>
   config.command === 'serve' &&
   !!config.test &&
   config.plugins.some(({ name }) => name === 'vitest') &&
   !config.test.browser?.enabled
 
+/** Gives a processor's build the app's variables, and those of its aliases that esbuild can express. */
 function sharedOptions(config: ResolvedConfig, options: Options): BundleOptions {
   const aliases = config.resolve.alias.flatMap(({ find, replacement }) =>
     typeof find === 'string' && !/^[./]/.test(find) ? [[find.replace(/\/$/, ''), replacement]] : [],
@@ -83,7 +90,19 @@ function sharedOptions(config: ResolvedConfig, options: Options): BundleOptions 
   }
 }
 
-/** Makes an import of `*.processor.ts` a reference to its self-contained build. */
+/**
+ * The Vite plugin. It makes an import of a `*.processor.ts` file a reference to its self-contained build, which
+ * `connect` takes. The import keeps the processor's type. Under the dev server, saving a processor upgrades the indexer
+ * with no reload. In a server build, and in Vitest, the import stays the processor itself.
+ *
+ * A processor can use `import.meta.env` and the string entries of `resolve.alias`.
+ *
+ * @example
+ * // vite.config.js
+ * import tabfold from 'tabfold/vite'
+ *
+ * export default { plugins: [tabfold()] }
+ */
 const tabfold = createVitePlugin<Options | undefined, false>((options = {}) => ({
   name: 'tabfold',
   enforce: 'pre',

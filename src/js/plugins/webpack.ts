@@ -1,13 +1,27 @@
+// The entry point `tabfold/webpack`.
+
 import { createWebpackPlugin } from 'unplugin'
 import { showAsUncaught } from './dev.js'
 import { nextPublicVariables, type Options, processorFiles, referenceModule } from './reference.js'
 
 export type { Options }
 
-/** Makes an import of `*.processor.ts` a reference to its self-contained build. */
+/**
+ * The webpack plugin, also for Next.js. It makes an import of a `*.processor.ts` file a reference to its self-contained
+ * build, which `connect` takes. The import keeps the processor's type. The build is emitted under `static/`. In a
+ * server build, the import stays the processor itself.
+ *
+ * A processor can use `process.env.NEXT_PUBLIC_*`.
+ *
+ * @example
+ * // webpack.config.mjs
+ * import tabfold from 'tabfold/webpack'
+ *
+ * export default { plugins: [tabfold()] }
+ */
 const tabfold = createWebpackPlugin<Options | undefined, false>((options = {}) => ({
   name: 'tabfold',
-  // After the app's own loaders, whose output is dropped: they must not type-check or instrument the reference.
+  // This runs after the app's own loaders and drops their output, so that they never type-check or instrument the reference.
   enforce: 'post',
   transform: {
     filter: { id: processorFiles(options) },

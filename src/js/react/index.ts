@@ -1,11 +1,14 @@
 'use client'
 
+// The entry point `tabfold/react`.
+
 import { useCallback, useSyncExternalStore } from 'react'
-import type { TabfoldError } from '../client/error.js'
+import type { TabfoldError } from '../error.js'
 import { connect } from '../index.js'
 import type {
   AnyProcessor,
   ConnectOptions,
+  Detach,
   EntityName,
   EntityOf,
   EventName,
@@ -23,26 +26,50 @@ import type {
   TransactionStatus,
 } from '../types/index.js'
 import { type Result, type Start, useLive } from './live.js'
+import { watchRow } from './row.js'
 
 export type { Result }
 
+/** The last argument of every hook. */
 export interface HookOptions {
-  /** While false, nothing is asked and there is no data. */
+  /** While this is false, the hook asks for nothing and has no data. Default: true. */
   enabled?: boolean | undefined
 }
 
-/** Stays attached while the component is mounted. Options are compared by content, and providers by identity. */
+/**
+ * Connects to an indexer while the component is mounted, and not while `options` is undefined. It takes the options of
+ * `connect`, and reports a failure in `error`.
+ *
+ * Options are compared by content, so write them inline. A provider in `rpc` is compared by identity: make it outside
+ * the render, or in `useMemo`.
+ *
+ * @example
+ * import { useIndexer } from 'tabfold/react'
+ * import processor from './token.processor'
+ *
+ * export function App() {
+ *   const { indexer, error } = useIndexer({ name: 'token', processor, rpc: 'https://rpc.example' })
+ *   return <p>{error?.message ?? (indexer ? 'Connected' : 'Connecting')}</p>
+ * }
+ */
 export function useIndexer<const P = AnyProcessor>(
   options: ConnectOptions<P> | undefined,
   { enabled = true }: HookOptions = {},
-): { indexer: Indexer<P> | undefined; error: TabfoldError | undefined; isLoading: boolean } {
+): {
+  /** The indexer, once it is connected. */
+  indexer: Indexer<P> | undefined
+  /** Why `connect` failed. A failure of the sync is in the status instead. */
+  error: TabfoldError | undefined
+  /** True while it is connecting. */
+  isLoading: boolean
+} {
   const start: Start<Indexer<P>> = (emit, fail) => {
-    let wanted = true
-    // Deferred, so that StrictMode's trial mount connects to nothing.
-    const connecting = Promise.resolve().then(() => (wanted ? connect<P>(options!) : undefined))
+    let isMounted = true
+    // StrictMode mounts and unmounts a component once as a test. Waiting a microtask keeps that from connecting.
+    const connecting = Promise.resolve().then(() => (isMounted ? connect<P>(options!) : undefined))
     connecting.then((indexer) => indexer && emit(indexer), fail)
     return () => {
-      wanted = false
+      isMounted = false
       connecting.then((indexer) => indexer?.close()).catch(() => {})
     }
   }
@@ -50,6 +77,17 @@ export function useIndexer<const P = AnyProcessor>(
   return { indexer: data, error, isLoading }
 }
 
+/**
+ * Gives the indexer's status, and renders again on each change. It is undefined while `indexer` is, and on a server.
+ *
+ * @example
+ * import { useStatus } from 'tabfold/react'
+ *
+ * export function SyncProgress() {
+ *   const status = useStatus(indexer)
+ *   return <progress value={status?.progress ?? 0} />
+ * }
+ */
 export function useStatus<P>(
   indexer: Indexer<P> | undefined,
   { enabled = true }: HookOptions = {},
@@ -63,77 +101,100 @@ export function useStatus<P>(
   )
 }
 
-function useAnswer<P, Data>(
+/** Runs `start` on the indexer, and starts again when the indexer or the content of `args` changes. */
+function useIndexerData<P, Data>(
   indexer: Indexer<P> | undefined,
-  question: unknown[],
+  args: unknown[],
   { enabled = true }: HookOptions,
-  ask: (indexer: Indexer<P>, ...tell: Parameters<Start<Data>>) => () => void,
+  start: (indexer: Indexer<P>, ...callbacks: Parameters<Start<Data>>) => Detach,
 ): Result<Data> {
-  return useLive([indexer, question], indexer && enabled ? (emit, fail) => ask(indexer, emit, fail) : undefined)
+  return useLive([indexer, args], indexer && enabled ? (emit, fail) => start(indexer, emit, fail) : undefined)
 }
 
-/** One row, kept current. `data` is undefined if there is no such row; while `key` is undefined nothing is asked. */
+/**
+ * Gives one row, and keeps it current. `data` is undefined if there is no such row. Nothing is read while `indexer` or
+ * `key` is undefined.
+ *
+ * @example
+ * import { useRow } from 'tabfold/react'
+ *
+ * export function Balance({ account }: { account?: `0x${string}` }) {
+ *   const { data } = useRow(indexer, 'balance', account)
+ *   return <p>{`${data?.amount ?? 0n}`}</p>
+ * }
+ */
 export function useRow<P, Name extends EntityName<P>>(
   indexer: Indexer<P> | undefined,
   entity: Name,
   key: KeyInput<EntityOf<P, Name>> | undefined,
   options: HookOptions = {},
 ): Result<Row<EntityOf<P, Name>>> {
-  return useAnswer<P, never>(key === undefined ? undefined : indexer, [entity, key], options, (from, emit, fail) => {
-    let asked = 0
-    let shown = 0
-    let failed = false
-    const read = () => {
-      const turn = ++asked
-      const unlessOvertaken = (show: (value: never) => void) => (value: unknown) => {
-        if (turn < shown) return
-        shown = turn
-        failed = show === fail
-        show(value as never)
-      }
-      ;(from.db[entity] as Table<EntityOf<P, Name>>).get(key!).then(unlessOvertaken(emit), unlessOvertaken(fail))
-    }
-    // The cause of an error can pass with no move of the state, as when this tab's own processor is reloaded.
-    const stopStatus = from.onStatus(() => failed && read())
-    const stopMoved = from.onStateMoved((moved) => {
-      if (moved.kind !== 'applied' || moved.entities.includes(entity)) read()
-    })
-    read()
-    return () => {
-      stopStatus()
-      stopMoved()
-    }
-  })
+  return useIndexerData(key === undefined ? undefined : indexer, [entity, key], options, (connected, emit, fail) =>
+    watchRow(connected, entity, key!, emit, fail),
+  )
 }
 
-/** A live query. */
+/**
+ * Gives the rows that match, and keeps them current, as `db.X.watch` does. The query is compared by content, so write
+ * it inline. When it changes, `data` is undefined until its first answer.
+ *
+ * @example
+ * import { useRows } from 'tabfold/react'
+ *
+ * export function TopHolders() {
+ *   const { data } = useRows(indexer, 'balance', { orderBy: { amount: 'desc' }, limit: 10 })
+ *   return <ol>{data?.rows.map((row) => <li key={row.owner}>{row.owner}</li>)}</ol>
+ * }
+ */
 export function useRows<P, Name extends EntityName<P>>(
   indexer: Indexer<P> | undefined,
   entity: Name,
   query: RowQuery<EntityOf<P, Name>> = {},
   options: HookOptions = {},
 ): Result<RowPage<EntityOf<P, Name>>> {
-  return useAnswer(indexer, [entity, query], options, (from, emit, fail) =>
-    (from.db[entity] as Table<EntityOf<P, Name>>).watch(query, emit, fail),
+  return useIndexerData(indexer, [entity, query], options, (connected, emit, fail) =>
+    (connected.db[entity] as Table<EntityOf<P, Name>>).watch(query, emit, fail),
   )
 }
 
-/** Past events, kept current through new blocks and reorgs. */
+/**
+ * Gives the events that match, and keeps them current through new blocks and reorgs, as `events.watch` does. The page
+ * is read again after each change, so give the query a `limit`.
+ *
+ * @example
+ * import { useEvents } from 'tabfold/react'
+ *
+ * export function LastTransfer() {
+ *   const { data } = useEvents(indexer, { event: 'token.Transfer', order: 'desc', limit: 1 })
+ *   return <p>{data?.events[0]?.transactionHash}</p>
+ * }
+ */
 export function useEvents<P, Label extends EventName<P> = EventName<P>>(
   indexer: Indexer<P> | undefined,
   query: EventQuery<Label, NoInfer<EventOf<P, Label>>> = {},
   options: HookOptions = {},
 ): Result<EventPage<EventOf<P, Label>>> {
-  return useAnswer(indexer, [query], options, (from, emit, fail) => from.events.watch(query, emit, fail))
+  return useIndexerData(indexer, [query], options, (connected, emit, fail) => connected.events.watch(query, emit, fail))
 }
 
-/** While `transaction` is undefined nothing is asked. */
+/**
+ * Follows a transaction, as `onTransaction` does. `indexed` turns true together with the results of `useRows` that show
+ * its effects. Nothing is asked while `indexer` or `transaction` is undefined.
+ *
+ * @example
+ * import { useTransaction } from 'tabfold/react'
+ *
+ * export function Sending({ hash }: { hash?: `0x${string}` }) {
+ *   const { data } = useTransaction(indexer, hash)
+ *   return <p>{data?.indexed ? 'Done' : data?.status}</p>
+ * }
+ */
 export function useTransaction<P>(
   indexer: Indexer<P> | undefined,
   transaction: TransactionInput | undefined,
   options: HookOptions = {},
 ): Result<TransactionStatus> {
-  return useAnswer(transaction === undefined ? undefined : indexer, [transaction], options, (from, emit) =>
-    from.onTransaction(transaction!, emit),
+  return useIndexerData(transaction === undefined ? undefined : indexer, [transaction], options, (connected, emit) =>
+    connected.onTransaction(transaction!, emit),
   )
 }

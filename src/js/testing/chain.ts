@@ -1,6 +1,9 @@
+// The chain that a test makes up, which the core reads as it would a node.
+
 import { createHash } from 'node:crypto'
 import type { Loose } from '../types/values.js'
 
+/** A log before it has a place in a block. */
 export interface ChainLog {
   address: string
   topics: string[]
@@ -8,11 +11,14 @@ export interface ChainLog {
   transaction: { from: string; to: string | null; value: bigint; input: string }
 }
 
-/** A block, and the empty ones between it and the mark before. */
-interface Mark {
+/**
+ * The blocks that one call mined. `number`, `timestamp` and `logs` are those of the last block, and the others are empty.
+ * Empty blocks are not stored, so mining a million of them costs nothing.
+ */
+interface MinedRange {
   number: number
   timestamp: number
-  /** Goes into their hashes, so that no block that replaces one is taken for it. */
+  /** Goes into the blocks' hashes, so that a block that replaces another gets a different hash. */
   serial: number
   logs: ChainLog[]
 }
@@ -29,15 +35,19 @@ const BLOCK_SECONDS = 12
 
 const hex = (value: number | bigint) => `0x${value.toString(16)}`
 const hash = (...parts: number[]) => `0x${createHash('sha256').update(`${parts}`).digest('hex')}`
-const allows = (wanted: string | string[] | null | undefined, value: string | undefined) =>
+/** As in `eth_getLogs`, a filter that is absent or empty matches any value. */
+const matches = (wanted: string | string[] | null | undefined, value: string | undefined) =>
   !wanted?.length || [wanted].flat().includes(value?.toLowerCase() ?? '')
 
 /** A made-up chain, as an EIP-1193 provider. */
 export class Chain {
-  #marks: Mark[]
-  #serials = 0
+  #ranges: MinedRange[]
+  #lastSerial = 0
   #transactions = new Map<string, object>()
-  /** By the hash of each mined block, the answers to calls. The core asks again to check them, and stubs may change. */
+  /**
+   * The answers to contract calls, by block hash and then by call. The core repeats a call to check it, and must get the same
+   * answer even if the test has changed its stub since.
+   */
   #answers = new Map<string, Map<string, Promise<string>>>()
 
   /** Block `base` is its first head, and is never replaced. */
@@ -46,33 +56,33 @@ export class Chain {
     readonly base: number,
     private readonly call: (to: string, data: string) => Promise<string>,
   ) {
-    this.#marks = [{ number: base, timestamp: FIRST_TIMESTAMP, serial: 0, logs: [] }]
+    this.#ranges = [{ number: base, timestamp: FIRST_TIMESTAMP, serial: 0, logs: [] }]
   }
 
   get head(): number {
-    return this.#marks.at(-1)!.number
+    return this.#ranges.at(-1)!.number
   }
 
   /** Mines `count` blocks, and puts the logs in the last. Each is in a transaction of its own. */
   mine(count: number, logs: ChainLog[], timestamp = this.#timestamp(this.head) + count * BLOCK_SECONDS): void {
-    const mark = { number: this.head + count, timestamp, serial: ++this.#serials, logs }
-    this.#marks.push(mark)
-    this.#answers.set(hash(mark.serial, mark.number), new Map())
+    const range = { number: this.head + count, timestamp, serial: ++this.#lastSerial, logs }
+    this.#ranges.push(range)
+    this.#answers.set(hash(range.serial, range.number), new Map())
     logs.forEach(({ transaction }, index) => {
-      const own = hash(mark.serial, mark.number, index)
-      this.#transactions.set(own, { ...transaction, hash: own, value: hex(transaction.value) })
+      const transactionHash = hash(range.serial, range.number, index)
+      this.#transactions.set(transactionHash, { ...transaction, hash: transactionHash, value: hex(transaction.value) })
     })
   }
 
   /** Takes back the blocks above `number`. */
-  cut(number: number): void {
-    const mark = this.#markOf(number)
-    const kept = mark.number === number ? mark : { ...mark, number, timestamp: this.#timestamp(number), logs: [] }
-    this.#marks = [...this.#marks.filter((earlier) => earlier.number < number), kept]
+  dropAbove(number: number): void {
+    const range = this.#rangeOf(number)
+    const kept = range.number === number ? range : { ...range, number, timestamp: this.#timestamp(number), logs: [] }
+    this.#ranges = [...this.#ranges.filter((earlier) => earlier.number < number), kept]
   }
 
   header(number: number) {
-    return { number, hash: hash(this.#markOf(number).serial, number), timestamp: this.#timestamp(number) }
+    return { number, hash: hash(this.#rangeOf(number).serial, number), timestamp: this.#timestamp(number) }
   }
 
   async request({ method, params: [first, second] = [] }: { method: string; params?: Loose[] }): Promise<unknown> {
@@ -82,10 +92,11 @@ export class Chain {
     if (method === 'eth_call') return this.#answer(first, second)
     if (method !== 'eth_getBlockByNumber') throw { code: -32601, message: 'method not found' }
     const number = first === 'latest' ? this.head : Number(first)
-    if (!(number <= this.head)) return null
-    const own = this.header(number)
+    // A tag such as `finalized` is not a number, and this chain has no such block.
+    if (Number.isNaN(number) || number > this.head) return null
+    const header = this.header(number)
     const parentHash = number > 0 ? this.header(number - 1).hash : `0x${'0'.repeat(64)}`
-    return { number: hex(number), hash: own.hash, parentHash, timestamp: hex(own.timestamp) }
+    return { number: hex(number), hash: header.hash, parentHash, timestamp: hex(header.timestamp) }
   }
 
   #answer({ to, data }: { to?: string; data: string }, blockHash: string): Promise<string> {
@@ -97,19 +108,20 @@ export class Chain {
     return answer
   }
 
-  #markOf(number: number): Mark {
-    return this.#marks[this.#marks.findLastIndex((mark) => mark.number < number) + 1]!
+  #rangeOf(number: number): MinedRange {
+    return this.#ranges[this.#ranges.findLastIndex((range) => range.number < number) + 1]!
   }
 
+  /** Counts back from the last block of the range, but never to before the range that precedes it. */
   #timestamp(number: number): number {
-    const index = this.#marks.indexOf(this.#markOf(number))
-    const [before, mark] = [this.#marks[index - 1], this.#marks[index]!]
-    return Math.max(mark.timestamp - (mark.number - number) * BLOCK_SECONDS, before?.timestamp ?? 1)
+    const index = this.#ranges.indexOf(this.#rangeOf(number))
+    const [before, range] = [this.#ranges[index - 1], this.#ranges[index]!]
+    return Math.max(range.timestamp - (range.number - number) * BLOCK_SECONDS, before?.timestamp ?? 1)
   }
 
   #logs({ fromBlock, toBlock, address, topics = [] }: Filter) {
-    const marks = this.#marks.filter(({ number }) => number >= Number(fromBlock) && number <= Number(toBlock))
-    return marks.flatMap(({ number, timestamp, serial, logs }) =>
+    const ranges = this.#ranges.filter(({ number }) => number >= Number(fromBlock) && number <= Number(toBlock))
+    return ranges.flatMap(({ number, timestamp, serial, logs }) =>
       logs
         .map(({ transaction: _, ...log }, index) => ({
           ...log,
@@ -120,7 +132,9 @@ export class Chain {
           transactionIndex: hex(index),
           logIndex: hex(index),
         }))
-        .filter((log) => allows(address, log.address) && topics.every((any, index) => allows(any, log.topics[index]))),
+        .filter(
+          (log) => matches(address, log.address) && topics.every((wanted, index) => matches(wanted, log.topics[index])),
+        ),
     )
   }
 }

@@ -1,71 +1,88 @@
-import { failure } from '../client/error.js'
+// Wraps a processor's handlers, to answer their contract calls from a test's stubs and to keep what they throw.
+
+import { failure, TabfoldError } from '../error.js'
 import type { Context } from '../runtime/context.js'
 import type { Handler } from '../runtime/handlers.js'
 import { type Call, callData, returnData } from './encode.js'
 import type { Reads } from './types.js'
 
-type Asked = Call & { address: string; blockNumber: number }
+type HandlerRead = Call & { address: string; blockNumber: number }
 
+/** Solidity encodes the reason of a revert as a call of this function. */
 const REVERT = { abi: ['function Error(string)'], functionName: 'Error' }
 
-/** Stands between the core and a processor's handlers: it answers their reads, and keeps what they throw. */
-export class Observer {
+export class HandlerObserver {
   /** What a handler threw last. The core keeps only its message, and a test wants its stack. */
-  thrown: unknown
+  #thrown: unknown
   /** A mistake in `reads`. It fails the test even where the handler takes it for a revert. */
-  mistake: unknown
-  /** The newest read of each address and call data. Handlers run one at a time, so it is the one being answered. */
-  #asked = new Map<string, Asked>()
+  #stubError: unknown
+  /**
+   * The newest `read` for each address and call data, since an `eth_call` does not say which ABI made it. Handlers run one
+   * at a time, so the newest is the one that is being answered.
+   */
+  #reads = new Map<string, HandlerRead>()
 
-  constructor(private readonly reads: Reads) {}
+  constructor(private readonly stubs: Reads) {}
 
-  watch(on: unknown): unknown {
+  /** Throws the error that a test should see for a sync that ended with `error`, or with none. */
+  check(error: TabfoldError | undefined): void {
+    const stubError = this.#stubError
+    this.#stubError = undefined
+    if (stubError) throw stubError
+    // What was thrown is kept, because later calls fail too for as long as that block is on the chain.
+    if (error?.code === 'HANDLER_FAILED' && this.#thrown) throw new TabfoldError(error, { cause: this.#thrown })
+    if (error) throw error
+    this.#thrown = undefined
+  }
+
+  /** Takes a processor's `on`. What is not a valid handler is left as it is, so that the core refuses it. */
+  wrapAll(on: unknown): unknown {
     if (typeof on !== 'object' || on === null) return on
     const isPlain = (handler: unknown) => typeof handler === 'function' && !/Generator/.test(handler.constructor.name)
-    const watched = Object.entries(on).map(([key, handler]) => [
+    const wrapped = Object.entries(on).map(([key, handler]) => [
       key,
       isPlain(handler) ? this.#wrap(handler, on) : handler,
     ])
-    return Object.fromEntries(watched)
+    return Object.fromEntries(wrapped)
   }
 
   /** Answers an `eth_call`. */
-  call = async (to: string, data: string): Promise<string> => {
-    const asked = this.#asked.get(to + data)!
-    const { address, functionName, args = [], blockNumber } = asked
+  answerCall = async (to: string, data: string): Promise<string> => {
+    const read = this.#reads.get(to + data)!
+    const { address, functionName, args = [], blockNumber } = read
     const revert = (reason: string) => {
       return { code: 3, message: 'execution reverted', data: callData({ ...REVERT, args: [reason.toWellFormed()] }) }
     }
-    if (!Object.hasOwn(this.reads, functionName)) {
-      this.mistake = failure('INVALID_OPTIONS', `A handler reads ${functionName}. Give its result in \`reads\`.`)
+    if (!Object.hasOwn(this.stubs, functionName)) {
+      this.#stubError = failure('INVALID_OPTIONS', `A handler reads ${functionName}. Give its result in \`reads\`.`)
       throw revert('there is no stub')
     }
-    let result: unknown = this.reads[functionName]
+    let result: unknown = this.stubs[functionName]
     try {
       if (typeof result === 'function') result = await result({ address, args, blockNumber })
     } catch (thrown) {
       throw revert(`${(thrown as Error | undefined)?.message ?? thrown}`)
     }
     try {
-      return returnData(asked, result)
-    } catch (mistake) {
-      this.mistake = mistake
+      return returnData(read, result)
+    } catch (error) {
+      this.#stubError = error
       throw revert('its stub is wrong')
     }
   }
 
   #wrap(handler: Handler, on: object): Handler {
     const keep = (thrown: unknown) => {
-      this.thrown = thrown
+      this.#thrown = thrown
       throw thrown
     }
     return (event, { db, read }) => {
-      const noting: Context['read'] = (call) => {
-        this.#note(call as Asked, (event as { blockNumber: number }).blockNumber)
+      const recordingRead: Context['read'] = (call) => {
+        this.#record(call as HandlerRead, (event as { blockNumber: number }).blockNumber)
         return read(call)
       }
       try {
-        const result = handler.call(on, event, { db, read: noting })
+        const result = handler.call(on, event, { db, read: recordingRead })
         return result instanceof Promise ? result.catch(keep) : result
       } catch (thrown) {
         return keep(thrown)
@@ -73,10 +90,10 @@ export class Observer {
     }
   }
 
-  #note(call: Asked, blockNumber: number): void {
+  #record(call: HandlerRead, blockNumber: number): void {
     try {
       const address = call.address.toLowerCase()
-      this.#asked.set(address + callData(call), { ...call, address, blockNumber })
+      this.#reads.set(address + callData(call), { ...call, address, blockNumber })
     } catch {
       // The core refuses such a call in its own words.
     }

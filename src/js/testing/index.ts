@@ -1,18 +1,17 @@
-import { failure, TabfoldError } from '../client/error.js'
+// The entry point `tabfold/testing`, which runs in Node.
+
 import { isReference } from '../client/options.js'
-import { keepAlive, runInNode } from '../node/host.js'
+import { failure, type TabfoldError } from '../error.js'
+import { keepAlive, LONGEST_DELAY_MS, runInNode } from '../node/host.js'
 import type { AnyProcessor, Contracts, Processor } from '../types/index.js'
 import { Chain } from './chain.js'
 import { logOf } from './encode.js'
-import { Observer } from './handlers.js'
+import { HandlerObserver } from './handlers.js'
 import type { MadeUpLog, MinedBlock, ProcessorTest, TestOptions } from './types.js'
 
 export type * from './types.js'
 
-/** The chain changes only when a test says so. */
-const NEVER_MS = 2 ** 31 - 1
-
-function whole(value: number, what: string, least: number, most = Number.MAX_SAFE_INTEGER): number {
+function wholeNumber(value: number, what: string, least: number, most = Number.MAX_SAFE_INTEGER): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`
   throw failure('INVALID_OPTIONS', `${what} must be a whole number ${range}, but is ${value}.`)
@@ -21,7 +20,22 @@ function whole(value: number, what: string, least: number, most = Number.MAX_SAF
 const highestStart = (contracts: Contracts) =>
   Math.max(1, ...Object.values(contracts).map(({ startBlock }) => Number(startBlock) || 0))
 
-/** Runs a processor on the real core, over a chain that the test makes up. */
+/**
+ * Runs a processor on the real core in Node, over a chain that the test makes up. It needs no browser, node or bundler
+ * plugin. Each call starts with an empty chain and empty tables, and the handlers that run are the imported ones, so
+ * spies and breakpoints work.
+ *
+ * @throws `INVALID_PROCESSOR` or `INVALID_ABI` for a mistake in the processor.
+ * @throws `INVALID_OPTIONS` for a wrong `firstBlock`, or missing `params`.
+ * @example
+ * import { testProcessor } from 'tabfold/testing'
+ * import { expect } from 'vitest'
+ * import processor from './token.processor'
+ *
+ * const chain = await testProcessor(processor)
+ * await chain.emit('token.Transfer', { from: owner, to, value: 5n })
+ * expect(await chain.db.balance.get(to)).toMatchObject({ amount: 5n })
+ */
 export async function testProcessor<const P extends AnyProcessor>(
   processor: P,
   ...[options]: object extends TestOptions<P> ? [options?: TestOptions<P>] : [options: TestOptions<P>]
@@ -31,18 +45,18 @@ export async function testProcessor<const P extends AnyProcessor>(
     throw failure('INVALID_PROCESSOR', `This is a reference to a built processor, not the processor. ${cure}`)
   }
   const { params, reads = {}, firstBlock } = (options ?? {}) as TestOptions
-  if (firstBlock !== undefined) whole(firstBlock, 'firstBlock', 1)
-  const observer = new Observer(reads)
+  if (firstBlock !== undefined) wholeNumber(firstBlock, 'firstBlock', 1)
+  const observer = new HandlerObserver(reads)
   let definition!: Processor
-  let made: Chain | undefined
-  // The core asks for the chain only once it has found the definition sound.
+  let madeChain: Chain | undefined
+  // The chain is made on first use, when the core has checked the definition that it is made from.
   const chainOf = () => {
-    made ??= new Chain(
+    madeChain ??= new Chain(
       Number(definition.chainId),
       (firstBlock ?? highestStart(definition.contracts)) - 1,
-      observer.call,
+      observer.answerCall,
     )
-    return made
+    return madeChain
   }
   const { indexer } = await keepAlive(() =>
     runInNode({
@@ -50,10 +64,11 @@ export async function testProcessor<const P extends AnyProcessor>(
       params,
       label: 'under test',
       rpc: { request: (call) => chainOf().request(call) },
-      pollInterval: NEVER_MS,
+      // The chain changes only when the test says so, so there is no need to poll.
+      pollInterval: LONGEST_DELAY_MS,
       adapt(given) {
         definition = given as unknown as Processor
-        return { ...given, on: observer.watch(given.on) }
+        return { ...given, on: observer.wrapAll(given.on) }
       },
     }),
   )
@@ -61,25 +76,23 @@ export async function testProcessor<const P extends AnyProcessor>(
   const logsOf = (logs: readonly MadeUpLog[]) => logs.map((log) => logOf(definition.contracts, log))
 
   let queue: Promise<unknown> = Promise.resolve()
-  /** Changes take turns, so that each one's outcome is its own even where a test does not await them. */
+  /** Changes run one after another, so that each gets its own outcome even if the test does not await them. */
   function change(work: () => unknown): Promise<MinedBlock> {
-    const turn = async () => {
+    const run = async () => {
       await work()
       const error = await indexer.synced().catch((error: TabfoldError) => error)
-      const { mistake, thrown } = observer
-      observer.mistake = undefined
-      if (mistake) throw mistake
-      if (error) throw error.code === 'HANDLER_FAILED' && thrown ? new TabfoldError(error, { cause: thrown }) : error
-      observer.thrown = undefined
+      observer.check(error ?? undefined)
       return chain.header(chain.head) as MinedBlock
     }
-    const done = queue.then(() => keepAlive(turn))
+    const done = queue.then(() => keepAlive(run))
     queue = done.catch(() => {})
     return done
   }
 
   const mine: ProcessorTest['mine'] = (logs = [], { timestamp } = {}) =>
-    change(() => chain.mine(1, logsOf(logs), timestamp === undefined ? undefined : whole(timestamp, 'timestamp', 1)))
+    change(() =>
+      chain.mine(1, logsOf(logs), timestamp === undefined ? undefined : wholeNumber(timestamp, 'timestamp', 1)),
+    )
 
   const test: ProcessorTest = {
     db: indexer.db,
@@ -90,18 +103,23 @@ export async function testProcessor<const P extends AnyProcessor>(
     },
     emit: (event, args, { timestamp, ...emitter } = {}) => mine([{ event, args, ...emitter }], { timestamp }),
     mine,
-    mineEmpty: (count) => change(() => whole(count, 'count', 0) && chain.mine(count, [])),
+    mineEmpty: (count) =>
+      change(() => {
+        if (wholeNumber(count, 'count', 0) > 0) chain.mine(count, [])
+      }),
     reorg: (depth, blocks = []) =>
       change(async () => {
-        const [{ head }, replacements] = [chain, blocks.map(logsOf)]
-        chain.cut(head - whole(depth, 'depth', 1, head - chain.base))
+        const { head } = chain
+        const replacements = blocks.map(logsOf)
+        chain.dropAbove(head - wholeNumber(depth, 'depth', 1, head - chain.base))
         for (const logs of replacements) chain.mine(1, logs)
         if (chain.head < head) chain.mine(head - chain.head, [])
-        // `synced` would give the old failure before the core had seen the block go.
+        // If a handler has failed, `synced` would reject with that error before the core had noticed the reorg.
         if (indexer.status.phase === 'halted') await indexer.resync({ fromBlock: head - depth + 1 })
       }),
     close: () => queue.then(() => indexer.destroy()),
   }
+  // The test starts with an indexer that has caught up with the empty chain.
   await change(() => {})
   return test as never
 }

@@ -1,8 +1,19 @@
+// Derives the names and the argument types of events from the type of an ABI.
+
 import type { AbiParameter, AbiParameterToPrimitiveType, ParseAbi } from 'abitype'
 import type { Flat, Hex, Loose, Lowered } from './values.js'
 
-/** A JSON ABI (parsed or not), human-readable signatures, or a compiler artifact that has either. */
-export type AbiInput = string | readonly (object | string)[] | { readonly abi: string | readonly (object | string)[] }
+/**
+ * A JSON ABI (parsed or as text), human-readable signatures, or a compiler artifact that has either. Write it `as
+ * const` to get typed events. For a proxy, give the ABI of its implementation.
+ */
+export type AbiInput =
+  | string
+  | readonly (object | string)[]
+  | {
+      /** The ABI in a compiler artifact. The artifact's other fields are ignored. */
+      readonly abi: string | readonly (object | string)[]
+    }
 
 /** The union of an ABI's items, or `unknown` if the compiler cannot see them. */
 export type AbiItems<A> = A extends { readonly abi: infer Inner }
@@ -15,12 +26,16 @@ export type AbiItems<A> = A extends { readonly abi: infer Inner }
         : Item
       : unknown
 
+/** The union of the events in an ABI. */
 export type AbiEvents<A> = Extract<AbiItems<A>, { readonly type: 'event' }>
 
+/** The parameters of an event or a function, as a tuple. */
 export type Inputs<Item> = Item extends { readonly inputs: infer List extends readonly unknown[] } ? List : readonly []
 
+/** The name of an ABI item or of a parameter. */
 export type ItemName<Item> = Item extends { readonly name: infer Name extends string } ? Name : never
 
+/** A parameter's type as a signature writes it, with tuples spelled out: `(address,uint256)[]`. */
 type CanonicalType<P> = P extends { readonly type: `tuple${infer Suffix}`; readonly components: infer List }
   ? `(${CanonicalTypes<List>})${Suffix}`
   : P extends { readonly type: infer Type extends string }
@@ -31,25 +46,29 @@ type CanonicalTypes<List> = List extends readonly [infer First, ...infer Rest]
   ? `${CanonicalType<First>}${Rest extends readonly [] ? '' : ','}${CanonicalTypes<Rest>}`
   : ''
 
+/** Such as `Transfer(address,address,uint256)`. */
 type Signature<Event> = Event extends unknown ? `${ItemName<Event>}(${CanonicalTypes<Inputs<Event>>})` : never
 
-/** What `Event` may be called among `All`: its signature, and its bare name unless that is overloaded. */
+/** The names that `Event` goes by among `All` events: its signature, and its bare name unless that is overloaded. */
 export type EventLabel<Event, All> = Event extends unknown
   ? Signature<Extract<All, { readonly name: ItemName<Event> }>> extends Signature<Event>
     ? ItemName<Event> | Signature<Event>
     : Signature<Event>
   : never
 
+/** The JavaScript type of a decoded ABI parameter. */
 export type ParameterValue<P> = P extends AbiParameter ? Lowered<AbiParameterToPrimitiveType<P>> : unknown
 
-/** A topic has room for one word, so it holds only the hash of these. */
+/** A topic has room for one word, so an indexed argument of these types holds only its hash. */
 type HashedType = 'string' | 'bytes' | 'tuple' | `${string}]`
 
+/** The JavaScript type of one argument of an event. */
 export type ArgumentValue<P> = P extends { readonly indexed: true; readonly type: HashedType } ? Hex : ParameterValue<P>
 
 /** The parameters that have a name, by that name. */
 type NamedArguments<P> = { -readonly [Each in P as Exclude<ItemName<Each>, ''>]: ArgumentValue<Each> }
 
+/** The parameters that have no name. */
 type Unnamed<P> = P extends { readonly name: infer Name } ? (Name extends '' ? P : never) : P
 
 /** An event's `args`: an object, or an array where a parameter has no name. */
@@ -57,4 +76,5 @@ export type Arguments<List extends readonly unknown[]> = [Unnamed<List[number]>]
   ? Flat<NamedArguments<List[number]>>
   : { -readonly [I in keyof List]: ArgumentValue<List[I]> }
 
+/** The `args` of an event whose ABI the compiler cannot see. */
 export type LooseArguments = Record<string, Loose>

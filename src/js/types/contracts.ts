@@ -1,3 +1,5 @@
+// The `contracts` of a processor, and the types of the events that they give.
+
 import type {
   AbiEvents,
   AbiInput,
@@ -11,68 +13,125 @@ import type {
 } from './abi.js'
 import type { Address, AnyCase, BlockNumberInput, Exact, Flat, Hex, HexInput, OneOrMany } from './values.js'
 
-/** The addresses that another contract's event announces in one of its arguments. */
+/**
+ * The addresses that another contract's event announces, which are called its children. A child's logs count from the
+ * start of the block that created it.
+ */
 export interface Factory {
-  /** As `'contract.Event'`. */
+  /** The event that announces a child, as `'contract.Event'`. */
   readonly factory: string
+  /** The name or position of the `address` argument that holds the child's address. */
   readonly arg: string
 }
 
+/** Data that can be fetched along with a contract's logs and added to its events. */
 export type Include = 'timestamp' | 'transaction'
 
+/** One entry of a processor's `contracts`: which logs to fetch, and how to decode them. */
 export interface Contract {
+  /** The contract's ABI, which must have at least one event. For a proxy, give the ABI of its implementation. */
   readonly abi: AbiInput
-  /** Absent: any address. */
+  /**
+   * One address, a list, or a factory's children, in any letter case. Leave the key out to match any address; the value
+   * `undefined` is an error.
+   */
   readonly address?: OneOrMany<HexInput> | Factory
-  /** Inclusive. `behindHead` is resolved once and stored. */
-  readonly startBlock: BlockNumberInput | { readonly behindHead: number }
-  /** Inclusive. */
+  /** The first block to index. */
+  readonly startBlock:
+    | BlockNumberInput
+    | {
+        /** How many blocks before the head to start. The block is worked out on the first visit, and then stored. */
+        readonly behindHead: number
+      }
+  /** The last block to index. Default: follow the head. */
   readonly endBlock?: BlockNumberInput
-  /** Absent: every event of the ABI. A list of filters means either, and a list as a value any-of. */
+  /**
+   * Which events to fetch. Default: every event of the ABI. Filters take only indexed arguments.
+   *
+   * - `{ Transfer: true }` selects every `Transfer`, and no other event.
+   * - `{ Transfer: { to: [a, b] } }` selects those to `a` or to `b`.
+   * - `{ Transfer: [{ from: a }, { to: a }] }` selects those from `a` or to `a`.
+   */
   readonly events?: { readonly [event: string]: true | OneOrMany<object> | undefined }
+  /**
+   * Adds `timestamp` or `transaction` to this contract's events. A timestamp costs a header for each block, unless the
+   * node puts it on its logs, and a transaction costs one request.
+   */
   readonly include?: OneOrMany<Include>
 }
 
+/** What a processor fetches, by names of your choice. A name is the first part of `'contract.Event'`. */
 export type Contracts = { readonly [name: string]: Contract }
 
+/** Where a log is on the chain. */
 export interface LogPosition {
+  /** The number of the block that holds the log. */
   blockNumber: number
+  /** The hash of the block that holds the log. */
   blockHash: Hex
+  /** The hash of the transaction that emitted the log. */
   transactionHash: Hex
+  /** The position of that transaction in its block, from 0. */
   transactionIndex: number
+  /** The position of the log in its block, as the node numbers it. */
   logIndex: number
 }
 
+/** A log that is not decoded, as the `undecodable` handler gets it. */
 export interface RawLog extends LogPosition {
+  /** The address of the contract that emitted it. */
   address: Address
+  /** Up to four 32-byte words. Unless the event is anonymous, the first is its selector. */
   topics: Hex[]
+  /** The ABI-encoded arguments that are not indexed. */
   data: Hex
 }
 
+/** The transaction of an event, for a contract that has `include: 'transaction'`. */
 export interface IncludedTransaction {
+  /** The account that sent it. */
   from: Address
-  /** Null where the transaction created a contract. */
+  /** The account that it was sent to, or null if it created a contract. */
   to: Address | null
+  /** The amount that it sent, in wei. */
   value: bigint
+  /** Its call data. */
   input: Hex
 }
 
 interface Includable {
-  /** Seconds since 1970. */
+  /** The block's time in seconds since 1970. It needs `include: 'timestamp'` on the contract. */
   timestamp: number
+  /** The transaction that emitted the event. It needs `include: 'transaction'` on the contract. */
   transaction: IncludedTransaction
 }
 
+/** The fields that the contract's `include` adds to its events. */
 type Included<C> = C extends { readonly include: OneOrMany<infer Names extends Include> }
   ? Pick<Includable, Names>
   : 'include' extends keyof C
     ? Partial<Includable>
     : unknown
 
+/** An event as handlers and tabs get it. */
 type Decoded<ContractName, C, Name, Args> = Flat<
-  { name: Name; contract: ContractName; address: Address; args: Args } & LogPosition & Included<C>
+  {
+    /** The event's name in the ABI, such as `'Transfer'`. */
+    name: Name
+    /** The key in `contracts` of the entry that the log matched. */
+    contract: ContractName
+    /** The address of the contract that emitted it. */
+    address: Address
+    /**
+     * The decoded arguments: an object, or an array where a parameter's name is missing or repeated. Integers wider than
+     * 48 bits are bigints. An indexed string, bytes, array or tuple is its hash.
+     */
+    args: Args
+  } & LogPosition &
+    Included<C>
 >
 
+/** The events of an ABI that the contract's `events` selects. */
 type Selected<C extends Contract, All, Event = All> = Event extends unknown
   ? C extends { readonly events: infer Selection }
     ? [EventLabel<Event, All> & keyof Selection] extends [never]
@@ -81,13 +140,21 @@ type Selected<C extends Contract, All, Event = All> = Event extends unknown
     : Event
   : never
 
+type Labelled<Label, Event> = {
+  /** The event's key in `EventMap`. */
+  label: Label
+  /** The event's type. */
+  event: Event
+}
+
 type Entry<Name extends string, C, All, Event> = Event extends unknown
-  ? { label: `${Name}.${EventLabel<Event, All>}`; event: Decoded<Name, C, ItemName<Event>, Arguments<Inputs<Event>>> }
+  ? Labelled<`${Name}.${EventLabel<Event, All>}`, Decoded<Name, C, ItemName<Event>, Arguments<Inputs<Event>>>>
   : never
 
+/** The events of one contract, each with its labels. If the compiler cannot see the ABI, any label is accepted. */
 type Entries<Name extends string, C extends Contract> =
   unknown extends AbiItems<C['abi']>
-    ? { label: `${Name}.${string}`; event: Decoded<Name, C, string, LooseArguments> }
+    ? Labelled<`${Name}.${string}`, Decoded<Name, C, string, LooseArguments>>
     : Entry<Name, C, AbiEvents<C['abi']>, Selected<C, AbiEvents<C['abi']>>>
 
 /** Every fetched event, by `'contract.Event'` and by `'contract.Event(types)'`. */
@@ -95,6 +162,7 @@ export type EventMap<C extends Contracts> = {
   [Each in { [Name in keyof C & string]: Entries<Name, C[Name]> }[keyof C & string] as Each['label']]: Each['event']
 }
 
+/** A tuple's key as a number: `'0'` becomes `0`. */
 type Position<I> = I extends `${infer N extends number}` ? N : never
 
 /** An indexed string is given as its text, and an indexed array or tuple as its hash. */
@@ -114,6 +182,7 @@ type CheckedFilter<Given, Known> = Given extends readonly unknown[]
     ? Known & { readonly [Name in keyof Given]: Name extends keyof Known ? NonNullable<Known[Name]> : never }
     : true
 
+/** A contract's `events` may name only events of its ABI, each with a valid filter. */
 type CheckedSelection<Given, All> = Exact<
   Given,
   {
@@ -124,13 +193,21 @@ type CheckedSelection<Given, All> = Exact<
   }
 >
 
+/** The names of the arguments of an event that can hold an address. */
 type AddressArguments<Event> = Event extends { args: infer Args }
   ? { [Name in keyof Args & string]: Args[Name] extends Hex ? Name : never }[keyof Args & string]
   : never
 
+/** A factory must name a known event, and an address argument of that event. */
 type CheckedFactory<Label, Events> = Label extends keyof Events
-  ? { readonly arg: AddressArguments<Events[Label]> }
-  : { readonly factory: keyof Events }
+  ? {
+      /** The name or position of the `address` argument that holds the child's address. */
+      readonly arg: AddressArguments<Events[Label]>
+    }
+  : {
+      /** The event that announces a child, as `'contract.Event'`. */
+      readonly factory: keyof Events
+    }
 
 /** What `C` must also satisfy, given its own ABIs: known keys, events, indexed arguments and factories. */
 export type CheckedContracts<C extends Contracts> = {

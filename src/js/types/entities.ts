@@ -1,20 +1,42 @@
+// The `entities` of a processor, and the types of their rows and keys.
+
 import type { AbiTypeToPrimitiveType, SolidityBytes, SolidityInt } from 'abitype'
 import type { AnyCase, Flat, Hex, Json, Loose, OneOrMany } from './values.js'
 
 type IntegerType = Exclude<SolidityInt, 'int' | 'uint'>
 type ScalarType = 'address' | 'bool' | 'string' | 'float64' | 'json' | SolidityBytes | IntegerType
 
-/** A scalar type, then `[]` for a list, then `?` if the field may be absent. */
+/**
+ * The type of a field: `address`, `bool`, `string`, `bytes`, `bytes1` to `bytes32`, `uint8` to `uint256`, `int8` to
+ * `int256`, `float64` or `json`. Add `[]` for a list, and then `?` if the field may be absent. Integers of up to 48
+ * bits are numbers, and wider ones are bigints.
+ */
 export type FieldType = `${ScalarType}${'' | '[]'}${'' | '?'}`
 
+/** The declaration of one table of rows. */
 export interface Entity {
+  /** The field, or the fields, that identify a row. A key field cannot be optional or `json`. */
   readonly key: OneOrMany<string>
+  /** The type of each field, as in `{ owner: 'address', amount: 'int256', note: 'string?' }`. */
   readonly fields: { readonly [name: string]: FieldType }
+  /**
+   * Lists of fields to filter or order by, as in `[['pool', 'amount']]`. A query that no index serves still works, by
+   * looking at every row.
+   */
   readonly indexes?: readonly (readonly string[])[]
 }
 
+/** A processor's tables, by name. A name may not start with `$`. */
 export type Entities = { readonly [name: string]: Entity }
 
+type OtherScalars = {
+  bool: boolean
+  string: string
+  float64: number
+  json: Json
+}
+
+/** The JavaScript type of a field that is declared as `Type`. */
 type FieldValue<Type> = Type extends `${infer Present}?`
   ? FieldValue<Present>
   : Type extends `${infer Element}[]`
@@ -23,9 +45,9 @@ type FieldValue<Type> = Type extends `${infer Present}?`
       ? AbiTypeToPrimitiveType<Type>
       : Type extends 'address' | SolidityBytes
         ? Hex
-        : { bool: boolean; string: string; float64: number; json: Json }[Type &
-            ('bool' | 'string' | 'float64' | 'json')]
+        : OtherScalars[Type & keyof OtherScalars]
 
+/** What can be written to such a field. Hex may be in any letter case, but JSON is kept as it is. */
 type FieldInput<Type> = Type extends `json${string}` ? FieldValue<Type> : AnyCase<FieldValue<Type>>
 
 type FieldName<E extends Entity> = keyof E['fields'] & string
@@ -38,6 +60,7 @@ export type FieldsOfType<E extends Entity, Types> = {
 type OptionalField<E extends Entity> = FieldsOfType<E, `${string}?`>
 type RequiredField<E extends Entity> = Exclude<FieldName<E>, OptionalField<E>>
 
+/** The names of the fields that can be summed. */
 export type NumericField<E extends Entity> = FieldsOfType<E, `${IntegerType | 'float64'}${'' | '?'}`>
 
 /** Fields that are read as numbers, but whose sum can pass the safe integers. */
@@ -47,6 +70,7 @@ type OverflowingField<E extends Entity> = FieldsOfType<E, `${'u' | ''}int${32 | 
 export type Sum<E extends Entity, Field extends keyof Row<E>> =
   NonNullable<Row<E>[Field]> | (Field extends OverflowingField<E> ? bigint : never)
 
+/** `Known` if the compiler can see the entity's fields, and `Otherwise` if it cannot. */
 type IfKnown<E extends Entity, Known, Otherwise = Record<string, Loose>> = string extends keyof E['fields']
   ? Otherwise
   : Known
@@ -61,7 +85,9 @@ export type Row<E extends Entity = Entity> = IfKnown<
   >
 >
 
-/** A row as it is written. */
+/**
+ * A row as a handler writes it. Hex may be in any letter case, and `null` or `undefined` leaves an optional field out.
+ */
 export type RowInput<E extends Entity = Entity> = IfKnown<
   E,
   Flat<
@@ -79,6 +105,11 @@ type KeyValues<E extends Entity, Names> = Names extends readonly [infer Only]
 
 /** A key as it is read: the field's value, or an array where the key has several fields. */
 export type Key<E extends Entity = Entity> = IfKnown<E, KeyValues<E, KeyFields<E>>, Loose>
+
+/**
+ * A key as a call takes it: the field's value, or an array where the key has several fields. Hex may be in any letter
+ * case.
+ */
 export type KeyInput<E extends Entity = Entity> = IfKnown<E, AnyCase<Key<E>>, NonNullable<unknown>>
 
 /** What `update` takes: any fields but the key's. */

@@ -1,3 +1,5 @@
+// The public types. Both `tabfold` and `tabfold/processor` export all of them.
+
 export type {
   ChainParams,
   EndpointInfo,

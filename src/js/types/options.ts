@@ -1,49 +1,127 @@
+// The options of `connect`.
+
 import type { AnyProcessor, ProcessorReference } from './processor.js'
 import type { AnyCase, Loose, OneOrMany } from './values.js'
 
-/** A wallet, a viem client, or anything else with an EIP-1193 `request`. */
+/**
+ * A wallet, a viem client, or anything else with an EIP-1193 `request`. tabfold only reads through it: it never signs,
+ * prompts or asks for an account.
+ */
 export interface Provider {
+  /** Answers a JSON-RPC request, given as `{ method, params }`. */
   request(call: Loose): Promise<unknown>
+  /** Adds a listener. tabfold listens for `chainChanged` while a request is under way. */
   on?(event: Loose, listener: Loose): unknown
+  /** Removes a listener that `on` added. */
   removeListener?(event: Loose, listener: Loose): unknown
 }
 
-export type Endpoint = string | URL | { readonly url: string; readonly headers?: Record<string, string> } | Provider
+/**
+ * Where to read the chain: an `http(s)` or `ws(s)` URL, a URL with headers, or an EIP-1193 provider. Endpoints are
+ * never stored, and errors name them without their keys.
+ */
+export type Endpoint =
+  | string
+  | URL
+  | {
+      /** The node's URL. `user:password@` in it becomes Basic authentication. */
+      readonly url: string
+      /** Headers to send with every request, such as an API key. Browsers cannot send them on a WebSocket. */
+      readonly headers?: Record<string, string>
+    }
+  | Provider
 
-/** An import under a bundler plugin, the URL of a self-contained module, or a plain `{ chainId, contracts }`. */
+/**
+ * A processor as a call takes it: an import under a bundler plugin, the URL of a built module, or a plain `{ chainId,
+ * contracts }` when only events are wanted.
+ */
 export type ProcessorInput<P = AnyProcessor> = P | string | URL | ProcessorReference
 
+/**
+ * When a new generation starts to answer reads.
+ *
+ * - `'on-catch-up'`: once it has caught up with the head, or with the generation that it replaces.
+ * - `'immediate'`: at once. Reads say `caughtUp: false` until it has caught up.
+ * - `'manual'`: on `generations.promote(id)`.
+ */
 export type Promotion = 'on-catch-up' | 'immediate' | 'manual'
 
+/**
+ * The options of `connect`, apart from `processor` and `params`. The endpoints of all connected tabs are pooled. For
+ * `pollInterval`, `finality`, `promotion`, `caps` and `reclaim`, the newest `connect` wins.
+ */
 export interface IndexerOptions {
-  /** With the chain id and `params`, identifies the indexer and its database. */
+  /**
+   * With the chain id and `params`, the name identifies the indexer and its database. Tabs that agree on all three
+   * share it.
+   */
   readonly name: string
-  /** Needed only with no processor. */
+  /** The id of the chain. It is needed only with no `processor`. */
   readonly chainId?: number | undefined
-  /** In order of preference. Absent: nothing is fetched, and stored state is served. */
+  /**
+   * An endpoint, or a list of them in order of preference. Without one this tab adds no endpoint, and stored state is
+   * served.
+   */
   readonly rpc?: OneOrMany<Endpoint> | undefined
-  /** Milliseconds between looks at the head. The default follows the chain's block time. */
+  /** Milliseconds between requests for the head, at least 10. The default follows the chain's block time. */
   readonly pollInterval?: number | undefined
-  /** The depth at which a block is settled. Default: the node's `finalized` block, or a safe depth. */
+  /**
+   * The depth at which a block is settled, and no longer expected to reorg. Default: the node's `finalized` block, or a
+   * safe depth where it has none.
+   */
   readonly finality?: number | undefined
-  /** When a successor starts to answer reads. Default: `'on-catch-up'`. */
+  /** When a new generation starts to answer reads. Default: `'on-catch-up'`. */
   readonly promotion?: Promotion | undefined
-  /** Default: 4 generations and 3 streams. */
-  readonly caps?: { readonly generations?: number; readonly streams?: number } | undefined
-  /** Default: `'when-full'`. */
+  /** The most that is kept in storage. Default: `{ generations: 4, streams: 3 }`. */
+  readonly caps?:
+    | {
+        /** The most generations to keep. Default: 4. */
+        readonly generations?: number
+        /** The most streams to keep. Default: 3. */
+        readonly streams?: number
+      }
+    | undefined
+  /**
+   * `'when-full'`, the default, deletes unused generations at a cap or on a full disk. `'manual'` leaves that to
+   * `generations.reclaim()`.
+   */
   readonly reclaim?: 'when-full' | 'manual' | undefined
-  /** URLs of a published seed, tried in order. */
+  /**
+   * URLs of history that was published with `tabfold seed`, tried in order. If none works, history comes from `rpc`.
+   */
   readonly seed?: OneOrMany<string | URL> | undefined
-  /** Shows handlers' console output in this tab. Default: only under a dev server. */
+  /** Whether this tab's console shows what handlers log. Default: only under a dev server. */
   readonly console?: boolean | undefined
 }
 
-export type ParamsOption<P> = [P] extends [() => unknown]
-  ? { readonly params?: object | undefined }
-  : [P] extends [(params: infer Params) => unknown]
-    ? { readonly params: AnyCase<Params> }
-    : { readonly params?: object | undefined }
+type OptionalParams = {
+  /**
+   * Plain data for a processor that is a function. It is part of the indexer's identity, whatever the order of its keys
+   * and the case of its hex.
+   */
+  readonly params?: object | undefined
+}
 
+type RequiredParams<Params> = {
+  /**
+   * The argument of the processor function, as plain data. It is part of the indexer's identity, whatever the order of
+   * its keys and the case of its hex.
+   */
+  readonly params: AnyCase<Params>
+}
+
+/** The `params` option. It is required if the processor is a function that takes an argument. */
+export type ParamsOption<P> = [P] extends [() => unknown]
+  ? OptionalParams
+  : [P] extends [(params: infer Params) => unknown]
+    ? RequiredParams<Params>
+    : OptionalParams
+
+/** The options of `connect`. `P` is `typeof processor`. */
 export type ConnectOptions<P = AnyProcessor> = IndexerOptions & {
+  /**
+   * An import of a `*.processor.ts` file under a bundler plugin, the URL of a built module, or a plain `{ chainId,
+   * contracts }` when only events are wanted. Default: the processor that is stored.
+   */
   readonly processor?: ProcessorInput<P> | undefined
 } & NoInfer<ParamsOption<P>>

@@ -1,65 +1,139 @@
+// A processor and its handlers, and the types that can be derived from one.
+
 import type { CheckedContracts, Contracts, EventMap, RawLog } from './contracts.js'
 import type { Changes, CheckedEntities, Entities, Entity, KeyInput, Row, RowInput } from './entities.js'
 import type { RowQuery } from './query.js'
 import type { Read } from './read.js'
 import type { Loose } from './values.js'
 
-/** A table as a handler has it: synchronous, and seeing its own writes. */
+/**
+ * The rows of one entity, as a handler reads and writes them. Calls are synchronous and see the handler's own writes.
+ * An error that the handler does not catch halts the indexer with `HANDLER_FAILED`.
+ */
 export interface HandlerTable<E extends Entity = Entity> {
+  /**
+   * Returns the row that has this key, or `undefined` if there is none. A key of several fields is an array.
+   *
+   * @throws If the key is of the wrong type.
+   * @example
+   * const amount = db.balance.get(owner)?.amount ?? 0n
+   */
   get(key: KeyInput<E>): Row<E> | undefined
+  /**
+   * Inserts a row, or replaces the one that has the same key.
+   *
+   * @throws If a field is missing or unknown, or holds a value that its type cannot.
+   * @example
+   * db.balance.set({ owner, amount: value })
+   */
   set(row: RowInput<E>): void
-  /** Throws if there is no such row. */
+  /**
+   * Changes some fields of a row, and keeps the others. The key cannot change.
+   *
+   * @throws If there is no such row, or a field is unknown or holds a value that its type cannot.
+   * @example
+   * if (db.balance.get(owner)) db.balance.update(owner, { amount: 0n })
+   */
   update(key: KeyInput<E>, changes: Changes<E>): void
+  /**
+   * Removes the row that has this key, if there is one.
+   *
+   * @throws If the key is of the wrong type.
+   * @example
+   * db.balance.delete(owner)
+   */
   delete(key: KeyInput<E>): void
+  /**
+   * Returns the rows that match, by default in key order. It takes the same `where`, `orderBy` and `limit` as a tab's
+   * `list`.
+   *
+   * @throws For an unknown field or operator, or a value that is `undefined` or of the wrong type.
+   * @example
+   * for (const row of db.balance.list({ where: { amount: 0n } })) db.balance.delete(row.owner)
+   */
   list(query?: RowQuery<E>): Row<E>[]
 }
 
+/** A handler's second argument. It may be used only until the handler has finished. */
 export interface HandlerContext<E extends Entities = Entities> {
+  /** The tables, by the names of the processor's entities. */
   readonly db: { readonly [Name in keyof E]: HandlerTable<E[Name]> }
+  /**
+   * Calls a contract as it was at the end of the event's block. One output comes bare, and several as an array. A
+   * failure of the node or the network is retried, and the handler never sees it. Await every call.
+   *
+   * @throws `READ_REVERTED` if the call fails inside the EVM, or its result does not decode. The handler may catch it.
+   * @example
+   * const symbol = await read({ address, abi, functionName: 'symbol' }).catch(() => '?')
+   * const amount = await read({ address, abi, functionName: 'balanceOf', args: [owner] })
+   */
   readonly read: Read
 }
 
+/**
+ * Folds one event into rows, and may be async. It can run again for the same event, as after a reorg, so it must depend
+ * only on the event, `db` and `read`, and keep no state outside `db`.
+ */
 export type Handler<Event, E extends Entities = Entities> = (event: Event, context: HandlerContext<E>) => unknown
 
+/**
+ * A processor's handlers, by `'contract.Event'`, or by `'contract.Event(address,bool)'` where the name is overloaded.
+ */
 export type Handlers<C extends Contracts, E extends Entities> = {
   readonly [Label in keyof EventMap<C>]?: Handler<EventMap<C>[Label], E>
 } & {
-  /** Gets the logs that match a contract but that none of its events decodes. */
+  /** Handles the logs that match a contract but that none of its events decodes. */
   readonly undecodable?: Handler<RawLog, E>
 }
 
-/** What to fetch, and how to fold it. */
+/** Says which logs to fetch, and how to fold them into rows. `defineProcessor` returns one. */
 export interface Processor<C extends Contracts = Contracts, E extends Entities = Entities> {
+  /** The id of the chain to index. An endpoint on another chain is refused. */
   readonly chainId: number
+  /** Which logs to fetch, by names of your choice. Handlers have no effect on what is fetched. */
   readonly contracts: C
+  /** The tables that handlers write and tabs read, by name. */
   readonly entities?: E
-  /** How far back reads `at` a block reach beyond the undo window: all the way, or a number of blocks. */
+  /**
+   * How far back a read can go with `at`: `true` for all the way, or a number of blocks. Default: only the blocks that
+   * a reorg can still undo, which are at least 128.
+   */
   readonly history?: true | number
+  /** The handlers, by `'contract.Event'`. They run in chain order, and a block applies whole or not at all. */
   readonly on?: object
 }
 
-/** A processor as it is written, with each part checked against the others. */
+/** What `defineProcessor` takes: a processor whose parts the compiler checks against each other. */
 export interface ProcessorDefinition<C extends Contracts, E extends Entities> extends Processor<C, E> {
+  /** Which logs to fetch, by names of your choice. Handlers have no effect on what is fetched. */
   readonly contracts: C & NoInfer<CheckedContracts<C>>
+  /** The tables that handlers write and tabs read, by name. */
   readonly entities?: E & NoInfer<CheckedEntities<E>>
+  /** The handlers, by `'contract.Event'`. They run in chain order, and a block applies whole or not at all. */
   readonly on?: NoInfer<Handlers<C, E>>
 }
 
-/** The default export of a processor module. */
+/** The default export of a processor module: a processor, or a function that makes one from `params`. */
 export type AnyProcessor = Processor | ((params: Loose) => Processor)
 
 /** What importing a processor module gives at run time, under a bundler plugin. */
 export interface ProcessorReference {
-  /** Always the newest build. */
+  /** The URL of the newest build of the processor's module. */
   readonly url: string
-  /** Only under a dev server: reports each new build. */
+  /**
+   * Calls `listener` with the URL of each new build, until the returned function is called. Only a dev server provides
+   * it.
+   */
   onChange?(listener: (url: string) => void): () => void
 }
 
+/** The processor itself, if `P` is a function that makes one. */
 type Resolved<P> = P extends (params: never) => infer Result ? Result : P
 
+/** The type of a processor's `contracts`, as in `ContractsOf<typeof processor>`. */
 export type ContractsOf<P> = Resolved<P> extends { readonly contracts: infer C extends Contracts } ? C : Contracts
 
+/** The type of a processor's `entities`, as in `EntitiesOf<typeof processor>`. */
 export type EntitiesOf<P> =
   Resolved<P> extends { readonly contracts: Contracts }
     ? 'entities' extends keyof Resolved<P>
@@ -67,15 +141,19 @@ export type EntitiesOf<P> =
       : Record<never, Entity>
     : Entities
 
+/** The union of the names of a processor's entities. */
 export type EntityName<P> = keyof EntitiesOf<P> & string
+
+/** The declaration of one entity, as in `Table<EntityOf<typeof processor, 'balance'>>`. */
 export type EntityOf<P, Name> = Extract<EntitiesOf<P>[Name & keyof EntitiesOf<P>], Entity>
 
-/** `RowOf<typeof processor, 'balance'>` */
+/** A row of one of a processor's entities, as in `RowOf<typeof processor, 'balance'>`. */
 export type RowOf<P, Name extends EntityName<P>> = Row<EntityOf<P, Name>>
 
+/** The union of the names of a processor's events, such as `'token.Transfer'`. */
 export type EventName<P> = string extends keyof ContractsOf<P> ? string : keyof EventMap<ContractsOf<P>> & string
 
-/** `EventOf<typeof processor, 'token.Transfer'>`, or any of its events. */
+/** One of a processor's events, as in `EventOf<typeof processor, 'token.Transfer'>`. With no name, any of them. */
 export type EventOf<P, Label = EventName<P>> = string extends keyof ContractsOf<P>
   ? EventMap<Contracts>[`${string}.${string}`]
   : EventMap<ContractsOf<P>>[Label & keyof EventMap<ContractsOf<P>>]

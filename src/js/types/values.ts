@@ -1,21 +1,28 @@
-/** Hex as it comes out: lower case, so that comparing it with a checksummed literal does not compile. */
+// The plain values that the API takes and gives, and helpers for the other types.
+
+/** Hex as tabfold gives it: in lower case, so comparing it with a checksummed literal does not compile. */
 export type Hex = `0x${Lowercase<string>}`
+
+/** An address as tabfold gives it: in lower case. Compare it with one from elsewhere by `sameAddress`. */
 export type Address = Hex
 
-/** Hex as it goes in: any letter case. */
+/** Hex as tabfold takes it: in any letter case. */
 export type HexInput = `0x${string}`
 
+/** A block number as tabfold takes it. Block numbers that it gives are always of type `number`. */
 export type BlockNumberInput = number | bigint
 
+/** What a `json` field holds. Numbers must be finite, and a bigint is refused. */
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [name: string]: Json }
 
 /** A value whose type is only known at run time, as with a processor given by URL or a pasted ABI. */
 // biome-ignore lint/suspicious/noExplicitAny: `unknown` would force a cast on every field of such a value
 export type Loose = any
 
-/** Ends a subscription. Calling it again does nothing. */
+/** Stops a listener or a subscription. Calling it again does nothing. */
 export type Detach = () => void
 
+/** One value, or a list of them. */
 export type OneOrMany<T> = T | readonly T[]
 
 /** Flattens an intersection, so that editors show the fields rather than how they were derived. */

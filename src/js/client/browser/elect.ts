@@ -1,69 +1,90 @@
-// Where there is no SharedWorker, one page runs a dedicated worker for all. Loaded only there.
+// Where there is no SharedWorker, the pages elect a leader, which runs a dedicated worker for all of them. This module is
+// downloaded only there.
 
-import { onRelease, type Port } from '../../worker/wire.js'
-import { onSleep } from '../page.js'
-import { knockByBroadcast } from './find.js'
+import type { onRelease, Port } from '../../worker/wire.js'
+import type { onSleep } from '../page.js'
+import type { openBroadcastPort } from './ports.js'
 
-interface Term {
+/**
+ * What this module needs from the rest of the client. If it imported these functions, bundlers would move them into a
+ * shared chunk, which every page would have to download as a file of its own.
+ */
+interface Client {
+  onRelease: typeof onRelease
+  onSleep: typeof onSleep
+  openBroadcastPort: typeof openBroadcastPort
+  /** Called if the worker's script does not load. */
+  onLoadError(): void
+}
+
+interface Leadership {
+  /** The worker's name. */
   name: string
   worker: Worker
+  /** Ends the worker, and lets another page be elected. */
   resign(): void
 }
 
-let term: Term | undefined
+/** Set while this page is the leader. */
+let leadership: Leadership | undefined
+/** Set while this page is finding out whether it can be the leader. All of its sessions share one election. */
 let election: Promise<void> | undefined
 
-/** Runs a worker until this page sleeps, or the worker fails. `release` lets another page be elected. */
-function lead(name: string, release: () => void, fail: () => void): void {
-  // Bundlers recognise this very form.
+/** Runs a worker until this page is suspended, or the worker fails. */
+function lead(name: string, releaseLock: () => void, client: Client): void {
+  // Bundlers find the worker's script only if this expression has exactly this form.
   const worker = new Worker(new URL('./worker.js', import.meta.url), { name, type: 'module' })
-  const over = new AbortController()
-  const stayAwake = onSleep(resign)
+  const resigned = new AbortController()
+  const stopWatchingSleep = client.onSleep(resign)
   function resign() {
-    stayAwake()
-    over.abort()
+    stopWatchingSleep()
+    resigned.abort()
     worker.terminate()
-    release()
-    if (term?.worker === worker) term = undefined
+    releaseLock()
+    if (leadership?.worker === worker) leadership = undefined
   }
-  term = { name, worker, resign }
+  leadership = { name, worker, resign }
   worker.onerror = () => {
     resign()
-    fail()
+    client.onLoadError()
   }
   // The worker posts its id once it runs, and null as it ends.
-  worker.onmessage = ({ data }: MessageEvent<string | null>) => {
-    // From here on, an error is a stray one of the app's handlers.
+  worker.onmessage = ({ data: workerId }: MessageEvent<string | null>) => {
+    // The script has loaded, so a later error event comes from the app's handlers and is no reason to resign.
     worker.onerror = null
-    if (data) onRelease(data, resign, over.signal)
+    if (workerId) client.onRelease(workerId, resign, resigned.signal)
     else resign()
   }
 }
 
-const stand = (name: string, fail: () => void) =>
-  new Promise<void>((decided, refused) => {
+/** Makes this page the leader if no page holds the leader's lock. Resolves once that is decided. */
+const runElection = (name: string, client: Client) =>
+  new Promise<void>((resolve, reject) => {
     navigator.locks
       .request(`elected:${name}`, { ifAvailable: true }, (lock) => {
-        decided()
-        return lock && new Promise<void>((release) => lead(name, release, fail)).catch(fail)
+        resolve()
+        if (!lock) return
+        // The lock is held until this promise settles.
+        return new Promise<void>((releaseLock) => lead(name, releaseLock, client)).catch(client.onLoadError)
       })
-      .catch(refused)
+      .catch(reject)
   })
-    // With no Web Locks (an insecure origin, blocked storage) every page is on its own, and in memory.
-    .catch(() => lead(name, () => {}, fail))
+    // With no Web Locks (an insecure origin, or blocked storage), each page runs its own worker and stores nothing.
+    .catch(() => lead(name, () => {}, client))
     .finally(() => {
       election = undefined
     })
 
-export async function knockElected(name: string, fail: () => void): Promise<Port> {
-  if (term?.name !== name) {
-    // A new name means that the last worker hung.
-    term?.resign()
-    election ??= stand(name, fail)
+/** Opens a port to the leader's worker, whether this page is the leader or another. */
+export async function openElectedPort(name: string, client: Client): Promise<Port> {
+  if (leadership?.name !== name) {
+    // If this page leads under another name, that worker has hung.
+    leadership?.resign()
+    election ??= runElection(name, client)
     await election
   }
-  if (!term) return knockByBroadcast(name)
+  if (!leadership) return client.openBroadcastPort(name)
   const { port1, port2 } = new MessageChannel()
-  term.worker.postMessage(null, [port2])
+  leadership.worker.postMessage(null, [port2])
   return port1
 }

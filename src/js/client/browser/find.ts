@@ -1,137 +1,81 @@
-import { DATABASE_PREFIX, PROTOCOL_VERSION } from '../../protocol.js'
-import { type Port, type ToPage, uniqueId, WORKER_PREFIX, workerPrefix } from '../../worker/wire.js'
-import { failure } from '../error.js'
+// Finds the worker that a session should talk to, and starts one if none is running.
 
-/** A hash of the worker and the core, set by the build: one URL may serve another release tomorrow. */
+import { failure } from '../../error.js'
+import { DATABASE_PREFIX, PROTOCOL_VERSION } from '../../protocol.js'
+import { onRelease, WORKER_PREFIX, workerPrefix } from '../../worker/wire.js'
+import { onSleep } from '../page.js'
+import { workerEpoch } from './epoch.js'
+import { awaitHello, type FoundWorker, type OpenPort, openBroadcastPort } from './ports.js'
+
+/** A hash of the worker and the core, set by the build. It tells apart two releases that are served from one URL. */
 declare const TABFOLD_BUILD: string
 
-const EPOCH_KEY = 'tabfold:epoch'
-const KNOCK_MS = 400
+/** The id of the worker of another release that last took a database over from this release's worker. */
+let otherReleaseWorker: string | undefined
 
-/** A worker that has said hello. */
-export interface Found {
-  port: Port
-  worker: string
-  /** What it has said since. */
-  said: MessageEvent[]
-}
-
-/** Opens a port to a worker that may not be there. */
-type Knock = (fail: () => void) => Port | Promise<Port>
-
-let knownEpoch = 0
-/** The worker of another release that last took a database from this page's own. */
-let usurper: string | undefined
-
-/** How many workers have hung on this origin. A page cannot end one, so the next gets another name. */
-export function epoch(atLeast = 0): number {
-  knownEpoch = Math.max(knownEpoch, atLeast)
-  try {
-    knownEpoch = Math.max(knownEpoch, Number(localStorage.getItem(EPOCH_KEY)) || 0)
-    if (atLeast) localStorage.setItem(EPOCH_KEY, `${knownEpoch}`)
-  } catch {
-    // With storage blocked or full, each page finds a hang out for itself.
-  }
-  return knownEpoch
-}
-
-/** Asks whichever worker listens on `address` to answer on a channel of its own. */
-export function knockByBroadcast(address: string): Port {
-  const port = new BroadcastChannel(`tabfold-port:${uniqueId()}`)
-  const door = new BroadcastChannel(address)
-  door.postMessage(port.name)
-  door.close()
-  return port
-}
-
-const knockOwn: Knock = (fail) => {
-  const name = `tabfold:${TABFOLD_BUILD}:${epoch()}`
+/** Opens a port to this release's worker. */
+const openOwnPort: OpenPort = (onLoadError) => {
+  const name = `tabfold:${TABFOLD_BUILD}:${workerEpoch()}`
   try {
     if (navigator.locks) {
-      // Bundlers recognise this very form.
+      // Bundlers find the worker's script only if this expression has exactly this form.
       const worker = new SharedWorker(new URL('./worker.js', import.meta.url), {
         name,
         type: 'module',
         extendedLifetime: true,
       } as WorkerOptions)
-      worker.onerror = fail
+      worker.onerror = onLoadError
       return worker.port
     }
   } catch {
     // There is no SharedWorker, or this page may not use one.
   }
-  return import('./elect.js').then(({ knockElected }) => knockElected(name, fail))
+  return import('./elect.js').then(({ openElectedPort }) =>
+    openElectedPort(name, { onRelease, onSleep, openBroadcastPort, onLoadError }),
+  )
 }
 
-/** Knocks again and again, since a worker that dies before its hello leaves no sign. */
-function reach(knock: Knock, signal: AbortSignal): Promise<Found> {
-  const ports = new Set<Port>()
-  let timer: ReturnType<typeof setInterval>
-  let settled = false
-  return new Promise<Found>((resolve, reject) => {
-    const fail = () =>
-      reject(
-        failure(
-          'WORKER_FAILED',
-          "tabfold's worker did not load. Check that worker.js is served from this origin, and that the Content-Security-Policy allows it.",
-          true,
-        ),
-      )
-    const again = async () => {
-      const port = await knock(fail)
-      if (settled) return port.close()
-      ports.add(port)
-      port.onmessage = ({ data }: MessageEvent<Exclude<ToPage, string>>) => {
-        if (!data?.hello) return
-        ports.delete(port)
-        const said: MessageEvent[] = []
-        port.onmessage = (event) => said.push(event)
-        resolve({ port, worker: data.hello, said })
-      }
-    }
-    signal.throwIfAborted()
-    signal.addEventListener('abort', reject)
-    timer = setInterval(() => again().catch(fail), KNOCK_MS)
-    again().catch(fail)
-  }).finally(() => {
-    settled = true
-    clearInterval(timer)
-    for (const port of ports) port.close()
-  })
-}
-
-/** The live worker that writes an indexer's database; failing that, the one that this page last gave way to. */
-async function writerOf(indexer: string | undefined): Promise<string | undefined> {
+/**
+ * The id of the running worker that writes an indexer's database. If the database has no writer, it is that of the other
+ * release's worker, if that still runs. Each worker holds a lock named by its id, and one for each database that it writes.
+ */
+async function findWriter(indexerId: string | undefined): Promise<string | undefined> {
   const { held = [] } = (await navigator.locks?.query().catch(() => {})) ?? {}
-  const workers = held.filter(({ name, mode }) => mode === 'exclusive' && name?.startsWith(WORKER_PREFIX))
-  const writer = held.find(({ name }) => name === DATABASE_PREFIX + indexer)
-  return workers.find(({ name, clientId }) => (writer ? clientId === writer.clientId : name === usurper))?.name
+  const workerLocks = held.filter(({ name, mode }) => mode === 'exclusive' && name?.startsWith(WORKER_PREFIX))
+  const databaseLock = held.find(({ name }) => name === DATABASE_PREFIX + indexerId)
+  const writerLock = workerLocks.find(({ name, clientId }) =>
+    databaseLock ? clientId === databaseLock.clientId : name === otherReleaseWorker,
+  )
+  return writerLock?.name
 }
 
-function checkProtocol(worker: string): void {
-  if (!worker.startsWith(workerPrefix(PROTOCOL_VERSION))) {
+function checkProtocol(workerId: string): void {
+  if (!workerId.startsWith(workerPrefix(PROTOCOL_VERSION))) {
     throw failure('OUTDATED', 'Another release of tabfold has taken over. Reload this page.')
   }
 }
 
 /**
- * A first `connect` goes to this release's worker, which takes the database. A session that comes back follows the
- * database to whichever worker has it, so two releases never take turns. `chosen` hears of that worker before it answers.
+ * A first `connect` goes to this release's worker, which takes the database over. A session that reconnects goes to
+ * whichever worker has the database, so that two releases never take it from each other in turn.
+ *
+ * `onChosen` gets the worker's id before that worker has to answer, so that the caller can notice if it is dead or hung.
  */
 export async function findWorker(
-  indexer: string | undefined,
+  indexerId: string | undefined,
   signal: AbortSignal,
-  chosen: (worker: string) => void,
-): Promise<Found> {
-  const reaching = reach(knockOwn, signal)
-  // The own worker's script may have gone with the last deploy, which matters only if nobody else writes.
-  const own = await reaching.catch(() => {})
+  onChosen: (workerId: string) => void,
+): Promise<FoundWorker> {
+  const findingOwn = awaitHello(openOwnPort, signal)
+  // A deploy may have removed this release's script. That is an error only if no other worker is the writer.
+  const own = await findingOwn.catch(() => {})
   signal.throwIfAborted()
   signal.addEventListener('abort', () => own?.port.close())
-  const writer = (indexer ?? usurper) && (await writerOf(indexer))
-  const worker = writer || (await reaching).worker
-  if (worker !== own?.worker) usurper = worker
-  checkProtocol(worker)
-  chosen(worker)
-  return worker === own?.worker ? own : reach(() => knockByBroadcast(worker), signal)
+  const mayHaveOtherWriter = indexerId ?? otherReleaseWorker
+  const writerId = mayHaveOtherWriter ? await findWriter(indexerId) : undefined
+  const workerId = writerId ?? (await findingOwn).id
+  if (workerId !== own?.id) otherReleaseWorker = workerId
+  checkProtocol(workerId)
+  onChosen(workerId)
+  return workerId === own?.id ? own : awaitHello(() => openBroadcastPort(workerId), signal)
 }

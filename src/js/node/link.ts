@@ -1,0 +1,23 @@
+// A link to a core that runs in the same thread as its client.
+
+import type { CoreHost, Dial } from '../client/link.js'
+
+export const dialHost =
+  (host: CoreHost): Dial =>
+  (events) => {
+    let isOpen = true
+    // The core may answer from inside `receive`, and a link must not call its session back from inside `send`.
+    const defer = (event: () => void) =>
+      queueMicrotask(() => {
+        if (isOpen) event()
+      })
+    const session = host.open((frame) => defer(() => events.frame(frame)))
+    defer(events.open)
+    return {
+      send: (request) => host.receive(session, new TextEncoder().encode(request)),
+      close() {
+        if (isOpen) host.close(session)
+        isOpen = false
+      },
+    }
+  }
