@@ -2,9 +2,12 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 use tabfold::error::{Code, Error};
+use tabfold::generation::{Declined, ProcessorSpec, ReclaimReport, Slot, Slots};
 use tabfold::protocol::*;
-use tabfold::seed::SEED_FORMAT;
+use tabfold::rpc::EndpointInfo;
+use tabfold::seed::{SEED_FORMAT, SeedEnd, SeedPiece};
 use tabfold::store::DATABASE_PREFIX;
+use tabfold::stream::StreamInfo;
 use ts_rs::{Config, TS};
 
 macro_rules! declarations {
@@ -18,7 +21,7 @@ fn the_typescript_types_are_those_of_the_rust_types() {
     let config = Config::new().with_large_int("number");
     #[rustfmt::skip]
     let types = declarations!(
-        &config, Code, Error, Request, Connect, Processor, EndpointSpec, Called, Read, ReadKind, Topic, Message, Big, Connected,
+        &config, Code, Error, Request, Connect, ProcessorSpec, EndpointSpec, Called, Read, ReadKind, Topic, Message, Big, Connected,
         IndexerInfo, Status, Phase, SuccessorStatus, HostKind, StorageStatus, StorageKind, StateMoved, GenerationInfo,
         Slot, Folding, Slots, ReclaimReport, Declined, IngestStream, PushResult, Head, ChainParams, TransactionStatus,
         Inclusion, Inspection, StreamInfo, EntityInfo, EndpointInfo, SeedPiece, SeedEnd,

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 pub struct Definition {
     pub chain_id: u64,
-    pub contracts: Contracts,
+    pub contracts: Rc<Contracts>,
     pub schema: Rc<Schema>,
     /// For each route, its key in `on`.
     pub handler_of: Vec<Option<String>>,
@@ -25,7 +25,7 @@ impl Definition {
             .only("A processor", &["chainId", "contracts", "entities", "on", "history"])?;
         let chain_id = options.count("chainId")?.ok_or_else(|| options.wrong("chainId", "the chain's id"))?;
         let contracts = options.get("contracts").ok_or_else(|| options.wrong("contracts", "an object"))?;
-        let contracts = Contracts::parse(chain_id, contracts)?;
+        let contracts = Rc::new(Contracts::parse(chain_id, contracts)?);
         let history = options.read("history", "true, false or a number of blocks", |value| match value {
             Value::Bool(all) => Some(if *all { u64::MAX } else { 0 }),
             blocks => Integer::count_of(blocks),
@@ -49,6 +49,11 @@ impl Definition {
         }
         let schema = Rc::new(Schema::parse(options.get("entities"))?);
         Ok(Self { chain_id, contracts, schema, handler_of, takes_undecodable, history: history.unwrap_or(0) })
+    }
+
+    /// The digest of its source, which names its stream.
+    pub fn digest(&self) -> &str {
+        self.contracts.source().digest()
     }
 
     pub fn has_handlers(&self) -> bool {

@@ -3,11 +3,11 @@
 //! Most of the cost of a fold is in moving changed rows out of the handlers' cache. History needs no undo, so there the
 //! handlers hold their rows back over many chunks, and a row that changes again and again moves once.
 
-use super::{Delivery, Failure, Fold, HandlerCall, Handlers, Job, Trail};
+use super::{Delivery, EventBlocks, Failure, Fold, HandlerCall, Handlers, Job};
 use crate::error::Error;
 use crate::source::Routed;
 use crate::state::Writes;
-use crate::stream::{Position, Run};
+use crate::timeline::{Chunk, Direction, Position};
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -25,20 +25,20 @@ pub struct Draft {
     pub from: u64,
     /// Exclusive. Equal to `from` if a damaged segment is in the way, or a handler has left stray work.
     pub end: u64,
-    pub trail: Trail,
+    pub trail: EventBlocks,
     /// One entry for each block, or for history one in all, under its last block with events.
     pub writes: Vec<(u64, Writes)>,
 }
 
 impl Draft {
     fn empty(from: u64) -> Self {
-        Self { from, end: from, trail: Trail::default(), writes: Vec::new() }
+        Self { from, end: from, trail: EventBlocks::default(), writes: Vec::new() }
     }
 }
 
 /// The blocks of one task, routed.
-struct Chunk {
-    run: Run,
+struct RoutedChunk {
+    run: Chunk,
     deliveries: Vec<Delivery>,
     logs: usize,
 }
@@ -74,8 +74,8 @@ impl Fold {
         let limit = if is_history { halt.min(undoable_from) } else { halt };
         let (mut draft, mut logs) = (Draft::empty(from), 0);
         loop {
-            seen.set(Position { next: limit.min(self.stream.next()), ..seen.get() });
-            let Ok(run) = self.stream.read(draft.end..seen.get().next, false, None).await else { break };
+            seen.set(Position { next: limit.min(self.timeline.progress().next), ..seen.get() });
+            let Ok(run) = self.timeline.read(draft.end..seen.get().next, Direction::Forward, None).await else { break };
             let started = runtime.now();
             let (mut chunk, mut holds_enough) = (self.route(run, &mut draft.trail), false);
             if let Some(handlers) = handlers.as_deref().filter(|_| !chunk.deliveries.is_empty()) {
@@ -115,10 +115,10 @@ impl Fold {
 
     /// Lets other tasks run, and waits for a fetcher that is only a little behind. An app that pushes may be waiting for the fold.
     async fn more_comes(&self, next: u64, deadline: f64) -> bool {
-        let (runtime, has_more) = (&self.database.runtime, || self.stream.next() > next);
+        let (runtime, has_more) = (&self.database.runtime, || self.timeline.progress().next > next);
         runtime.pause().await;
-        if !has_more() && self.stream.is_current() == Some(false) && !self.stream.is_pushed() {
-            runtime.within(deadline - runtime.now(), self.database.changed.until(|| has_more().then_some(()))).await;
+        if !has_more() && self.timeline.progress().is_behind() && !self.timeline.progress().is_pushed {
+            runtime.within(deadline - runtime.now(), self.timeline.changed().until(|| has_more().then_some(()))).await;
         }
         has_more() && runtime.now() < deadline
     }
@@ -127,20 +127,20 @@ impl Fold {
     async fn deliver(
         &self,
         handlers: &dyn Handlers,
-        chunk: &mut Chunk,
+        chunk: &mut RoutedChunk,
         is_history: bool,
         writes: &mut Vec<(u64, Writes)>,
     ) -> Result<bool, (u64, Error)> {
         self.build_indexes().await;
         let _attempt = self.mark_attempt().await;
         let job = Job {
-            blocks: chunk.run.segment.clone(),
+            blocks: chunk.run.buffer.clone(),
             deliveries: chunk.deliveries.clone(),
             is_history,
             state: self.state.clone(),
             calls: Rc::new(self.calls.clone()),
             runtime: self.database.runtime.clone(),
-            wake: self.database.changed.clone(),
+            wake: self.may_resume.clone(),
         };
         let outcome = handlers.run(job).await;
         if self.strikes.is_careful() {
@@ -151,22 +151,22 @@ impl Fold {
             return Err(self.explain(chunk, failure));
         }
         if let Some(undone) = chunk.deliveries.get(outcome.delivered) {
-            chunk.run.end = chunk.run.segment[undone.block].number;
+            chunk.run.end = chunk.run.buffer[undone.block].number;
             chunk.logs =
-                chunk.run.segment[chunk.run.within.start..undone.block].iter().map(|block| block.logs.len()).sum();
+                chunk.run.buffer[chunk.run.within.start..undone.block].iter().map(|block| block.logs.len()).sum();
         }
         writes.extend(outcome.writes);
         Ok(outcome.held >= self.rows_a_task.size.get() || outcome.held_bytes >= MOST_DRAFT_BYTES)
     }
 
     #[inline(never)]
-    fn route(&self, run: Run, trail: &mut Trail) -> Chunk {
-        let mut chunk = Chunk { run, deliveries: Vec::new(), logs: 0 };
+    fn route(&self, run: Chunk, trail: &mut EventBlocks) -> RoutedChunk {
+        let mut chunk = RoutedChunk { run, deliveries: Vec::new(), logs: 0 };
         let (definition, mut routes) = (&self.definition, Vec::new());
         let stride = self.logs_a_task.size.get().min(self.rows_a_task.size.get());
-        self.stream.with_scope(|scope| {
+        self.timeline.with_scope(&mut |scope| {
             for index in chunk.run.within.clone() {
-                let block = &chunk.run.segment[index];
+                let block = &chunk.run.buffer[index];
                 if chunk.logs >= stride {
                     chunk.run.end = block.number;
                     break;
@@ -197,9 +197,9 @@ impl Fold {
         chunk
     }
 
-    fn explain(&self, chunk: &Chunk, failure: Failure) -> (u64, Error) {
+    fn explain(&self, chunk: &RoutedChunk, failure: Failure) -> (u64, Error) {
         let delivery = chunk.deliveries[failure.delivery.min(chunk.deliveries.len() - 1)];
-        let block = &chunk.run.segment[delivery.block];
+        let block = &chunk.run.buffer[delivery.block];
         let log = &block.logs[delivery.log];
         let call = HandlerCall {
             key: delivery.route.and_then(|route| self.definition.handler_of[route].as_deref()),

@@ -1,9 +1,8 @@
 //! What a fold needs from whatever runs the app's code.
 
 use super::Definition;
-use crate::chain::{Address, B256, Block};
+use crate::chain::{Address, B256, Block, CallOutcome};
 use crate::error::{Code, Error, Result};
-use crate::rpc::CallOutcome;
 use crate::runtime::{Pending, Runtime, Signal};
 use crate::state::{State, Writes};
 use serde_json::Value;

@@ -3,42 +3,41 @@
 mod calls;
 mod definition;
 mod draft;
-mod events;
+mod event_blocks;
 mod handlers;
 mod saving;
 mod sharing;
 mod step;
 mod strays;
 mod strikes;
-mod trail;
 
 use crate::chain::B256;
 use crate::error::Error;
+use crate::runtime::Signal;
 use crate::state::{Commit, State};
 use crate::store::Database;
-use crate::stream::{Given, LEAST_WINDOW, Position, Stream};
+use crate::timeline::{DeliveredBlocks, MIN_UNDO_WINDOW, Position, Timeline};
 use futures::future::{LocalBoxFuture, join3};
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
-pub use calls::{CALL, CallCache};
+pub use calls::{CallProvider, ContractCall};
 pub use definition::Definition;
-pub use events::{EventPage, EventQuery, Paging, Scratch};
+pub use event_blocks::EventBlocks;
 pub use handlers::*;
-pub use saving::{PROGRESS, prefix, stored_progress};
+pub use saving::{PROGRESS, prefix, stored_fold};
 pub use step::Step;
 pub use strikes::ATTEMPT;
-pub use trail::Trail;
 
 /// Hears of each change to a fold's state in the same task, once every borrow is released.
-pub type Observer = Rc<dyn Fn(&Fold, Effect)>;
+pub type Observer = Rc<dyn Fn(&Fold, FoldUpdate)>;
 
-pub enum Effect<'a> {
+pub enum FoldUpdate<'a> {
     Applied {
-        trail: &'a Trail,
+        blocks: &'a EventBlocks,
         commits: &'a [Rc<Commit>],
         /// One for each block with events at the tip; one in all while catching up.
-        moves: &'a [Move],
+        ranges: &'a [AppliedRange],
     },
     /// Applied logs from this block on were taken back.
     Retracted {
@@ -48,25 +47,34 @@ pub enum Effect<'a> {
     },
 }
 
-pub struct Move {
+pub struct AppliedRange {
     pub from_block: u64,
     pub block: u64,
     pub hash: B256,
     pub entities: Vec<usize>,
 }
 
+/// What a fold reads.
+pub struct Inputs {
+    pub timeline: Rc<dyn Timeline>,
+    pub calls: Box<dyn CallProvider>,
+}
+
 pub struct Fold {
     /// Of its generation.
-    pub id: String,
-    pub definition: Rc<Definition>,
-    pub stream: Rc<Stream>,
+    id: String,
+    definition: Rc<Definition>,
+    timeline: Rc<dyn Timeline>,
     database: Rc<Database>,
-    calls: Rc<CallCache>,
+    calls: Rc<calls::RetryingCalls>,
+    mark: Rc<strikes::Mark>,
+    changed: Signal,
+    may_resume: Signal,
     observer: Observer,
     state: Rc<RefCell<State>>,
     position: Cell<Position>,
     /// The blocks that had events.
-    given: RefCell<Given>,
+    given: RefCell<DeliveredBlocks>,
     undecodable: RefCell<step::Undecodable>,
     /// Counts the changes to which events are applied.
     version: Cell<u64>,
@@ -90,20 +98,20 @@ impl Fold {
     pub async fn open(
         id: String,
         definition: Rc<Definition>,
-        stream: LocalBoxFuture<'_, Rc<Stream>>,
-        calls: Rc<CallCache>,
+        database: Rc<Database>,
+        inputs: LocalBoxFuture<'_, Inputs>,
         observer: Observer,
     ) -> Result<Rc<Self>, Error> {
-        let database = calls.database.clone();
-        let (restored, strikes, stream) =
-            join3(saving::restore(&database, &id, &definition), strikes::Strikes::load(&database, &id), stream).await;
-        calls.attach(&stream);
+        let (restored, strikes, Inputs { timeline, calls }) =
+            join3(saving::restore(&database, &id, &definition), strikes::Strikes::load(&database, &id), inputs).await;
+        let (changed, mark) = (Signal::default(), strikes::Mark::new(database.clone()));
+        let calls = calls::RetryingCalls::new(calls, database.runtime.clone(), mark.clone(), changed.clone());
         let (state, progress) =
             restored?.unwrap_or_else(|| (State::new(definition.schema.clone()), saving::Progress::default()));
         let fold = Rc::new(Self {
             state: Rc::new(RefCell::new(state)),
             position: Cell::new(progress.position),
-            given: RefCell::new(Given::up_to(progress.given_end)),
+            given: RefCell::new(DeliveredBlocks::up_to(progress.given_end)),
             saving: saving::Saving::new(progress.manifest.bytes()),
             undecodable: RefCell::new(progress.undecodable),
             version: Cell::new(0),
@@ -116,27 +124,36 @@ impl Fold {
             was_level: Cell::new(false),
             id,
             definition,
-            stream,
+            timeline,
+            mark,
+            changed,
+            may_resume: Signal::default(),
             database,
             calls,
             observer,
             strikes,
         });
-        fold.take_back();
+        fold.undo_changed_blocks();
         Ok(fold)
     }
 
     pub async fn run(self: Rc<Self>) {
         let folding = async {
             loop {
-                let changed = self.database.changed.next();
+                let changed = futures::future::select(self.timeline.changed().next(), self.may_resume.next());
                 match self.step().await {
                     Step::Advanced => self.database.runtime.pause().await,
-                    Step::Level | Step::Blocked | Step::Stopped => changed.await,
+                    Step::Level | Step::Blocked | Step::Stopped => drop(changed.await),
                 }
             }
         };
-        join3(folding, self.keep_saving(), Box::pin(self.keep_checking_answers())).await;
+        let verifying = async {
+            if self.definition.has_handlers() {
+                // Catching up comes first. A fold that has halted may have done so for a wrong answer.
+                self.calls.keep_verifying(&|| self.is_caught_up() || self.halt_error().is_some()).await;
+            }
+        };
+        join3(folding, self.keep_saving(), verifying).await;
     }
 
     pub fn set_handlers(&self, handlers: Result<Box<dyn Handlers>, Error>) {
@@ -144,7 +161,26 @@ impl Fold {
             Ok(handlers) => drop((self.handlers.replace(Some(handlers.into())), self.frozen.take())),
             Err(error) => drop(self.frozen.replace(Some(error))),
         }
-        self.database.changed.raise();
+        self.may_resume.raise();
+        self.changed.raise();
+    }
+
+    /// The id of its generation.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn definition(&self) -> &Rc<Definition> {
+        &self.definition
+    }
+
+    pub fn timeline(&self) -> &Rc<dyn Timeline> {
+        &self.timeline
+    }
+
+    /// Raised after each change to its position, its state, its errors or its checkpoint.
+    pub fn changed(&self) -> &Signal {
+        &self.changed
     }
 
     pub fn lacks_handlers(&self) -> bool {
@@ -162,12 +198,12 @@ impl Fold {
 
     /// As `next`, less any blocks that the stream has changed and the fold has yet to take back.
     pub fn valid_next(&self) -> u64 {
-        self.stream.valid_until(&self.position.get())
+        self.timeline.valid_until(&self.position.get())
     }
 
     /// The last block folded.
     pub fn indexed(&self) -> Option<u64> {
-        (self.next() > self.stream.start()).then(|| self.next() - 1)
+        (self.next() > self.timeline.progress().start).then(|| self.next() - 1)
     }
 
     pub fn version(&self) -> u64 {
@@ -179,19 +215,19 @@ impl Fold {
     }
 
     /// It has folded all that the stream has, or did so a few blocks ago and is on its way.
-    pub fn is_level(&self) -> bool {
-        let behind = self.stream.next().saturating_sub(self.next().max(self.stream.start()));
-        behind == 0 || (self.was_level.get() && behind <= LEAST_WINDOW && self.stopped().is_none())
+    pub fn is_caught_up(&self) -> bool {
+        let behind = self.timeline.progress().next.saturating_sub(self.next().max(self.timeline.progress().start));
+        behind == 0 || (self.was_level.get() && behind <= MIN_UNDO_WINDOW && self.halt_error().is_none())
     }
 
     /// Why it will not go on without new code or a reorg.
-    pub fn stopped(&self) -> Option<Error> {
+    pub fn halt_error(&self) -> Option<Error> {
         let halt = || self.halt.borrow().clone().filter(|(block, _)| self.next() >= *block).map(|(_, error)| error);
         self.frozen.borrow().clone().or_else(|| self.struck_out()).or_else(halt)
     }
 
     /// What it is waiting out.
-    pub fn trouble(&self) -> Option<Error> {
-        self.saving.trouble().or_else(|| self.calls.trouble())
+    pub fn retrying_error(&self) -> Option<Error> {
+        self.saving.trouble().or_else(|| self.calls.retrying_error())
     }
 }

@@ -7,7 +7,7 @@ use crate::runtime::{Pace, Signal, TURN_WORK, unless};
 use crate::state::{Manifest, NotRestored, Restoring, State};
 use crate::store::record::Format;
 use crate::store::{Database, Write};
-use crate::stream::Position;
+use crate::timeline::Position;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
@@ -51,11 +51,14 @@ pub fn prefix(generation: &str) -> String {
     format!("fold/{generation}/")
 }
 
-/// The last block folded and the bytes stored, without opening the fold.
-pub async fn stored_progress(database: &Rc<Database>, generation: &str) -> (Option<u64>, u64) {
-    load_progress(database, generation)
-        .await
-        .map_or((None, 0), |progress| (progress.indexed, progress.manifest.bytes()))
+pub struct StoredFold {
+    pub indexed: Option<u64>,
+    pub bytes: u64,
+}
+
+pub async fn stored_fold(database: &Rc<Database>, generation: &str) -> StoredFold {
+    let progress = load_progress(database, generation).await.unwrap_or_default();
+    StoredFold { indexed: progress.indexed, bytes: progress.manifest.bytes() }
 }
 
 /// `None` if nothing is stored, or if any of it is damaged. An error if it does not fit in memory.
@@ -131,7 +134,7 @@ impl Saving {
 
 impl Fold {
     /// A restart now would run no handler again.
-    pub fn is_saved(&self) -> bool {
+    pub fn is_checkpointed(&self) -> bool {
         self.saving.events.get() == self.saving.saved_events.get()
     }
 
@@ -148,10 +151,11 @@ impl Fold {
     }
 
     pub(super) async fn keep_saving(&self) {
-        let (saving, changed, runtime) = (&self.saving, &self.database.changed, &self.database.runtime);
+        let (saving, changed, runtime) = (&self.saving, &self.changed, &self.database.runtime);
+        let fold_or_timeline = Signal::any(&[changed, self.timeline.changed()]);
         loop {
             changed.until(|| saving.is_behind().then_some(())).await;
-            runtime.within(INTERVAL, changed.until(|| self.must_save().then_some(()))).await;
+            runtime.within(INTERVAL, fold_or_timeline.until(|| self.must_save().then_some(()))).await;
             // Tabs are told first.
             runtime.pause().await;
             let mut counts = (0, 0);
@@ -179,8 +183,9 @@ impl Fold {
     }
 
     fn must_save(&self) -> bool {
-        let at_rest = self.next() >= self.stream.next() && self.stream.is_whole();
-        !self.is_saved() && (at_rest || self.strikes.is_careful() || self.state().unsaved_bytes() > MOST_UNSAVED)
+        let timeline = self.timeline.progress();
+        let at_rest = self.next() >= timeline.next && timeline.is_caught_up_with_stored_head();
+        !self.is_checkpointed() && (at_rest || self.strikes.is_careful() || self.state().unsaved_bytes() > MOST_UNSAVED)
     }
 
     /// False if that fails.
@@ -189,7 +194,7 @@ impl Fold {
         Box::pin(async move {
             let Err(error) = stored.await else { return true };
             self.saving.trouble.replace(Some(error));
-            self.database.changed.raise();
+            self.changed.raise();
             false
         })
     }

@@ -1,20 +1,10 @@
 //! Lets work that takes many turns share the state with the fold that changes it.
 
 use super::Fold;
-use crate::runtime::{Background, Pace, Pending};
+use crate::runtime::Pace;
 use crate::state::Writes;
-use std::rc::Rc;
 
 impl Fold {
-    /// If the work outlasts `turn`, its end counts as a change to the indexer.
-    pub fn in_background<T: 'static>(&self, turn: &Pace, work: impl FnOnce(Rc<Pace>) -> Pending<T>) -> Background<T> {
-        Background::start(&self.database.runtime, &self.database.changed, turn, work)
-    }
-
-    pub fn now(&self) -> f64 {
-        self.database.runtime.now()
-    }
-
     /// Await this before taking a snapshot of the state.
     pub async fn until_shareable(&self) {
         let sharing = self.state().sharing();

@@ -1,12 +1,12 @@
 //! One step: take back what the stream has changed, or fold the next blocks and apply what they wrote.
 
 use super::draft::Draft;
-use super::trail::Passed;
-use super::{Effect, Fold, Move};
+use super::event_blocks::Passed;
+use super::{AppliedRange, Fold, FoldUpdate};
 use crate::error::Error;
 use crate::runtime::unless;
 use crate::state::{Commit, State};
-use crate::stream::{Given, Position};
+use crate::timeline::{DeliveredBlocks, Position};
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -19,7 +19,7 @@ pub enum Step {
     Level,
     /// It waits for a damaged segment, or for its code to load.
     Blocked,
-    /// See [`Fold::stopped`].
+    /// See [`Fold::halt_error`].
     Stopped,
 }
 
@@ -32,17 +32,17 @@ pub struct Undecodable {
 
 impl Fold {
     pub async fn step(&self) -> Step {
-        self.take_back();
+        self.undo_changed_blocks();
         self.heed_stray();
-        if self.stream.is_current() != Some(true) {
+        if !self.timeline.progress().is_caught_up() {
             self.was_level.set(false);
         }
-        if self.stopped().is_some() {
+        if self.halt_error().is_some() {
             return Step::Stopped;
         }
-        let from = self.next().max(self.stream.start());
-        if from >= self.stream.next() {
-            if self.stream.is_current() == Some(true) {
+        let from = self.next().max(self.timeline.progress().start);
+        if from >= self.timeline.progress().next {
+            if self.timeline.progress().is_caught_up() {
                 self.was_level.set(true);
                 self.strikes.relax();
             }
@@ -52,15 +52,15 @@ impl Fold {
             return Step::Blocked;
         }
 
-        let (seen, undoable_from) = (Cell::new(self.stream.position(from)), self.undoable_from());
-        let outdated = || (self.stream.valid_until(&seen.get()) < seen.get().next).then_some(());
+        let (seen, undoable_from) = (Cell::new(self.timeline.position(from)), self.undoable_from());
+        let outdated = || (self.timeline.valid_until(&seen.get()) < seen.get().next).then_some(());
         let drafting = async {
             let draft = self.draft(&seen, undoable_from).await?;
             self.until_changeable(&draft.writes).await;
             Ok(draft)
         };
         // A `read` at an orphaned block may never be answered.
-        let drafted = unless(self.database.changed.until(outdated), drafting).await;
+        let drafted = unless(self.timeline.changed().until(outdated), drafting).await;
         match drafted.filter(|_| outdated().is_none()) {
             Some(Ok(draft)) if draft.end == from => return Step::Blocked,
             Some(Ok(draft)) => self.apply(draft, undoable_from, seen.get()),
@@ -74,20 +74,20 @@ impl Fold {
     }
 
     /// Undoes whatever the stream no longer holds.
-    pub fn take_back(&self) {
+    pub fn undo_changed_blocks(&self) {
         let position = self.position.get();
-        if position == self.stream.position(position.next) {
+        if position == self.timeline.position(position.next) {
             return;
         }
-        let changed = |block: u64| self.stream.valid_until(&Position { next: block + 1, ..position }) <= block;
+        let changed = |block: u64| self.timeline.valid_until(&Position { next: block + 1, ..position }) <= block;
         self.halt.borrow_mut().take_if(|(block, _)| changed(*block));
-        self.undo_from(self.stream.valid_until(&position));
+        self.undo_from(self.timeline.valid_until(&position));
     }
 
     /// Undoes the state from block `from` on, which is at most `next`.
     pub(super) fn undo_from(&self, from: u64) {
-        let hit = self.given.borrow_mut().take_back(from) || from < self.state().floor();
-        self.position.set(self.stream.position(from));
+        let hit = self.given.borrow_mut().remove_from(from) || from < self.state().floor();
+        self.position.set(self.timeline.position(from));
         if hit {
             let commits = self.state.borrow_mut().revert(from);
             if commits.is_some() {
@@ -97,28 +97,31 @@ impl Fold {
                 undecodable.recent.truncate(kept);
             } else {
                 self.state.replace(State::new(self.definition.schema.clone()));
-                self.position.set(self.stream.position(0));
-                self.given.replace(Given::default());
+                self.position.set(self.timeline.position(0));
+                self.given.replace(DeliveredBlocks::default());
                 self.undecodable.take();
                 self.was_level.set(false);
             }
             self.forget_rows();
             self.version.update(|version| version + 1);
-            (self.observer)(self, Effect::Retracted { from, commits: commits.as_deref() });
+            (self.observer)(self, FoldUpdate::Retracted { from, commits: commits.as_deref() });
         }
         self.saving.note_change(hit);
-        self.database.changed.raise();
+        self.changed.raise();
     }
 
     fn undoable_from(&self) -> u64 {
         let history = self.definition.history;
-        self.stream.tip().map_or(0, |tip| tip.window().min((tip.head + 1).saturating_sub(history)))
+        self.timeline
+            .progress()
+            .heights
+            .map_or(0, |tip| tip.undo_window_start().min((tip.head + 1).saturating_sub(history)))
     }
 
     pub(super) fn stop_at(&self, block: u64, error: Error) {
         self.forget_rows();
         self.halt.replace(Some((block, error)));
-        self.database.changed.raise();
+        self.changed.raise();
     }
 
     #[inline(never)]
@@ -142,7 +145,7 @@ impl Fold {
         trail.truncate(end);
         let blocks = &trail.blocks;
         self.position.set(Position { next: end, ..seen });
-        blocks.iter().for_each(|block| self.given.borrow_mut().note(block.number));
+        blocks.iter().for_each(|block| self.given.borrow_mut().add(block.number));
         // Past the last event the state is the same at every block, so nothing there needs to be given up.
         self.state.borrow_mut().raise_floor(undoable_from.min(self.given.borrow().end()));
         self.count_undecodable(&trail.undecodable);
@@ -150,12 +153,12 @@ impl Fold {
 
         if !blocks.is_empty() {
             let at_tip = self.was_level.get() && from >= undoable_from;
-            let moves: Vec<Move> =
+            let moves: Vec<AppliedRange> =
                 blocks.chunks(if at_tip { 1 } else { usize::MAX }).map(|blocks| moved(blocks, &commits)).collect();
             self.version.update(|version| version + 1);
-            (self.observer)(self, Effect::Applied { trail: &trail, commits: &commits, moves: &moves });
+            (self.observer)(self, FoldUpdate::Applied { blocks: &trail, commits: &commits, ranges: &moves });
         }
-        self.database.changed.raise();
+        self.changed.raise();
     }
 
     fn count_undecodable(&self, blocks: &[u64]) {
@@ -172,7 +175,7 @@ impl Fold {
     }
 }
 
-fn moved(blocks: &[Passed], commits: &[Rc<Commit>]) -> Move {
+fn moved(blocks: &[Passed], commits: &[Rc<Commit>]) -> AppliedRange {
     let (first, last) = (blocks[0].number, &blocks[blocks.len() - 1]);
     let mut entities = Vec::new();
     for commit in commits.iter().filter(|commit| (first..=last.number).contains(&commit.block)) {
@@ -182,5 +185,5 @@ fn moved(blocks: &[Passed], commits: &[Rc<Commit>]) -> Move {
             }
         }
     }
-    Move { from_block: first, block: last.number, hash: last.hash, entities }
+    AppliedRange { from_block: first, block: last.number, hash: last.hash, entities }
 }

@@ -3,13 +3,13 @@
 //! After a worker has died, each step is announced in storage before its handlers run, and struck off when they return.
 //! An announcement that outlives its worker is a strike. It is withdrawn while a `read` waits for the node.
 
-use super::{CallCache, Fold, prefix};
+use super::{Fold, prefix};
 use crate::error::{Code, Error};
 use crate::runtime::{Guard, Lock};
 use crate::store::record::Format;
 use crate::store::{Database, Write};
 use serde::{Deserialize, Serialize};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 pub const ATTEMPT: Format = Format { kind: "attempt", migrations: &[] };
@@ -65,10 +65,12 @@ impl Fold {
 
     /// Allows one more try, for a page that loads with this code or for an explicit promotion. Whatever made a handler
     /// fail or hang may have passed.
-    pub fn pardon(&self) {
+    pub fn allow_retry(&self) {
         self.halt.take();
         let pardoned = |attempt: Attempt| Attempt { count: attempt.count.min(MOST_STRIKES - 1), ..attempt };
         self.strikes.earlier.update(|earlier| earlier.map(pardoned));
+        self.may_resume.raise();
+        self.changed.raise();
     }
 
     pub(super) fn struck_out(&self) -> Option<Error> {
@@ -84,7 +86,7 @@ impl Fold {
             return None;
         }
         // So that the next worker starts from this very block.
-        self.database.changed.until(|| (self.is_saved() || self.saving.trouble().is_some()).then_some(())).await;
+        self.changed.until(|| (self.is_checkpointed() || self.saving.trouble().is_some()).then_some(())).await;
         let (block, given_end) = (self.next(), self.given.borrow().end());
         let earlier = self.strikes.earlier.get().filter(|earlier| earlier.block >= given_end);
         let attempt = Attempt { block, count: earlier.map_or(0, |earlier| earlier.count) + 1 };
@@ -96,7 +98,7 @@ impl Fold {
         let mark = Write::Put(key(&self.id), ATTEMPT.encode(&attempt));
         // Storage that fails must not stop the fold.
         let _unmarked = self.database.commit(std::slice::from_ref(&mark)).await;
-        self.calls.mark.replace(Some(mark));
+        self.mark.write.replace(Some(mark));
         Some(announced)
     }
 }
@@ -109,23 +111,32 @@ pub struct Announced<'a> {
 
 impl Drop for Announced<'_> {
     fn drop(&mut self) {
-        let (Fold { calls, strikes, database, id, .. }, turn) = (self.fold, self.turn.take());
-        calls.mark.take();
+        let (Fold { mark, strikes, database, id, .. }, turn) = (self.fold, self.turn.take());
+        mark.write.take();
         strikes.earlier.set(None);
         let (database, struck_off) = (database.clone(), Write::Delete(key(id)));
         database.runtime.clone().spawn(Box::pin(async move { drop((database.commit(&[struck_off]).await, turn)) }));
     }
 }
 
-impl CallCache {
-    pub(super) fn withdraw_mark(&self) {
-        if let Some(Write::Put(key, _)) = &*self.mark.borrow() {
+pub struct Mark {
+    database: Rc<Database>,
+    write: RefCell<Option<Write>>,
+}
+
+impl Mark {
+    pub fn new(database: Rc<Database>) -> Rc<Self> {
+        Rc::new(Self { database, write: RefCell::default() })
+    }
+
+    pub(super) fn withdraw(&self) {
+        if let Some(Write::Put(key, _)) = &*self.write.borrow() {
             drop(self.database.commit(&[Write::Delete(key.clone())]));
         }
     }
 
-    pub(super) async fn restore_mark(&self) {
-        let Some(mark) = self.mark.borrow().clone() else { return };
+    pub(super) async fn restore(&self) {
+        let Some(mark) = self.write.borrow().clone() else { return };
         let _unmarked = self.database.commit(&[mark]).await;
     }
 }

@@ -1,9 +1,9 @@
 //! Opens and lets go of folds and streams, so that they follow the slots.
 
-use super::{Generations, Processor, Registry};
+use super::{Generations, Processor, Registry, Slot};
+use crate::contract_call::CallCache;
 use crate::error::Result;
-use crate::fold::{CallCache, Definition, Fold};
-use crate::protocol::Slot;
+use crate::fold::{Definition, Fold, Inputs};
 use crate::stream::Stream;
 use futures::future::join;
 use std::rc::Rc;
@@ -21,7 +21,7 @@ impl Generations {
         for record in &registry.generations {
             let (id, Some(slot)) = (&record.id, registry.slot_of(&record.id)) else { continue };
             if self.fold(id).is_some()
-                || opened.iter().any(|fold| fold.id == *id)
+                || opened.iter().any(|fold| fold.id() == *id)
                 || (slot == Slot::Predecessor && !crate::stream::is_pushed(&self.database, &record.stream).await)
             {
                 continue;
@@ -39,10 +39,13 @@ impl Generations {
             Some(processor) => processor.definition.clone(),
             None => self.builder.definition(&self.database, id).await?,
         };
-        let digest = definition.contracts.source().digest();
-        let calls = CallCache::new(self.database.clone(), self.around.pool.clone(), digest, &registry.streams);
-        let stream = Box::pin(self.stream(&definition));
-        let fold = Fold::open(id.into(), definition.clone(), stream, calls, self.observer.clone()).await?;
+        let inputs = Box::pin(async {
+            let stream = self.stream(&definition).await;
+            Inputs { calls: Box::new(CallCache::new(&self.calls, &stream, &registry.streams)), timeline: stream }
+        });
+        let observer = self.hooks.fold_updated.clone();
+        let fold = Fold::open(id.into(), definition.clone(), self.database.clone(), inputs, observer).await?;
+        self.any_fold_changed.follow(fold.changed());
         if self.recovering {
             fold.be_careful();
         }
@@ -52,7 +55,7 @@ impl Generations {
 
     pub(super) fn equip(&self, fold: &Fold, processor: Option<&Processor>) {
         let processor = processor.filter(|_| fold.lacks_handlers());
-        if let Some(handlers) = processor.and_then(|processor| processor.handlers(&fold.definition)) {
+        if let Some(handlers) = processor.and_then(|processor| processor.handlers(fold.definition())) {
             fold.set_handlers(Ok(handlers));
         }
     }
@@ -64,23 +67,25 @@ impl Generations {
         opened.into_iter().for_each(|fold| self.hold(fold));
         for fold in self.folds() {
             // Whoever feeds a pushed stream cannot be asked for it again, so its fold keeps up.
-            let stays = self.slot_of(&fold.id).is_some_and(|slot| slot != Slot::Predecessor || fold.stream.is_pushed());
+            let stays = self
+                .slot_of(fold.id())
+                .is_some_and(|slot| slot != Slot::Predecessor || fold.timeline().progress().is_pushed);
             if !stays {
                 fold.save_last();
-                self.note_fault(&fold.id, fold.stopped());
-                self.held.borrow_mut().retain(|(other, _)| other.id != fold.id);
+                self.note_fault(fold.id(), fold.halt_error());
+                self.held.borrow_mut().retain(|(other, _)| other.id() != fold.id());
             }
         }
-        let live = self.live_streams();
+        let live = self.streams_in_use();
         self.close_streams(|stream| !live.iter().any(|live| live.digest() == stream.digest()));
         if before.as_ref().map(Rc::as_ptr) != self.canonical().as_ref().map(Rc::as_ptr) {
-            (self.repointed)();
+            (self.hooks.canonical_changed)();
         }
-        self.database.changed.raise();
+        self.changed.raise();
     }
 
     pub(super) fn close_streams(&self, closing: impl Fn(&Stream) -> bool) {
-        self.streams.borrow_mut().extract_if(.., |stream| closing(stream)).for_each(|stream| stream.retire());
+        self.streams.borrow_mut().extract_if(.., |stream| closing(stream)).for_each(|stream| stream.close());
     }
 
     pub(super) fn note_fault(&self, id: &str, error: Option<crate::error::Error>) {
@@ -95,8 +100,10 @@ impl Generations {
         let task = self.database.runtime.start(Box::pin(async move {
             let building = async {
                 if own.lacks_handlers() {
-                    let built =
-                        builder.rebuild(&database, &own.id).await.map(|processor| processor.handlers(&own.definition));
+                    let built = builder
+                        .rebuild(&database, own.id())
+                        .await
+                        .map(|processor| processor.handlers(own.definition()));
                     built
                         .transpose()
                         .filter(|_| own.lacks_handlers())
@@ -106,7 +113,7 @@ impl Generations {
             };
             join(building, own.clone().run()).await;
         }));
-        self.note_fault(&fold.id, None);
+        self.note_fault(fold.id(), None);
         self.held.borrow_mut().push((fold, task));
     }
 
@@ -117,6 +124,7 @@ impl Generations {
             return stream;
         }
         let stream = Stream::open(self.database.clone(), source.clone()).await;
+        self.any_timeline_changed.follow(stream.changed());
         self.streams.borrow_mut().push(stream.clone());
         stream
     }

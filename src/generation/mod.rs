@@ -6,29 +6,40 @@ mod promotion;
 mod reclaim;
 mod registry;
 
+use crate::contract_call::ContractCalls;
 use crate::error::{Error, Result};
-use crate::fetch::Surroundings;
 use crate::fold::{self, Fold, Observer};
-use crate::protocol::Slot;
-use crate::runtime::{Lock, Task};
+use crate::runtime::{Lock, Pending, Signal, Task};
 use crate::store::{Database, Write};
 use crate::stream::{self, Stream};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub use processor::{Builder, CODE, DEFINITION, Processor};
-pub use registry::{Offer, Policy, Promotion, REGISTRY, Record, Registry, Slots};
+pub use processor::{Builder, CODE, DEFINITION, Processor, ProcessorSpec};
+pub use reclaim::{Declined, ReclaimReport};
+pub use registry::{Offer, Policy, Promotion, REGISTRY, Record, Registry, Slot, Slots};
 
 const REGISTRY_KEY: &str = "registry";
+
+/// How the generations reach the parts that lie above them.
+pub struct Hooks {
+    /// Hears of each update of every open fold.
+    pub fold_updated: Observer,
+    /// Called in the same task in which another fold becomes canonical.
+    pub canonical_changed: Box<dyn Fn()>,
+    /// Makes a stream that has not been fetched for a while give up its orphaned blocks, if a node can be asked.
+    pub check_for_reorg: Box<dyn Fn(Rc<Stream>) -> Pending<()>>,
+}
 
 pub struct Generations {
     database: Rc<Database>,
     builder: Builder,
-    around: Rc<Surroundings>,
-    observer: Observer,
-    /// Called in the same task as each change to the canonical fold.
-    repointed: Box<dyn Fn()>,
-    pub policy: Cell<Policy>,
+    calls: Rc<ContractCalls>,
+    hooks: Hooks,
+    policy: Cell<Policy>,
+    changed: Signal,
+    any_timeline_changed: Signal,
+    any_fold_changed: Signal,
     /// The last worker died.
     recovering: bool,
     /// Always what is stored.
@@ -47,17 +58,18 @@ impl Generations {
     pub fn new(
         database: Rc<Database>,
         builder: Builder,
-        around: Rc<Surroundings>,
-        observer: Observer,
-        repointed: Box<dyn Fn()>,
+        calls: Rc<ContractCalls>,
+        hooks: Hooks,
         recovering: bool,
     ) -> Self {
         Self {
             database,
             builder,
-            around,
-            observer,
-            repointed,
+            calls,
+            hooks,
+            changed: Signal::default(),
+            any_timeline_changed: Signal::default(),
+            any_fold_changed: Signal::default(),
             recovering,
             policy: Cell::default(),
             registry: RefCell::default(),
@@ -92,22 +104,51 @@ impl Generations {
         if let Some(fold) = self.fold(id) {
             self.equip(&fold, Some(processor));
             if offer != Offer::Reattach {
-                fold.pardon();
-                self.database.changed.raise();
+                fold.allow_retry();
             }
         }
         Ok(())
     }
 
     /// Stores a known generation's bytes again, if they are not those of `processor`.
-    pub async fn heal(&self, processor: &Processor) {
+    pub async fn repair_stored_processor(&self, processor: &Processor) {
         if processor.differs_from_stored(&self.database).await {
             let _changing = self.changing.acquire().await;
             if self.registry.borrow().find(&processor.id).is_some() {
                 self.faults.borrow_mut().retain(|(id, _)| *id != processor.id);
                 drop(self.database.commit(&processor.writes()));
+                self.changed.raise();
             }
         }
+    }
+
+    /// Raised after each change to the registry, the policy, the folds and streams that are open, or the size of the rest.
+    pub fn changed(&self) -> &Signal {
+        &self.changed
+    }
+
+    /// Follows the signal of every open stream.
+    pub fn any_timeline_changed(&self) -> &Signal {
+        &self.any_timeline_changed
+    }
+
+    /// Follows the signal of every open fold.
+    pub fn any_fold_changed(&self) -> &Signal {
+        &self.any_fold_changed
+    }
+
+    pub fn policy(&self) -> Policy {
+        self.policy.get()
+    }
+
+    pub fn set_policy(&self, policy: Policy) {
+        self.policy.set(policy);
+        self.changed.raise();
+    }
+
+    /// The open stream whose logs `fold` reads. `None` only for a fold that has been closed.
+    pub fn stream_of(&self, fold: &Fold) -> Option<Rc<Stream>> {
+        self.streams.borrow().iter().find(|stream| stream.digest() == fold.definition().digest()).cloned()
     }
 
     pub fn registry(&self) -> Registry {
@@ -127,7 +168,7 @@ impl Generations {
     }
 
     pub fn fold(&self, id: &str) -> Option<Rc<Fold>> {
-        self.held.borrow().iter().find(|(fold, _)| fold.id == id).map(|(fold, _)| fold.clone())
+        self.held.borrow().iter().find(|(fold, _)| fold.id() == id).map(|(fold, _)| fold.clone())
     }
 
     pub fn canonical(&self) -> Option<Rc<Fold>> {
@@ -143,18 +184,20 @@ impl Generations {
     }
 
     /// The streams that held folds read.
-    pub fn live_streams(&self) -> Vec<Rc<Stream>> {
-        let read = |stream: &&Rc<Stream>| self.held.borrow().iter().any(|(fold, _)| Rc::ptr_eq(&fold.stream, stream));
+    pub fn streams_in_use(&self) -> Vec<Rc<Stream>> {
+        let read = |stream: &&Rc<Stream>| {
+            self.held.borrow().iter().any(|(fold, _)| fold.definition().digest() == stream.digest())
+        };
         self.streams.borrow().iter().filter(read).cloned().collect()
     }
 
-    pub fn fault(&self, id: &str) -> Option<Error> {
+    pub fn error_of(&self, id: &str) -> Option<Error> {
         self.faults.borrow().iter().find(|(faulty, _)| faulty == id).map(|(_, error)| error.clone())
     }
 
     /// Why a generation that is not held could not fold, as far as that is known without running it.
-    pub async fn stored_fault(&self, record: &Record) -> Option<Error> {
-        processor::damage(&self.database, record).await.or_else(|| self.fault(&record.id))
+    pub async fn stored_error(&self, record: &Record) -> Option<Error> {
+        processor::damage(&self.database, record).await.or_else(|| self.error_of(&record.id))
     }
 
     pub fn bytes(&self) -> u64 {
@@ -167,7 +210,7 @@ impl Generations {
     /// Stops every fold, once each has stored where it stands.
     pub fn close(&self) {
         self.held.take().iter().for_each(|(fold, _)| fold.save_last());
-        self.streams.take().iter().for_each(|stream| stream.retire());
+        self.streams.take().iter().for_each(|stream| stream.close());
     }
 
     /// Stores `next` with `writes` in one commit, deleting all that it no longer lists.
@@ -176,7 +219,7 @@ impl Generations {
         if next != before {
             // What is being deleted must write nothing after the deletion.
             for record in before.generations.iter().filter(|record| next.find(&record.id).is_none()) {
-                self.held.borrow_mut().retain(|(fold, _)| fold.id != record.id);
+                self.held.borrow_mut().retain(|(fold, _)| fold.id() != record.id);
                 writes.extend(
                     [processor::prefix(&record.id), fold::prefix(&record.id)].map(|p| Write::delete_prefix(&p)),
                 );

@@ -3,7 +3,6 @@
 use super::registry::Record;
 use crate::error::{Code, Error, Result};
 use crate::fold::{Definition, Handlers, Loader, Module, Program};
-use crate::protocol;
 use crate::runtime::Runtime;
 use crate::store::record::Format;
 use crate::store::{Database, Write};
@@ -24,6 +23,18 @@ pub struct Builder {
     pub runtime: Rc<dyn Runtime>,
     pub loader: Rc<dyn Loader>,
     pub params: Option<Value>,
+}
+
+/// A processor as a tab hands it over: a module with handlers, or a definition that has none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    not(target_arch = "wasm32"),
+    derive(ts_rs::TS),
+    ts(rename = "Processor", tag = "kind", rename_all = "camelCase")
+)]
+pub enum ProcessorSpec {
+    Module { code: String, url: String },
+    Plain { definition: Value },
 }
 
 pub struct Processor {
@@ -53,10 +64,10 @@ fn identify(hash: &[u8], definition: &Definition) -> String {
 }
 
 impl Builder {
-    pub async fn prepare(&self, given: protocol::Processor) -> Result<Processor> {
+    pub async fn prepare(&self, given: ProcessorSpec) -> Result<Processor> {
         match given {
-            protocol::Processor::Module { code, url } => self.build(Module::new(code, url)).await,
-            protocol::Processor::Plain { definition } => Processor::plain(&definition),
+            ProcessorSpec::Module { code, url } => self.build(Module::new(code, url)).await,
+            ProcessorSpec::Plain { definition } => Processor::plain(&definition),
         }
     }
 

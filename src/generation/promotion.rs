@@ -2,7 +2,6 @@
 
 use super::{Generations, Promotion};
 use crate::error::Result;
-use crate::fetch::Fetcher;
 use crate::fold::Fold;
 use std::rc::Rc;
 
@@ -25,13 +24,13 @@ impl Generations {
                 return Err(error.at(&format!("Generation {id} was not promoted")));
             }
         };
-        let dormant = !self.live_streams().iter().any(|live| Rc::ptr_eq(live, &fold.stream));
-        if dormant && !self.around.pool.is_empty() {
-            let fetcher = Fetcher::new(self.around.clone(), fold.stream.clone());
-            self.database.runtime.within(ALIGN_PATIENCE, fetcher.align()).await;
+        if let Some(stream) = self.stream_of(&fold)
+            && !self.streams_in_use().iter().any(|used| Rc::ptr_eq(used, &stream))
+        {
+            self.database.runtime.within(ALIGN_PATIENCE, (self.hooks.check_for_reorg)(stream)).await;
         }
-        fold.pardon();
-        fold.take_back();
+        fold.allow_retry();
+        fold.undo_changed_blocks();
         self.change(next, Vec::new(), held.is_none().then_some(fold).into_iter().collect()).await
     }
 
@@ -45,10 +44,10 @@ impl Generations {
     }
 
     /// Moves the pointer at most once, and only to the successor.
-    pub async fn settle(&self) -> Result<()> {
+    pub async fn promote_if_due(&self) -> Result<()> {
         let _changing = self.changing.acquire().await;
         let Some(successor) = self.successor().filter(|_| self.promotion_is_due()) else { return Ok(()) };
-        let next = self.registry.borrow().promote(&successor.id)?;
+        let next = self.registry.borrow().promote(successor.id())?;
         self.change(next, Vec::new(), Vec::new()).await
     }
 
@@ -69,14 +68,14 @@ impl Generations {
 
 /// It has folded all of its stream, and that reaches the head, or at least as far as the incumbent has come.
 fn has_caught_up(successor: &Fold, incumbent: Option<&Fold>) -> bool {
-    let stream = &successor.stream;
-    let next = successor.valid_next().max(stream.start());
-    if successor.stopped().is_some() || successor.lacks_handlers() || next < stream.next() {
+    let stream = successor.timeline().progress();
+    let next = successor.valid_next().max(stream.start);
+    if successor.halt_error().is_some() || successor.lacks_handlers() || next < stream.next {
         return false;
     }
-    let at_head = stream.is_current() == Some(true) && stream.head().is_some_and(|head| next >= stream.goal(head));
+    let at_head = stream.is_caught_up() && stream.head.is_some_and(|head| next >= stream.goal(head));
     let Some(incumbent) = incumbent else { return true };
-    let shares_stream = Rc::ptr_eq(stream, &incumbent.stream);
+    let shares_stream = successor.definition().digest() == incumbent.definition().digest();
     at_head
         || shares_stream
         || (successor.indexed().is_some() && next >= incumbent.next())

@@ -1,8 +1,27 @@
 //! Deletes what no slot needs, and counts what is stored.
 
 use super::Generations;
-use crate::protocol::{Declined, ReclaimReport};
 use crate::{fold, stream};
+use serde::Serialize;
+
+/// What `generations.reclaim()` has deleted, and what it has not.
+#[derive(Clone, Debug, PartialEq, Default, Serialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct ReclaimReport {
+    pub generations: Vec<String>,
+    pub streams: Vec<String>,
+    pub declined: Vec<Declined>,
+    pub bytes_freed: u64,
+}
+
+/// A generation or a stream that was not deleted, and why.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+pub struct Declined {
+    pub id: String,
+    pub reason: String,
+}
 
 impl Generations {
     /// Each goes in a commit of its own, so that one failure declines only that one.
@@ -12,7 +31,7 @@ impl Generations {
         let unslotted = self.registry.borrow().unslotted();
         for id in unslotted {
             let code = self.registry.borrow().find(&id).map_or(0, |record| record.bytes);
-            let bytes = code + fold::stored_progress(&self.database, &id).await.1;
+            let bytes = code + fold::stored_fold(&self.database, &id).await.bytes;
             let gone = self.delete(id, bytes, &mut report).await;
             report.generations.extend(gone);
         }
@@ -33,23 +52,23 @@ impl Generations {
     }
 
     /// What is stored but not open: generations' ids, then streams' digests.
-    pub fn idle(&self) -> (Vec<String>, Vec<String>) {
+    pub fn unopened(&self) -> (Vec<String>, Vec<String>) {
         let (registry, streams) = (self.registry.borrow(), self.streams.borrow());
         let ids = registry.generations.iter().map(|record| &record.id).filter(|id| self.fold(id).is_none());
         let digests = registry.streams.iter().filter(|digest| streams.iter().all(|open| open.digest() != *digest));
         (ids.cloned().collect(), digests.cloned().collect())
     }
 
-    pub async fn count_idle_bytes(&self) {
-        let ((ids, digests), mut bytes) = (self.idle(), 0);
+    pub async fn measure_unopened(&self) {
+        let ((ids, digests), mut bytes) = (self.unopened(), 0);
         for id in ids {
-            bytes += fold::stored_progress(&self.database, &id).await.1;
+            bytes += fold::stored_fold(&self.database, &id).await.bytes;
         }
         for digest in digests {
             bytes += stream::stored_bytes(&self.database, &digest).await;
         }
         self.idle_bytes.set(bytes);
-        self.database.changed.raise();
+        self.changed.raise();
     }
 
     async fn delete(&self, id: String, bytes: u64, report: &mut ReclaimReport) -> Option<String> {

@@ -1,7 +1,6 @@
 //! Which generations there are and which slots name them, as a plain value. Every change makes a new one.
 
 use crate::error::{Code, Result};
-use crate::protocol::Slot;
 use crate::store::record::Format;
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +21,19 @@ pub struct Registry {
     rejected: Vec<String>,
 }
 
+/// `canonical` answers reads, `successor` is catching up to replace it, and `predecessor` is the way back.
+#[derive(Clone, Debug, PartialEq, Copy, Eq, Serialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum Slot {
+    Canonical,
+    Successor,
+    Predecessor,
+}
+
 /// The id of the generation in each slot.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
 pub struct Slots {
     pub canonical: Option<String>,
     pub successor: Option<String>,

@@ -4,9 +4,9 @@ use super::formats::FORMATS;
 use super::identity::{self, Identity};
 use super::{Connection, Host, Stage};
 use crate::error::{Code, Result};
-use crate::generation::{Builder, Processor};
+use crate::generation::{Builder, Processor, ProcessorSpec};
 use crate::indexer::{Indexer, Opening, Session, Settings};
-use crate::protocol::{self, Connect, Connected, EndpointSpec, Request};
+use crate::protocol::{Connect, Connected, EndpointSpec, Request};
 use crate::rpc::{Endpoint, Pool};
 use crate::runtime::Tasks;
 use crate::store::{Database, own_part};
@@ -93,9 +93,9 @@ impl Host {
         Ok((indexer, session, connected))
     }
 
-    async fn prepare(&self, builder: &Builder, given: protocol::Processor) -> Result<Rc<Processor>> {
+    async fn prepare(&self, builder: &Builder, given: ProcessorSpec) -> Result<Rc<Processor>> {
         self.processors.borrow_mut().retain(|(_, processor)| processor.strong_count() > 0);
-        if let protocol::Processor::Module { code, url } = &given {
+        if let ProcessorSpec::Module { code, url } = &given {
             let processors = self.processors.borrow();
             let mut held = processors
                 .iter()

@@ -1,7 +1,7 @@
 //! Every kind of record that this release stores. `docs/storage.md` describes them.
 
 use crate::store::record::Format;
-use crate::{fold, generation, state, stream};
+use crate::{contract_call, fold, generation, state, stream};
 
 pub const FORMATS: [&Format; 11] = [
     &generation::REGISTRY,
@@ -9,7 +9,7 @@ pub const FORMATS: [&Format; 11] = [
     &generation::CODE,
     &fold::PROGRESS,
     &fold::ATTEMPT,
-    &fold::CALL,
+    &contract_call::CALL,
     &state::STATE,
     &stream::CLAIM,
     &stream::SEGMENT,

@@ -3,8 +3,8 @@
 use super::Confirmations;
 use super::answer::array;
 use crate::error::{Code, Result};
-use crate::fold::{EventQuery, Scratch};
-use crate::stream::{Given, Position, Run, Stream};
+use crate::event_query::{EventQuery, Scratch};
+use crate::timeline::{Chunk, DeliveredBlocks, Position, Timeline};
 use crate::value::{json, read_token, token};
 
 /// An item ends with the block that reaches this many events.
@@ -13,18 +13,22 @@ const CURSOR: &str = "e";
 
 pub struct EventFeed {
     position: Position,
-    given: Given,
+    given: DeliveredBlocks,
     pub confirmations: Confirmations,
 }
 
 impl EventFeed {
     pub fn new(position: Position, confirmations: Confirmations) -> Self {
-        Self { position, given: Given::default(), confirmations }
+        Self { position, given: DeliveredBlocks::default(), confirmations }
     }
 
     pub fn resume(cursor: &str, confirmations: Confirmations) -> Option<Self> {
         let [identity, revision, next, given] = read_token(CURSOR, cursor)?;
-        Some(Self { position: Position { identity, revision, next }, given: Given::up_to(given), confirmations })
+        Some(Self {
+            position: Position { identity, revision, next },
+            given: DeliveredBlocks::up_to(given),
+            confirmations,
+        })
     }
 
     /// As JSON.
@@ -38,10 +42,10 @@ impl EventFeed {
     }
 
     /// Follows the stream's changes. Gives an item if they hit something that the subscriber was given.
-    pub fn take_back(&mut self, stream: &Stream) -> Result<Option<String>> {
-        let from = stream.valid_until(&self.position);
-        self.position = stream.position(from);
-        if !self.given.take_back(from) {
+    pub fn take_back(&mut self, timeline: &dyn Timeline) -> Result<Option<String>> {
+        let from = timeline.valid_until(&self.position);
+        self.position = timeline.position(from);
+        if !self.given.remove_from(from) {
             return Ok(None);
         }
         if self.confirmations == Confirmations::Final {
@@ -52,18 +56,18 @@ impl EventFeed {
         Ok(Some(format!(r#"{{"kind":"rolledBack","forkPoint":{},"cursor":{}}}"#, from as i64 - 1, self.cursor())))
     }
 
-    /// `run` starts at `next`, and the stream has not changed it since `take_back`.
-    pub fn advance(&mut self, stream: &Stream, query: &EventQuery, run: &Run) -> Option<String> {
+    /// `chunk` starts at `next`, and the stream has not changed it since `take_back`.
+    pub fn advance(&mut self, query: &EventQuery, chunk: &Chunk) -> Option<String> {
         let (mut events, mut scratch) = (Vec::new(), Scratch::default());
-        self.position.next = run.end;
-        for block in run.blocks() {
+        self.position.next = chunk.end;
+        for block in chunk.blocks() {
             if events.len() >= ITEM_EVENTS {
                 self.position.next = block.number;
                 break;
             }
-            for (log, route) in query.matches(stream, block, &mut scratch) {
+            for (log, route) in query.matches(block, &mut scratch) {
                 events.push(query.render(block, log, route));
-                self.given.note(block.number);
+                self.given.add(block.number);
             }
         }
         let item = || format!(r#"{{"kind":"events","events":{},"cursor":{}}}"#, array(&events), self.cursor());

@@ -2,7 +2,7 @@
 
 use crate::error::{Code, Result};
 use crate::fold::Fold;
-use crate::stream::{LEAST_WINDOW, MOST_WINDOW};
+use crate::timeline::{MAX_UNDO_WINDOW, MIN_UNDO_WINDOW};
 use crate::value::{Integer, Options};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ impl Confirmations {
 
     /// The first block that is held back. It goes by the head that the stream has checked, not one that it has only seen.
     pub fn gate(self, fold: &Fold) -> u64 {
-        let confirmed = match (self, fold.stream.tip()) {
+        let confirmed = match (self, fold.timeline().progress().heights) {
             (Self::Depth(0), _) => u64::MAX,
             (Self::Depth(depth), Some(tip)) => (tip.head + 1).saturating_sub(depth),
             (Self::Final, Some(tip)) => tip.unsettled,
@@ -33,7 +33,7 @@ impl Confirmations {
 
     /// Rows can be held back only as far as each block's changes are sure to be kept apart.
     pub fn check_for_rows(self, fold: &Fold, finality: Option<u64>) -> Result<()> {
-        let kept = finality.unwrap_or(0).clamp(LEAST_WINDOW, MOST_WINDOW).max(fold.definition.history);
+        let kept = finality.unwrap_or(0).clamp(MIN_UNDO_WINDOW, MAX_UNDO_WINDOW).max(fold.definition().history);
         match self {
             Self::Depth(depth) if depth > kept => Err(Code::BlockUnavailable.error(format!(
                 "Rows cannot wait for {depth} confirmations, since changes are kept for {kept} blocks. \

@@ -1,6 +1,7 @@
 //! Subscriptions and the state-moved signal, with no I/O.
 
 mod answer;
+mod background;
 mod events;
 mod gate;
 mod moved;

@@ -1,6 +1,7 @@
 //! A row subscription on the canonical fold. Whatever has to test rows is done in turns, while later changes wait.
 
 use super::answer::within_limit;
+use super::background::BackgroundRunner;
 use super::{Confirmations, Outlet, RowFeed};
 use crate::error::{Code, Error, Result};
 use crate::fold::Fold;
@@ -21,6 +22,7 @@ pub struct OpenRows {
     pub confirmations: Confirmations,
     /// The canonical fold, held so that its rows can be compared with those of the next.
     fold: Rc<Fold>,
+    runner: BackgroundRunner,
 }
 
 #[derive(Clone)]
@@ -43,15 +45,24 @@ impl OpenRows {
         seed: bool,
         confirmations: Confirmations,
         gate: u64,
+        runner: &BackgroundRunner,
         turn: &Pace,
     ) -> Self {
         let (state, promised_final) = (fold.state().snapshot(gate), confirmations == Confirmations::Final);
-        let feed = fold.in_background(turn, |pace| {
+        let feed = runner.start(turn, |pace| {
             Box::pin(async move {
                 within_limit(&pace, RowFeed::open(&state, query, seed, gate, promised_final, &pace)).await?
             })
         });
-        Self { feed, waiting: Vec::new(), gate: confirmations.gate(&fold), is_confirmed: false, confirmations, fold }
+        Self {
+            feed,
+            waiting: Vec::new(),
+            gate: confirmations.gate(&fold),
+            is_confirmed: false,
+            confirmations,
+            fold,
+            runner: runner.clone(),
+        }
     }
 
     pub fn note(&mut self, happening: &Happening) {
@@ -73,10 +84,14 @@ impl OpenRows {
             // On a busy fold more work is always waiting, so this is the only time to send.
             self.send_ready(outlet)?;
         }
-        self.gate = self.confirmations.gate(&self.fold);
+        // A reorg lowers the gate before the fold has undone its blocks. The feed must hear of the undo under the old
+        // gate, or it could not tell that blocks which it has released as final are gone.
+        if self.fold.valid_next() == self.fold.next() {
+            self.gate = self.confirmations.gate(&self.fold);
+        }
         if !self.waiting.is_empty() {
             let caught_up = self.catch_up();
-            self.feed = self.fold.in_background(turn, caught_up);
+            self.feed = self.runner.start(turn, caught_up);
         }
         self.send_ready(outlet)
     }
@@ -85,7 +100,7 @@ impl OpenRows {
     pub fn carry_over(&mut self, fold: Rc<Fold>, query: Query, turn: &Pace) {
         let (caught_up, old_next, new_next) = (self.catch_up(), self.fold.next(), fold.valid_next());
         let (old, new) = (self.fold.state().snapshot(0), fold.state().snapshot(0));
-        self.feed = fold.in_background(turn, |pace| {
+        self.feed = self.runner.start(turn, |pace| {
             Box::pin(async move {
                 let feed = caught_up(pace.clone()).await?;
                 let given_end = Some(feed.first_owed().min(old_next)).filter(|end| *end <= new_next);

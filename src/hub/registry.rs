@@ -1,15 +1,16 @@
 //! Every subscription of an indexer, and the fan-out to them.
 
 use super::answer::AsOf;
+use super::background::BackgroundRunner;
 use super::moved::MovedQueue;
 use super::open_rows::{Happening, OTHER_ROWS, OpenRows, lost};
 use super::queue::ReadQueue;
 use super::round::{Round, admit_watch, carry_over};
 use super::{LiveId, LiveQueries, Outlet, TransactionWatch};
 use crate::error::{Code, Error, Result};
-use crate::fold::{Effect, Fold};
+use crate::fold::{Fold, FoldUpdate};
 use crate::protocol::StateMoved;
-use crate::runtime::{Background, Pace, TURN_WORK, Task};
+use crate::runtime::{Background, Pace, Runtime, Signal, TURN_WORK, Task};
 use crate::state::Commit;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -86,6 +87,7 @@ pub struct Hub {
     live: LiveQueries,
     /// For each session that has one: the work on its live queries that are behind.
     jobs: Vec<(u32, Background<()>)>,
+    runner: BackgroundRunner,
     pub reads: ReadQueue,
     /// Makes tokens differ between workers.
     salt: u64,
@@ -93,15 +95,21 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(salt: u64) -> Self {
+    pub fn new(runtime: Rc<dyn Runtime>) -> Self {
         Self {
             subscriptions: BTreeMap::new(),
             live: LiveQueries::default(),
             jobs: Vec::new(),
             reads: ReadQueue::default(),
-            salt,
+            salt: runtime.random(),
+            runner: BackgroundRunner { runtime, finished: Signal::default() },
             tokens: 0,
         }
+    }
+
+    /// Raised when long work on a subscription has ended, so that there may be more to publish.
+    pub fn background_finished(&self) -> &Signal {
+        &self.runner.finished
     }
 
     pub fn coherence(&self) -> String {
@@ -146,14 +154,14 @@ impl Hub {
     }
 
     /// Something has happened to the canonical fold.
-    pub fn note(&mut self, fold: &Fold, effect: Effect) {
-        let generation = || fold.id.clone();
+    pub fn note(&mut self, fold: &Fold, effect: FoldUpdate) {
+        let generation = || fold.id().to_string();
         match effect {
-            Effect::Applied { trail, commits, moves } => {
+            FoldUpdate::Applied { blocks, commits, ranges } => {
                 self.note_commits(commits, None);
-                self.transactions().for_each(|watch| watch.0.look_in(trail));
-                for moved in moves {
-                    let entities = fold.definition.schema.entities();
+                self.transactions().for_each(|watch| watch.0.look_in(blocks));
+                for moved in ranges {
+                    let entities = fold.definition().schema.entities();
                     self.signal(StateMoved::Applied {
                         from_block: moved.from_block,
                         block: moved.block,
@@ -164,7 +172,7 @@ impl Hub {
                     });
                 }
             }
-            Effect::Retracted { from, commits } => {
+            FoldUpdate::Retracted { from, commits } => {
                 match commits {
                     Some(commits) => self.note_commits(commits, Some(from)),
                     None => {
@@ -196,7 +204,7 @@ impl Hub {
         if let Some((fold, as_of)) = &canonical {
             self.refresh_watches(fold, *as_of, &turn);
         }
-        let round = Round { facts, canonical, halt: facts.halt(), live: &self.live, turn: &turn };
+        let round = Round { facts, canonical, halt: facts.halt(), live: &self.live, turn: &turn, runner: &self.runner };
         let (mut failed, mut behind) = (Vec::new(), Vec::new());
         for ((session, _), (outlet, feed)) in &self.subscriptions {
             // It is waited for only until it has news, since on a busy fold it may always be behind.
@@ -229,7 +237,7 @@ impl Hub {
             if let Feed::Watch { asked, live: live @ (None | Some(Err(_))), stale, .. } = feed {
                 let admitted = admit_watch(facts, *session, asked).transpose();
                 *live = admitted
-                    .map(|admitted| admitted.map(|(fold, query)| self.live.acquire(&fold.definition.schema, query)));
+                    .map(|admitted| admitted.map(|(fold, query)| self.live.acquire(&fold.definition().schema, query)));
                 *stale = true;
             }
         }
@@ -238,7 +246,7 @@ impl Hub {
     /// Brings the quick live queries up to date, and starts jobs for the others.
     fn refresh_watches(&mut self, fold: &Fold, as_of: AsOf, turn: &Pace) {
         let state = fold.state();
-        let news = self.live.refresh(&state, as_of, &|| fold.now(), turn);
+        let news = self.live.refresh(&state, as_of, &|| self.runner.runtime.now(), turn);
         let news = std::collections::BinaryHeap::from(news).into_sorted_vec();
         self.jobs.retain_mut(|(_, job)| job.done().is_none());
         let (is_shareable, mut batches) = (state.sharing().is_shareable(), Vec::<(u32, Vec<_>)>::new());
@@ -258,7 +266,7 @@ impl Hub {
         // A tab's jobs share a snapshot, so that its live queries stay in step.
         for (session, batch) in batches {
             let snapshot = state.snapshot(u64::MAX);
-            let running = fold.in_background(turn, |pace| {
+            let running = self.runner.start(turn, |pace| {
                 Box::pin(async move {
                     // Each was tried in this task already, and an end that comes later brings about the next round.
                     pace.pause().await;

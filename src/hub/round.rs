@@ -1,6 +1,7 @@
 //! One pass of publishing: what each kind of subscription is sent.
 
 use super::answer::AsOf;
+use super::background::BackgroundRunner;
 use super::open_rows::OpenRows;
 use super::{Asked, Confirmations, Facts, Feed, LiveQueries, Outlet};
 use crate::error::{Code, Error, Result};
@@ -20,6 +21,7 @@ pub struct Round<'a> {
     pub live: &'a LiveQueries,
     /// The work that is done while publishing. The rest goes on in the background.
     pub turn: &'a Pace,
+    pub runner: &'a BackgroundRunner,
 }
 
 impl Round<'_> {
@@ -90,7 +92,7 @@ impl Round<'_> {
             ));
         }
         let gate = confirmations.gate(&fold).min(from.unwrap_or(u64::MAX));
-        Ok(Some(Box::new(OpenRows::open(fold, query, seed, confirmations, gate, self.turn))))
+        Ok(Some(Box::new(OpenRows::open(fold, query, seed, confirmations, gate, self.runner, self.turn))))
     }
 }
 
@@ -110,7 +112,7 @@ pub fn admit_watch(facts: &dyn Facts, session: u32, asked: &Asked) -> Result<Opt
 fn admit(facts: &dyn Facts, session: u32, asked: &Asked, keys: &[&str]) -> Result<Option<(Rc<Fold>, Query)>> {
     Options::of(asked.query.as_ref(), Code::InvalidQuery).only("This subscription", keys)?;
     let Some(fold) = facts.admit(session, &asked.entity)? else { return Ok(None) };
-    let schema = &fold.definition.schema;
+    let schema = &fold.definition().schema;
     let query = Query::parse(schema, schema.find(&asked.entity)?, asked.query.as_ref())?;
     Ok(Some((fold, query)))
 }

@@ -1,7 +1,7 @@
 //! What is known of one transaction, for every tab that asks.
 
 use crate::chain::{Address, B256};
-use crate::fold::{Fold, Trail};
+use crate::fold::{EventBlocks, Fold};
 use crate::protocol::{Inclusion, TransactionStatus};
 use std::cell::Cell;
 
@@ -35,7 +35,7 @@ pub enum Fate {
 }
 
 impl TransactionWatch {
-    pub fn look_in(&self, trail: &Trail) {
+    pub fn look_in(&self, trail: &EventBlocks) {
         if let Some(block) = trail.block_of(&self.hash) {
             self.fate.set(Fate::Logged { block });
         }
@@ -59,7 +59,8 @@ impl TransactionWatch {
     pub fn status(&self, canonical: Option<&Fold>) -> TransactionStatus {
         let (fate, block) = (self.fate.get(), self.block().map(|(block, _)| block));
         let is_below = |end: Option<u64>| block.zip(end).is_some_and(|(block, end)| block < end);
-        let unsettled = canonical.and_then(|fold| Some(fold.stream.tip()?.unsettled.min(fold.valid_next())));
+        let unsettled =
+            canonical.and_then(|fold| Some(fold.timeline().progress().heights?.unsettled.min(fold.valid_next())));
         let status = match fate {
             Fate::Sought | Fate::Unknown => Inclusion::Unknown,
             Fate::Pending => Inclusion::Pending,

@@ -2,9 +2,10 @@
 
 use super::{Indexer, Session};
 use crate::error::{Code, Error, Result};
-use crate::fold::{Definition, EventQuery, Fold};
-use crate::generation::{Processor, Promotion};
-use crate::protocol::{Phase, Slot, SuccessorStatus};
+use crate::event_query::EventQuery;
+use crate::fold::{Definition, Fold};
+use crate::generation::{Processor, Promotion, Slot};
+use crate::protocol::{Phase, SuccessorStatus};
 use crate::value::Options;
 use std::rc::Rc;
 
@@ -26,7 +27,7 @@ impl Indexer {
         session.awaiting.set(self.generations.slot_of(&processor.id) == Some(Slot::Successor));
         session.own.replace(Some(processor));
         session.suits.take();
-        self.database.changed.raise();
+        self.signals.sessions.raise();
     }
 
     /// The fold that answers. `None`: the tab's own generation will, once it is promoted.
@@ -54,7 +55,7 @@ impl Indexer {
     }
 
     pub(super) async fn admitted_iterator(&self, session: &Session, need: Need<'_>) -> Result<Rc<Fold>> {
-        self.database.changed.until(|| self.admit_iterator(session, need).transpose()).await
+        self.signals.status.until(|| self.admit_iterator(session, need).transpose()).await
     }
 
     pub(super) fn own_is_successor(&self, session: &Session) -> bool {
@@ -62,14 +63,14 @@ impl Indexer {
     }
 
     pub(super) async fn admitted(&self, session: &Session, need: Need<'_>) -> Result<Rc<Fold>> {
-        self.database.changed.until(|| self.admit(session, need).transpose()).await
+        self.signals.status.until(|| self.admit(session, need).transpose()).await
     }
 
     /// The fold that `synced` waits for. `None`: there is no generation yet.
     pub(super) fn own_fold(&self, session: &Session) -> Result<Option<Rc<Fold>>> {
         let own = session.own().filter(|_| self.own_is_successor(session));
         match own {
-            Some(own) => self.generations.fault(&own.id).map_or(Ok(self.generations.fold(&own.id)), Err),
+            Some(own) => self.generations.error_of(&own.id).map_or(Ok(self.generations.fold(&own.id)), Err),
             None if session.awaiting.get() => Err(replaced(session)),
             None if self.generations.slots().canonical.is_none() => Ok(None),
             None => self.admit(session, Need::Everything),
@@ -84,7 +85,7 @@ impl Indexer {
     }
 
     pub(super) fn no_generation(&self) -> Error {
-        let fault = self.generations.slots().canonical.and_then(|id| self.generations.fault(&id));
+        let fault = self.generations.slots().canonical.and_then(|id| self.generations.error_of(&id));
         let none = "This indexer has no generation yet. Pass a `processor` to `connect`, or call `generations.add`.";
         match fault {
             Some(fault) if fault.code == Code::LimitExceeded => fault,
@@ -97,7 +98,7 @@ impl Indexer {
         let is_stalled = self.successor_status().is_some_and(|successor| stall_of(&successor).is_some());
         self.successor_stalls.update(|stalls| if is_stalled { stalls.saturating_add(1) } else { 0 });
         if self.successor_stalls.get() == MOST_STALLED_CHECKS {
-            self.database.changed.raise();
+            self.signals.successor.raise();
         }
     }
 
@@ -109,7 +110,7 @@ impl Indexer {
         };
         match stall_of(&successor) {
             Some(halt) if *phase == Phase::Halted => Err(Error { retryable: false, ..blame(halt, "halted") }),
-            _ if self.generations.policy.get().promotion == Promotion::Manual => Err(Code::AwaitingPromotion.error(
+            _ if self.generations.policy().promotion == Promotion::Manual => Err(Code::AwaitingPromotion.error(
                 format!("Only this page's own processor can answer this, and it awaits `generations.promote('{id}')`."),
             )),
             Some(stall) if self.successor_stalls.get() >= MOST_STALLED_CHECKS => {
@@ -137,12 +138,12 @@ fn replaced(session: &Session) -> Error {
 
 fn suits(session: &Session, canonical: &Fold, need: Need) -> bool {
     let own = session.own.borrow();
-    let Some(own) = own.as_ref().filter(|own| own.id != canonical.id) else { return true };
-    let (own, theirs) = (&*own.definition, &*canonical.definition);
+    let Some(own) = own.as_ref().filter(|own| own.id != canonical.id()) else { return true };
+    let (own, theirs) = (&*own.definition, &**canonical.definition());
     let mut known = session.suits.borrow_mut();
-    known.take_if(|(generation, _)| *generation != canonical.id);
+    known.take_if(|(generation, _)| *generation != canonical.id());
     let (_, in_all) =
-        known.get_or_insert_with(|| (canonical.id.clone(), declares_alike(own, theirs, Need::Everything)));
+        known.get_or_insert_with(|| (canonical.id().to_string(), declares_alike(own, theirs, Need::Everything)));
     *in_all || (!matches!(need, Need::Everything) && declares_alike(own, theirs, need))
 }
 
@@ -157,7 +158,7 @@ fn declares_alike(own: &Definition, theirs: &Definition, need: Need) -> bool {
     theirs.contracts.moved_from(&own.contracts).is_none()
         && match need {
             Need::Entity(name) => own.schema.find(name).ok().is_none_or(entity_alike),
-            Need::Events(options) => EventQuery::routes(own, options).into_iter().flatten().all(route_alike),
+            Need::Events(options) => EventQuery::routes(&own.contracts, options).into_iter().flatten().all(route_alike),
             Need::Everything => {
                 (0..own.schema.entities().len()).all(entity_alike) && (0..own.contracts.routes().len()).all(route_alike)
             }

@@ -50,7 +50,7 @@ impl Indexer {
 
     async fn offer_own(self: &Rc<Self>, session: &Session, settings: &Settings, reattach: bool) -> Result<()> {
         let Some(processor) = session.own() else { return Ok(()) };
-        let policy = if self.takes_settings(reattach) { settings.policy } else { self.generations.policy.get() };
+        let policy = if self.takes_settings(reattach) { settings.policy } else { self.generations.policy() };
         self.offer(&processor, if reattach { Offer::Reattach } else { Offer::Deploy }, policy).await?;
         self.adopt(session, processor);
         Ok(())
@@ -59,7 +59,7 @@ impl Indexer {
     fn apply(&self, settings: Settings) {
         let Settings { poll_interval, finality, policy, seeds } = settings;
         self.has_settings.set(true);
-        self.generations.policy.set(policy);
+        self.generations.set_policy(policy);
         self.around.conditions.update(|conditions| Conditions { poll_interval, finality, ..conditions });
         if self.around.seeds.set(seeds) {
             self.fetchers.stop();
@@ -68,7 +68,7 @@ impl Indexer {
 
     fn count_connecting(&self, change: i32) {
         self.connecting.update(|count| Some(count.unwrap_or(0).saturating_add_signed(change)));
-        self.database.changed.raise();
+        self.signals.sessions.raise();
     }
 
     /// A subscription that follows `connect` starts exactly if the head is known by then. Otherwise it goes by
@@ -76,7 +76,8 @@ impl Indexer {
     async fn wait_for_first_head(&self) {
         let Some(fold) = self.generations.canonical().filter(|_| !self.around.pool.is_empty()) else { return };
         let is_asking = || self.fetcher(&fold).is_some_and(|fetcher| fetcher.trouble().is_none());
-        let answered = self.database.changed.until(|| (fold.stream.head().is_some() || !is_asking()).then_some(()));
+        let answered =
+            self.signals.status.until(|| (fold.timeline().progress().head.is_some() || !is_asking()).then_some(()));
         self.database.runtime.within(FIRST_HEAD_PATIENCE, answered).await;
     }
 }

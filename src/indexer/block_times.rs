@@ -7,7 +7,8 @@ use super::moment::Moment;
 use crate::error::Result;
 use crate::rpc::Pool;
 use crate::runtime::Lock;
-use crate::stream::{Anchor, LEAST_WINDOW};
+use crate::stream::Anchor;
+use crate::timeline::MIN_UNDO_WINDOW;
 use std::cell::{Cell, RefCell};
 
 /// A block is stamped in whole seconds, and a little before it is published.
@@ -17,7 +18,7 @@ const MOST_SKEW_SECONDS: f64 = 120.0;
 /// No clock in use is this wrong, so the chain's time is made up, or it has stood idle.
 const MADE_UP_SECONDS: f64 = 2.0 * 86_400.0;
 /// A dev chain's time may leap with each block, so where it is in doubt this many earlier blocks count too.
-const DOUBTFUL_BLOCKS: u64 = LEAST_WINDOW;
+const DOUBTFUL_BLOCKS: u64 = MIN_UNDO_WINDOW;
 /// A height may have no block. After this many in a row, the node is taken to have pruned them.
 const MOST_EMPTY_HEIGHTS: u64 = 8;
 

@@ -5,9 +5,10 @@ use super::reads::options;
 use super::start::Call;
 use super::{Indexer, Session};
 use crate::error::{Code, Result};
-use crate::fold::{EventQuery, Fold};
+use crate::fold::Fold;
 use crate::hub::{Confirmations, EventFeed, Facts, Outlet};
 use crate::protocol::Called;
+use crate::timeline::Direction;
 use crate::value::Options;
 use serde_json::Value;
 use std::convert::Infallible;
@@ -25,31 +26,31 @@ impl Indexer {
             options(query).only("A subscription to events", &["event", "address", "where", "from", "confirmations"])?;
         let call = self.note_call(called, Confirmations::parse(options)?);
         let mut fold = self.admitted_iterator(session, Need::Events(options)).await?;
-        let mut query = EventQuery::parse(&fold.definition, options)?;
+        let mut query = self.event_query(&fold, options)?;
         let mut feed = self.open_feed(session, &fold, options, call).await?;
         outlet.confirm(&feed.cursor());
         loop {
             outlet.flush();
-            let changed = self.database.changed.next();
+            let changed = self.signals.status_or_credit.next();
             let canonical = self.admitted_iterator(session, Need::Events(options)).await?;
             if !Rc::ptr_eq(&canonical, &fold) {
-                if canonical.stream.digest() != fold.stream.digest() {
+                if canonical.definition().digest() != fold.definition().digest() {
                     let message = "A generation on another stream has become canonical. Subscribe again from 'start'.";
                     return Err(Code::SubscriptionLost.error(message));
                 }
-                (query, fold) = (EventQuery::parse(&canonical.definition, options)?, canonical);
+                (query, fold) = (self.event_query(&canonical, options)?, canonical);
             }
             if !outlet.has_credit() {
                 changed.await;
                 continue;
             }
-            let (stream, gate) = (&fold.stream, feed.confirmations.gate(&fold));
-            let item = if let Some(rollback) = feed.take_back(stream)? {
+            let (timeline, gate) = (fold.timeline(), feed.confirmations.gate(&fold));
+            let item = if let Some(rollback) = feed.take_back(&**timeline)? {
                 Some(rollback)
             } else if feed.next() < gate {
-                let promised = stream.position(gate);
-                let run = query.read(&fold, feed.next()..gate, false).await?;
-                (stream.valid_until(&promised) == gate).then(|| feed.advance(stream, &query, &run)).flatten()
+                let promised = timeline.position(gate);
+                let chunk = query.read(feed.next()..gate, Direction::Forward).await?;
+                timeline.is_valid(&promised).then(|| feed.advance(&query, &chunk)).flatten()
             } else {
                 self.halt().map_or(Ok(()), Err)?;
                 changed.await;
@@ -68,7 +69,12 @@ impl Indexer {
         let admit = || self.admit(session, Need::Events(options(query)));
         let look = || {
             let state = |fold: Rc<Fold>| {
-                (Rc::as_ptr(&fold), fold.version(), self.as_of_for(session, &fold).caught_up, fold.stream.hole())
+                (
+                    Rc::as_ptr(&fold),
+                    fold.version(),
+                    self.as_of_for(session, &fold).caught_up,
+                    fold.timeline().progress().damaged_from,
+                )
             };
             admit().map(|admitted| admitted.map(state)).map_err(|error| error.code)
         };
@@ -96,7 +102,7 @@ impl Indexer {
             if took > 2.0 {
                 runtime.sleep((took * 8.0).min(2_000.0)).await;
             }
-            self.database.changed.until(|| (outlet.has_credit() && look() != seen).then_some(())).await;
+            self.signals.status_or_credit.until(|| (outlet.has_credit() && look() != seen).then_some(())).await;
         }
     }
 
@@ -107,7 +113,7 @@ impl Indexer {
         options: Options<'_>,
         call: Option<Call>,
     ) -> Result<EventFeed> {
-        let (stream, confirmations) = (&fold.stream, Confirmations::parse(options)?);
+        let (timeline, confirmations) = (fold.timeline(), Confirmations::parse(options)?);
         self.halt().map_or(Ok(()), Err)?;
         let from = options.read("from", "'start', 'now' or a cursor", Value::as_str)?;
         let next = match from.unwrap_or("now") {
@@ -119,6 +125,6 @@ impl Indexer {
                     .ok_or_else(|| Code::InvalidCursor.error(options.wrong("from", expected).message));
             }
         };
-        Ok(EventFeed::new(stream.position(next), confirmations))
+        Ok(EventFeed::new(timeline.position(next), confirmations))
     }
 }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 impl Indexer {
     pub(super) async fn ingest_streams(&self) -> Vec<IngestStream> {
         let mut streams = Vec::new();
-        for stream in self.generations.live_streams() {
+        for stream in self.generations.streams_in_use() {
             let (source, expected_from_block) = (stream.source(), stream.expected_from().await);
             let (include, children) = (source.includes(), stream.children());
             let query = if lists_children(&stream) { ChildQuery::Listed(children.list()) } else { ChildQuery::ByTopic };
@@ -48,7 +48,7 @@ impl Indexer {
     fn writer(&self, options: Options) -> Result<Rc<Stream>> {
         let digest =
             required(options, "stream", "a `stream` from `ingest.streams()`", Value::as_str)?.to_ascii_lowercase();
-        let live = self.generations.live_streams().into_iter().find(|stream| stream.digest() == digest);
+        let live = self.generations.streams_in_use().into_iter().find(|stream| stream.digest() == digest);
         live.ok_or_else(|| {
             match self.generations.knows_stream(&digest) || self.generations.slots().canonical.is_none() {
                 true => Code::NoWriter.error(format!(

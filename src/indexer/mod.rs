@@ -13,6 +13,7 @@ mod resync;
 mod row_feeds;
 mod session;
 mod settings;
+mod signals;
 mod start;
 mod status;
 mod subscriptions;
@@ -20,10 +21,11 @@ mod synced;
 mod transactions;
 mod upkeep;
 
+use crate::contract_call::ContractCalls;
 use crate::error::{Code, Error, Result};
-use crate::fetch::Surroundings;
-use crate::fold::{Effect, Fold};
-use crate::generation::{Builder, Generations, Offer, Policy, Processor};
+use crate::fetch::{Fetcher, Surroundings};
+use crate::fold::{Fold, FoldUpdate};
+use crate::generation::{Builder, Generations, Hooks, Offer, Policy, Processor};
 use crate::hub::Hub;
 use crate::protocol::{HostKind, Message};
 use crate::rpc::{Network, Pool};
@@ -57,6 +59,8 @@ pub struct Indexer {
     builder: Builder,
     around: Rc<Surroundings>,
     generations: Generations,
+    contract_calls: Rc<ContractCalls>,
+    signals: signals::Signals,
     hub: RefCell<Hub>,
     /// Oldest first.
     sessions: RefCell<Vec<Rc<Session>>>,
@@ -69,7 +73,7 @@ pub struct Indexer {
     /// How many checks in a row have found the successor stalled.
     successor_stalls: Cell<u32>,
     /// Why a successor that is ready has not been promoted.
-    promotion_trouble: RefCell<Option<Error>>,
+    promotion_error: RefCell<Option<Error>>,
     /// Keeps pushes in the order in which they came.
     pushing: crate::runtime::Lock,
     tasks: Tasks,
@@ -88,31 +92,46 @@ impl Indexer {
             conditions: Cell::default(),
             new_head,
             wake: Signal::default(),
-            changed: database.changed.clone(),
+            status_changed: Signal::default(),
         });
         let indexer = Rc::new_cyclic(|indexer: &Weak<Self>| {
             let (watching, repointing) = (indexer.clone(), indexer.clone());
-            let observer = Rc::new(move |fold: &Fold, effect: Effect| {
+            let observer = Rc::new(move |fold: &Fold, effect: FoldUpdate| {
                 watching.upgrade().inspect(|indexer| indexer.observe(fold, effect));
             });
-            let repointed = Box::new(move || drop(repointing.upgrade().inspect(|indexer| indexer.repointed())));
+            let fetching = around.clone();
+            let hooks = Hooks {
+                fold_updated: observer,
+                canonical_changed: Box::new(move || {
+                    if let Some(indexer) = repointing.upgrade() {
+                        indexer.repointed();
+                    }
+                }),
+                check_for_reorg: Box::new(move |stream| {
+                    let around = fetching.clone();
+                    Box::pin(async move {
+                        if !around.pool.is_empty() {
+                            let _promoted_anyway = Fetcher::new(around, stream).align().await;
+                        }
+                    })
+                }),
+            };
+            let contract_calls = ContractCalls::new(database.clone(), around.pool.clone());
+            let generations =
+                Generations::new(database.clone(), builder.clone(), contract_calls.clone(), hooks, recovering);
+            let hub = Hub::new(runtime.clone());
             Self {
-                generations: Generations::new(
-                    database.clone(),
-                    builder.clone(),
-                    around.clone(),
-                    observer,
-                    repointed,
-                    recovering,
-                ),
-                hub: RefCell::new(Hub::new(runtime.random())),
+                signals: signals::Signals::new(&generations, &hub, around.status_changed.clone()),
+                generations,
+                contract_calls,
+                hub: RefCell::new(hub),
                 sessions: RefCell::default(),
                 connecting: Cell::new(None),
-                fetchers: Default::default(),
+                fetchers: fetchers::Fetchers::new(around.status_changed.clone()),
                 block_times: Default::default(),
                 successor_stalls: Cell::new(0),
                 has_settings: Cell::new(false),
-                promotion_trouble: RefCell::default(),
+                promotion_error: RefCell::default(),
                 pushing: Default::default(),
                 tasks: Tasks::new(runtime),
                 ended: RefCell::default(),
@@ -149,7 +168,7 @@ impl Indexer {
         self.around.pool.set_endpoints(Vec::new());
         self.generations.close();
         self.database.close();
-        self.database.changed.raise();
+        self.signals.ended.raise();
     }
 
     /// Tells the sessions why it has ended.
@@ -163,7 +182,7 @@ impl Indexer {
 
     /// For work that no task of the indexer owns: a read of a lost database never ends.
     async fn while_open<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        match select(pin!(self.database.changed.until(|| self.ended())), pin!(work)).await {
+        match select(pin!(self.signals.ended.until(|| self.ended())), pin!(work)).await {
             Either::Left((cause, _)) => Err(cause),
             Either::Right((done, _)) => Ok(done),
         }
@@ -189,12 +208,12 @@ impl Indexer {
         .await??;
         if known && offer != Offer::Reattach {
             let (indexer, processor) = (self.clone(), processor.clone());
-            self.tasks.spawn(Box::pin(async move { indexer.generations.heal(&processor).await }));
+            self.tasks.spawn(Box::pin(async move { indexer.generations.repair_stored_processor(&processor).await }));
         }
         Ok(())
     }
 
-    fn observe(&self, fold: &Fold, effect: Effect) {
+    fn observe(&self, fold: &Fold, effect: FoldUpdate) {
         if self.generations.canonical().is_some_and(|canonical| std::ptr::eq(&*canonical, fold)) {
             self.hub.borrow_mut().note(fold, effect);
         }

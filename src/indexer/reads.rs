@@ -5,7 +5,8 @@
 use super::admission::Need;
 use super::{Indexer, Session};
 use crate::error::{Code, Result};
-use crate::fold::{EventPage, EventQuery, Fold, Paging};
+use crate::event_query::{EventPage, EventQuery, Paging};
+use crate::fold::Fold;
 use crate::hub::{AsOf, array, page_members, row_page_members, too_large, within_limit};
 use crate::protocol::{Read, ReadKind};
 use crate::runtime::Pace;
@@ -72,7 +73,7 @@ impl Indexer {
         if reads.waits()? {
             self.synced(session, None).await?;
         }
-        let admitted = || self.database.changed.until(|| self.target(session, reads).transpose());
+        let admitted = || self.signals.status.until(|| self.target(session, reads).transpose());
         admitted().await?;
         // Only its wait may have kept it from being answered at once.
         if let Some(answer) = self.read_if_short(session, reads)? {
@@ -102,6 +103,11 @@ impl Indexer {
         Ok(as_of.stamp(&members))
     }
 
+    pub(super) fn event_query(&self, fold: &Fold, options: Options) -> Result<EventQuery> {
+        let (contracts, timeline) = (fold.definition().contracts.clone(), fold.timeline().clone());
+        EventQuery::parse(contracts, timeline, self.database.runtime.clone(), options)
+    }
+
     pub(super) async fn event_page(
         &self,
         session: &Session,
@@ -109,10 +115,10 @@ impl Indexer {
         query: &Option<Value>,
     ) -> Result<(String, AsOf)> {
         let options = options(query).only("A query of events", &Paging::KEYS)?;
-        let (query, paging) = (EventQuery::parse(&fold.definition, options)?, Paging::parse(options)?);
+        let (query, paging) = (self.event_query(fold, options)?, Paging::parse(options)?);
         let caught_up = self.as_of_for(session, fold).caught_up;
-        let EventPage { events, next, end } = query.list(fold, &paging).await?;
-        let block = (end > fold.stream.start()).then(|| end - 1);
+        let EventPage { events, next, end } = query.list(&|| fold.valid_next(), &paging).await?;
+        let block = (end > fold.timeline().progress().start).then(|| end - 1);
         Ok((page_members("events", &array(&events), next.as_deref()), AsOf { block, caught_up }))
     }
 
@@ -138,7 +144,7 @@ impl Indexer {
 }
 
 fn check_kept(fold: &Fold, at: u64) -> Result<()> {
-    let is_complete = fold.stream.source().end().is_some_and(|end| fold.next() > end);
+    let is_complete = fold.timeline().progress().last_wanted.is_some_and(|end| fold.next() > end);
     if at >= fold.next() && !is_complete {
         return Err(Code::BlockUnavailable.error(format!("Block {at} is not indexed yet. Await `synced({at})` first.")));
     }

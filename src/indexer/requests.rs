@@ -3,8 +3,8 @@
 use super::reads::Reads;
 use super::{Indexer, Session};
 use crate::error::{Code, Result};
-use crate::generation::{Offer, Slots};
-use crate::protocol::{self, HostKind, Request};
+use crate::generation::{Offer, ProcessorSpec};
+use crate::protocol::{HostKind, Request};
 use crate::runtime::{Pending, Tasks};
 use crate::seed;
 use crate::value::{Integer, describe, json};
@@ -23,10 +23,7 @@ impl Indexer {
                 return self.serve_reads(session, id, Reads { reads, all: Some(query) });
             }
             Request::Coherence => return session.port.reply(id, Ok(json(&self.hub.borrow().coherence()))),
-            Request::Slots => {
-                let Slots { canonical, successor, predecessor } = self.generations.slots();
-                return session.port.reply(id, Ok(json(&protocol::Slots { canonical, successor, predecessor })));
-            }
+            Request::Slots => return session.port.reply(id, Ok(json(&self.generations.slots()))),
             Request::Presence { visible, online } => {
                 if (session.visible.replace(visible), session.online.replace(online)) != (visible, online) {
                     self.follow_sessions(self.around.conditions.get());
@@ -41,12 +38,12 @@ impl Indexer {
             }
             Request::Credit { subscription, items } => {
                 self.hub.borrow().credit(session.id, subscription, items);
-                return self.database.changed.raise();
+                return self.signals.credit.raise();
             }
             Request::Cancel { subscription } => {
                 self.hub.borrow_mut().cancel(session.id, subscription);
                 // Others may have been held back with it.
-                return self.database.changed.raise();
+                return self.signals.credit.raise();
             }
 
             Request::Synced { block } => (
@@ -110,18 +107,18 @@ impl Indexer {
     }
 
     async fn export(&self, from: u64, patience: u64) -> Result<String> {
-        let stream = self.generations.live_streams().pop().filter(|_| self.host == HostKind::Node);
+        let stream = self.generations.streams_in_use().pop().filter(|_| self.host == HostKind::Node);
         let stream = stream.ok_or_else(|| Code::InvalidMessage.error("Only `tabfold seed` writes seeds."))?;
         let patience = self.database.runtime.sleep(patience as f64);
-        let piece = seed::export(&stream, &self.around.pool, &self.database.changed, from, patience).await?;
+        let piece = seed::export(&stream, &self.around.pool, from, patience).await?;
         // Nothing may be added to a seed that has failed its checks.
         self.around.seeds.attempt(&stream).trouble().map_or_else(|| Ok(json(&piece)), Err)
     }
 
-    async fn add(self: &Rc<Self>, session: &Session, processor: protocol::Processor, is_own: bool) -> Result<String> {
+    async fn add(self: &Rc<Self>, session: &Session, processor: ProcessorSpec, is_own: bool) -> Result<String> {
         let processor = Rc::new(self.builder.prepare(processor).await?);
         let offer = if is_own { Offer::Deploy } else { Offer::Explicit };
-        self.offer(&processor, offer, self.generations.policy.get()).await?;
+        self.offer(&processor, offer, self.generations.policy()).await?;
         if is_own {
             self.adopt(session, processor.clone());
         }

@@ -5,14 +5,11 @@ use crate::error::Result;
 
 impl Indexer {
     pub(super) async fn resync(&self, from: u64) -> Result<()> {
-        for stream in self.generations.live_streams() {
+        for stream in self.generations.streams_in_use() {
             stream.rewind(from).await?;
         }
-        // Any one fold reaches the answers of every stream.
-        if let Some(fold) = self.generations.folds().first() {
-            fold.forget_answers(from).await?;
-        }
-        self.generations.folds().iter().for_each(|fold| fold.take_back());
+        self.contract_calls.forget_from(from).await?;
+        self.generations.folds().iter().for_each(|fold| fold.undo_changed_blocks());
         self.around.wake.raise();
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::fold::Fold;
 use crate::hub::Confirmations;
 use crate::protocol::Called;
-use crate::stream::{Position, Stream};
+use crate::timeline::{Position, Timeline};
 use std::rc::Rc;
 
 /// Milliseconds before a node that has failed is asked again.
@@ -16,7 +16,7 @@ const RETRY_INTERVAL: f64 = 2_000.0;
 pub struct Call {
     at: Moment,
     confirmations: Confirmations,
-    stream: Rc<Stream>,
+    timeline: Rc<dyn Timeline>,
     /// The first block that the subscription may need. A reorg moves it down.
     earliest: Position,
     /// The head was known, so the subscription starts at `earliest`.
@@ -29,7 +29,8 @@ impl Indexer {
         let folds: Vec<_> = self.generations.canonical().into_iter().chain(self.generations.successor()).collect();
         let informed = folds.iter().find(|fold| self.knows_head(fold));
         let fold = informed.or(folds.first())?;
-        let after = |head: Option<u64>| first_held_back(&fold.stream, head.map_or(0, |head| head + 1), confirmations);
+        let after =
+            |head: Option<u64>| first_held_back(&**fold.timeline(), head.map_or(0, |head| head + 1), confirmations);
         let was_delayed = called.age > 0;
         let earliest = if was_delayed {
             // The worker may have seen later blocks while the call was on its way.
@@ -37,13 +38,13 @@ impl Indexer {
         } else if self.as_of(fold).caught_up {
             confirmations.gate(fold)
         } else {
-            after(fold.stream.head())
+            after(fold.timeline().progress().head)
         };
         Some(Call {
             at: Moment::ago(&*self.database.runtime, called.age as f64),
             confirmations,
-            stream: fold.stream.clone(),
-            earliest: fold.stream.position(earliest),
+            timeline: fold.timeline().clone(),
+            earliest: fold.timeline().position(earliest),
             is_exact: informed.is_some() && !was_delayed,
         })
     }
@@ -51,11 +52,11 @@ impl Indexer {
     /// The first block that is news to the subscriber. If no head was known at the call, this waits for a node.
     pub(super) async fn first_block(&self, session: &Session, call: Option<&Call>) -> Result<u64> {
         let Some(call) = call else { return Ok(0) };
-        let earliest = || call.stream.valid_until(&call.earliest);
+        let earliest = || call.timeline.valid_until(&call.earliest);
         while !call.is_exact && !self.around.pool.is_empty() {
-            self.database.changed.until(|| self.may_ask_node(session).transpose()).await?;
+            self.signals.status.until(|| self.may_ask_node(session).transpose()).await?;
             match Box::pin(self.block_times.first_block_since(&self.around.pool, call.at, earliest())).await {
-                Ok(first) => return Ok(first_held_back(&call.stream, first, call.confirmations).max(earliest())),
+                Ok(first) => return Ok(first_held_back(&*call.timeline, first, call.confirmations).max(earliest())),
                 Err(_shown_by_the_fetcher) => self.database.runtime.sleep(RETRY_INTERVAL).await,
             }
         }
@@ -64,7 +65,7 @@ impl Indexer {
 
     fn knows_head(&self, fold: &Fold) -> bool {
         // With no node to ask, the last head that was stored or pushed is all that there is.
-        self.around.pool.is_empty() || self.fetchers.of(&fold.stream).is_some_and(|running| running.knows_head())
+        self.around.pool.is_empty() || self.running_fetcher(fold).is_some_and(|running| running.knows_head())
     }
 
     /// The fetcher finds out when a node is back, so a subscription adds no request to a stall.
@@ -72,7 +73,7 @@ impl Indexer {
         let Some(fold) = self.own_fold(session).ok().flatten().or(self.generations.canonical()) else {
             return Err(self.no_generation());
         };
-        let has_answered = || self.fetchers.of(&fold.stream).is_some_and(|running| running.fetcher.trouble().is_none());
+        let has_answered = || self.running_fetcher(&fold).is_some_and(|running| running.fetcher.trouble().is_none());
         match self.halt_of(&fold) {
             Some(halt) => Err(halt),
             None => Ok((self.around.pool.is_empty() || has_answered()).then_some(())),
@@ -81,9 +82,9 @@ impl Indexer {
 }
 
 /// The first block that `confirmations` held back when the chain ended before block `end`.
-fn first_held_back(stream: &Stream, end: u64, confirmations: Confirmations) -> u64 {
+fn first_held_back(timeline: &dyn Timeline, end: u64, confirmations: Confirmations) -> u64 {
     end.saturating_sub(match confirmations {
         Confirmations::Depth(depth) => depth,
-        Confirmations::Final => stream.tip().map_or(0, |tip| tip.head + 1 - tip.unsettled),
+        Confirmations::Final => timeline.progress().heights.map_or(0, |tip| tip.head + 1 - tip.unsettled),
     })
 }

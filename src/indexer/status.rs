@@ -7,6 +7,7 @@ use crate::fold::{self, Fold};
 use crate::generation::Promotion;
 use crate::hub::AsOf;
 use crate::protocol::*;
+use crate::timeline::CatchUp;
 use std::rc::Rc;
 
 impl Indexer {
@@ -26,7 +27,7 @@ impl Indexer {
         };
         // A seed is meant for the newest code, and may well be foreign to the code that is being replaced.
         let newest = self.generations.successor().or(canonical.clone());
-        let error = error.or_else(|| self.around.seeds.attempt(&newest?.stream).trouble());
+        let error = error.or_else(|| self.around.seeds.attempt(&self.generations.stream_of(&*newest?)?).trouble());
         let own = if own_successor.is_some() { self.generations.successor() } else { canonical };
         let own = own.as_deref();
         Status {
@@ -50,23 +51,23 @@ impl Indexer {
     pub(super) fn phase(&self, fold: &Fold) -> (Phase, Option<Error>) {
         let waiting_or =
             |phase, error: Error| (if error.code == Code::NoEndpoint { Phase::Waiting } else { phase }, Some(error));
-        let (stream, running) = (&fold.stream, self.fetchers.of(&fold.stream));
-        if let Some(error) = fold.stopped() {
+        let (timeline, running) = (fold.timeline().progress(), self.running_fetcher(fold));
+        if let Some(error) = fold.halt_error() {
             let is_unchecked = running.is_some_and(|running| !running.first_check.is_over());
             return match self.reorg_may_cure(&error) && is_unchecked {
                 true => (Phase::Syncing, None),
                 false => (Phase::Halted, Some(error)),
             };
         }
-        if let Some(error) = fold.trouble() {
+        if let Some(error) = fold.retrying_error() {
             return waiting_or(Phase::Stalled, error);
         }
-        let has_work = !fold.is_level() && stream.hole().is_none();
+        let has_work = !fold.is_caught_up() && timeline.damaged_from.is_none();
         if let Some(error) = running.as_ref().and_then(|running| running.fetcher.trouble()) {
             // What is stored is still folded, and may be all that a successor needs.
             return waiting_or(if error.retryable || has_work { Phase::Stalled } else { Phase::Halted }, error);
         }
-        let is_fed = running.is_some() || (stream.is_pushed() && stream.is_current().is_some());
+        let is_fed = running.is_some() || (timeline.is_pushed && timeline.catch_up != CatchUp::Unknown);
         let phase = match is_fed {
             true if self.as_of(fold).caught_up => Phase::Live,
             false if !has_work => Phase::Waiting,
@@ -86,16 +87,20 @@ impl Indexer {
     }
 
     pub(super) fn as_of(&self, fold: &Fold) -> AsOf {
-        let stream = &fold.stream;
+        let timeline = fold.timeline().progress();
         let has_head = if self.around.pool.is_empty() {
-            stream.is_current().unwrap_or_else(|| stream.is_whole())
+            match timeline.catch_up {
+                CatchUp::Unknown => timeline.is_caught_up_with_stored_head(),
+                known => known == CatchUp::CaughtUp,
+            }
         } else {
             // Until a node has named the head, and once none has for long, the stream may be a week behind.
             let follows_head =
                 |running: Rc<RunningFetcher>| running.fetcher.trouble().is_none() && running.is_up_to_date();
-            stream.is_current() == Some(true) && self.fetchers.of(stream).is_some_and(follows_head)
+            timeline.is_caught_up() && self.running_fetcher(fold).is_some_and(follows_head)
         };
-        let caught_up = has_head && fold.is_level() && fold.stopped().is_none() && fold.trouble().is_none();
+        let caught_up =
+            has_head && fold.is_caught_up() && fold.halt_error().is_none() && fold.retrying_error().is_none();
         AsOf { block: fold.indexed(), caught_up }
     }
 
@@ -111,7 +116,7 @@ impl Indexer {
             return false;
         }
         let has_caught_up = self.generations.successor().is_some_and(|fold| self.as_of(&fold).caught_up);
-        !has_caught_up || self.generations.policy.get().promotion != Promotion::Manual
+        !has_caught_up || self.generations.policy().promotion != Promotion::Manual
     }
 
     /// Runs no code of any generation.
@@ -121,10 +126,10 @@ impl Indexer {
         let registry = self.generations.registry();
         for record in registry.generations.iter().cloned() {
             let (folding, cause, indexed) = match self.generations.fold(&record.id) {
-                Some(fold) => (Folding::Held, fold.stopped().or_else(|| self.starved(&fold)), fold.indexed()),
+                Some(fold) => (Folding::Held, fold.halt_error().or_else(|| self.starved(&fold)), fold.indexed()),
                 None => {
-                    let indexed = fold::stored_progress(&self.database, &record.id).await.0;
-                    (Folding::Instantiable, self.generations.stored_fault(&record).await, indexed)
+                    let indexed = fold::stored_fold(&self.database, &record.id).await.indexed;
+                    (Folding::Instantiable, self.generations.stored_error(&record).await, indexed)
                 }
             };
             infos.push(GenerationInfo {
@@ -148,12 +153,12 @@ impl Indexer {
                 fields: entity.fields.iter().map(|field| (field.name.clone(), field.ty.to_string())).collect(),
                 rows: fold.state().rows(index),
             };
-            fold.definition.schema.entities().iter().enumerate().map(describe).collect()
+            fold.definition().schema.entities().iter().enumerate().map(describe).collect()
         });
         let fetching = !self.fetchers.is_empty();
         Inspection {
             tabs: self.sessions.borrow().len(),
-            streams: self.generations.live_streams().iter().map(|stream| stream.info(fetching)).collect(),
+            streams: self.generations.streams_in_use().iter().map(|stream| stream.info(fetching)).collect(),
             generations,
             entities,
             endpoints: self.around.pool.inspect(),
@@ -162,15 +167,15 @@ impl Indexer {
 
     /// Why a fold that could go on will get no more logs.
     fn starved(&self, fold: &Fold) -> Option<Error> {
-        let stream = &fold.stream;
-        let has_ended = stream.source().end().is_some_and(|end| stream.next() > end);
-        if !fold.is_level() || has_ended || stream.is_pushed() {
+        let timeline = fold.timeline().progress();
+        let has_ended = timeline.last_wanted.is_some_and(|end| timeline.next > end);
+        if !fold.is_caught_up() || has_ended || timeline.is_pushed {
             return None;
         }
         match self.fetcher(fold) {
             Some(fetcher) => fetcher.trouble().filter(|error| !error.retryable),
-            None => stream
-                .tip()
+            None => timeline
+                .heights
                 .map(|_| Code::NoEndpoint.error("Its stream cannot be fetched, since no tab has given an `rpc`.")),
         }
     }
@@ -178,10 +183,10 @@ impl Indexer {
     pub(super) fn successor_status(&self) -> Option<SuccessorStatus> {
         let id = self.generations.slots().successor?;
         let Some(fold) = self.generations.fold(&id) else {
-            let error = self.generations.fault(&id);
+            let error = self.generations.error_of(&id);
             return Some(SuccessorStatus { id, phase: Phase::Halted, indexed: None, progress: 0.0, error });
         };
-        let (phase, error) = match self.promotion_trouble.borrow().clone() {
+        let (phase, error) = match self.promotion_error.borrow().clone() {
             Some(error) => (Phase::Stalled, Some(error)),
             None => self.phase(&fold),
         };
@@ -189,7 +194,8 @@ impl Indexer {
     }
 
     fn progress(&self, fold: &Fold) -> f64 {
-        let (start, goal) = (fold.stream.start(), fold.stream.head().map(|head| fold.stream.goal(head)));
+        let timeline = fold.timeline().progress();
+        let (start, goal) = (timeline.start, timeline.head.map(|head| timeline.goal(head)));
         match goal {
             None => 0.0,
             Some(goal) if fold.next().max(start) >= goal || self.as_of(fold).caught_up => 1.0,
@@ -200,5 +206,6 @@ impl Indexer {
 
 /// A lagging node does not make it lower than what is folded.
 pub fn head(fold: &Fold) -> Option<u64> {
-    fold.stream.head().max(fold.indexed().min(fold.stream.tip().map(|tip| tip.head)))
+    let timeline = fold.timeline().progress();
+    timeline.head.max(fold.indexed().min(timeline.heights.map(|tip| tip.head)))
 }

@@ -92,18 +92,19 @@ impl Facts for Indexer {
             Latest::Transaction(watch) => json(&watch.0.status(canonical.as_deref())),
             Latest::Head => {
                 let fold = canonical?;
-                let (number, header) = (status::head(&fold)?, fold.stream.head_header().as_ref().map(Into::into));
-                let anchor = header.into_iter().chain(fold.stream.top()).find(|anchor| anchor.number == number);
+                let stream = self.generations.stream_of(&fold)?;
+                let (number, header) = (status::head(&fold)?, stream.head_header().as_ref().map(Into::into));
+                let anchor = header.into_iter().chain(stream.top()).find(|anchor| anchor.number == number);
                 json(&Head {
                     number,
                     hash: anchor.map(|anchor| const_hex::encode_prefixed(anchor.hash)),
                     timestamp: anchor.map(|anchor| anchor.timestamp).filter(|timestamp| *timestamp > 0),
-                    settled: fold.stream.tip().and_then(|tip| tip.unsettled.checked_sub(1)),
+                    settled: fold.timeline().progress().heights.and_then(|tip| tip.unsettled.checked_sub(1)),
                     indexed: fold.indexed(),
                 })
             }
             Latest::ChainParams => {
-                let header = canonical?.stream.head_header().clone()?;
+                let header = self.generations.stream_of(&*canonical?)?.head_header().clone()?;
                 json(&ChainParams {
                     block_number: header.number,
                     base_fee_per_gas: header.base_fee_per_gas.map(Big),

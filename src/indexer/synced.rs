@@ -5,8 +5,7 @@ use super::{Indexer, Session};
 use crate::error::{Error, Result};
 use crate::fetch::{Fetcher, Ticket};
 use crate::fold::Fold;
-use crate::generation::Promotion;
-use crate::protocol::Slot;
+use crate::generation::{Promotion, Slot};
 use std::rc::Rc;
 
 /// Finds out how far "a head read after the call" is.
@@ -22,35 +21,36 @@ impl Indexer {
         let (mut head, mut check) = (FreshHead::default(), None);
         let mut look = || -> Result<Option<()>> {
             let Some(fold) = self.own_fold(session)? else { return Ok(None) };
-            let stream = &fold.stream;
+            let timeline = fold.timeline().progress();
             let goal = match block {
-                Some(block) => Some(stream.goal(block)).filter(|_| stream.tip().is_some()),
+                Some(block) => Some(timeline.goal(block)).filter(|_| timeline.heights.is_some()),
                 None => head.goal(&fold, self.fetcher(&fold)),
             };
-            if goal.is_none_or(|goal| fold.valid_next().max(stream.start()) < goal) {
+            if goal.is_none_or(|goal| fold.valid_next().max(timeline.start) < goal) {
                 return self.lasting_halt(&fold, &mut check).map_or(Ok(None), Err);
             }
-            let durable = fold.is_saved() || fold.next() < stream.next() || !stream.is_whole();
-            let answers = self.generations.slot_of(&fold.id) == Some(Slot::Canonical)
-                || self.generations.policy.get().promotion == Promotion::Manual;
-            if !answers && fold.stopped().is_some() {
+            let durable =
+                fold.is_checkpointed() || fold.next() < timeline.next || !timeline.is_caught_up_with_stored_head();
+            let answers = self.generations.slot_of(fold.id()) == Some(Slot::Canonical)
+                || self.generations.policy().promotion == Promotion::Manual;
+            if !answers && fold.halt_error().is_some() {
                 return self.lasting_halt(&fold, &mut check).map_or(Ok(None), Err);
             }
             Ok((durable && answers).then_some(()))
         };
-        self.database.changed.until(|| look().transpose()).await
+        self.signals.status.until(|| look().transpose()).await
     }
 
     /// A halt at a block counts only once a node, asked after the call, has not orphaned that block.
     fn lasting_halt(&self, fold: &Fold, check: &mut Option<ChainCheck>) -> Option<Error> {
-        let may_pass = fold.stopped().is_some_and(|stop| self.reorg_may_cure(&stop));
+        let may_pass = fold.halt_error().is_some_and(|stop| self.reorg_may_cure(&stop));
         if let Some(fetcher) = self.fetcher(fold).filter(|_| may_pass) {
             check.take_if(|check| !check.is_by(&fetcher));
-            if !check.get_or_insert_with(|| ChainCheck::begin(&fetcher, &fold.stream)).is_over() {
+            if !check.get_or_insert_with(|| ChainCheck::begin(&fetcher, fold.timeline().clone())).is_over() {
                 return None;
             }
             // The fold's own task may not have run since the stream changed.
-            fold.take_back();
+            fold.undo_changed_blocks();
         }
         self.halt_of(fold)
     }
@@ -58,18 +58,18 @@ impl Indexer {
 
 impl FreshHead {
     fn goal(&mut self, fold: &Fold, fetcher: Option<Rc<Fetcher>>) -> Option<u64> {
-        let stream = &fold.stream;
+        let timeline = fold.timeline().progress();
         // With nothing to ask, the last head that was stored or pushed is the freshest there is.
-        let Some(fetcher) = fetcher else { return stream.is_whole().then(|| stream.next()) };
+        let Some(fetcher) = fetcher else { return timeline.is_caught_up_with_stored_head().then_some(timeline.next) };
         if self.asked.take_if(|(asked, _)| !Rc::ptr_eq(asked, &fetcher)).is_some() {
             self.end = None;
         }
         let (_, ticket) = self.asked.get_or_insert_with(|| (fetcher.clone(), fetcher.ask_for_head()));
-        if !fetcher.has_reached(*ticket) || stream.is_current() != Some(true) {
+        if !fetcher.has_reached(*ticket) || !timeline.is_caught_up() {
             return None;
         }
         // A reorg since then may have made the chain shorter.
-        let end = *self.end.get_or_insert(stream.next());
-        Some(stream.head().map_or(end, |head| end.min(stream.goal(head).max(stream.next()))))
+        let end = *self.end.get_or_insert(timeline.next);
+        Some(timeline.head.map_or(end, |head| end.min(timeline.goal(head).max(timeline.next))))
     }
 }

@@ -3,11 +3,11 @@
 use super::Indexer;
 use crate::chain::{Address, B256, Log};
 use crate::error::{Code, Result};
-use crate::fold::{Fold, Trail};
+use crate::fold::{EventBlocks, Fold};
 use crate::hub::{Fate, Latest, TransactionWatch};
 use crate::rpc::Receipt;
 use crate::source::Routed;
-use crate::stream::LEAST_WINDOW;
+use crate::timeline::{Direction, MIN_UNDO_WINDOW};
 use crate::value::{Options, address_of, describe, hash_of};
 use serde_json::Value;
 use std::cell::Cell;
@@ -31,13 +31,16 @@ impl Indexer {
     }
 
     async fn follow(&self, watch: &TransactionWatch) {
-        let (changed, runtime) = (&self.database.changed, &self.database.runtime);
+        let (generations, runtime) = (&self.generations, &self.database.runtime);
         let folded = self.generations.canonical().map_or(0, |fold| fold.valid_next());
-        self.look_in_stream(watch, folded.saturating_sub(LEAST_WINDOW)..folded).await;
+        self.look_in_stream(watch, folded.saturating_sub(MIN_UNDO_WINDOW)..folded).await;
         watch.fate.update(|fate| if fate == Fate::Sought { Fate::Unknown } else { fate });
-        changed.raise();
+        self.signals.transactions.raise();
         loop {
-            let chain = || self.generations.canonical().map(|fold| (fold.stream.top(), fold.stream.tip()));
+            let chain = || {
+                let stream = generations.stream_of(&*generations.canonical()?)?;
+                Some((stream.top(), stream.chain_heights()))
+            };
             let (asked_at, mut failed) = (chain(), false);
             if !matches!(watch.fate.get(), Fate::Logged { .. } | Fate::Included { settled: true, awaited: false, .. }) {
                 match self.ask_node(watch).await {
@@ -46,7 +49,8 @@ impl Indexer {
                 }
             }
             let fate = watch.fate.get();
-            let news = changed.until(|| (chain() != asked_at || watch.fate.get() != fate).then_some(()));
+            // The hub changes what is known of the transaction as a fold applies or undoes blocks.
+            let news = self.signals.indexed.until(|| (chain() != asked_at || watch.fate.get() != fate).then_some(()));
             if failed || fate == Fate::Unknown {
                 runtime.within(UNKNOWN_INTERVAL, news).await;
             } else {
@@ -58,12 +62,12 @@ impl Indexer {
     /// In those of `blocks` that are folded. The hub hears of later ones as they are applied.
     async fn look_in_stream(&self, watch: &TransactionWatch, mut blocks: Range<u64>) {
         let Some(fold) = self.generations.canonical() else { return };
-        let position = fold.stream.position(fold.valid_next().min(blocks.end));
+        let position = fold.timeline().position(fold.valid_next().min(blocks.end));
         blocks.end = position.next;
         while !blocks.is_empty() && !matches!(watch.fate.get(), Fate::Logged { .. }) {
-            let Ok(run) = fold.stream.read(blocks.clone(), true, None).await else { return };
-            if fold.stream.valid_until(&position) == position.next {
-                let mut trail = Trail::default();
+            let Ok(run) = fold.timeline().read(blocks.clone(), Direction::Backward, None).await else { return };
+            if fold.timeline().valid_until(&position) == position.next {
+                let mut trail = EventBlocks::default();
                 run.blocks().iter().for_each(|block| trail.push(block));
                 watch.look_in(&trail);
             }
@@ -73,7 +77,8 @@ impl Indexer {
 
     async fn ask_node(&self, watch: &TransactionWatch) -> Result<Fate> {
         let (pool, fold) = (&self.around.pool, self.generations.canonical());
-        let unsettled = fold.as_ref().and_then(|fold| fold.stream.tip()).map_or(0, |tip| tip.unsettled);
+        let unsettled =
+            fold.as_ref().and_then(|fold| fold.timeline().progress().heights).map_or(0, |tip| tip.unsettled);
         let included = async || {
             Result::<_>::Ok(pool.receipt(watch.hash).await?.map(|Receipt { block, success, logs, .. }| {
                 let awaited = fold.as_ref().is_some_and(|fold| logs.iter().any(|log| wants(fold, block, log)));
@@ -103,17 +108,19 @@ impl Indexer {
             // The block that is folded at that height may be one that a reorg has replaced.
             let ticket = fetcher.ask_for_head();
             let checked = || block >= fold.next() || (fetcher.has_reached(ticket) && fold.valid_next() == fold.next());
-            self.database.runtime.within(5_000.0, self.database.changed.until(|| checked().then_some(()))).await;
+            self.database.runtime.within(5_000.0, self.signals.status.until(|| checked().then_some(()))).await;
         }
         if !matches!(watch.fate.get(), Fate::Logged { .. }) {
             watch.fate.set(fate);
         }
-        self.database.changed.raise();
+        self.signals.transactions.raise();
     }
 }
 
 fn wants(fold: &Fold, block: u64, log: &Log) -> bool {
-    let routed = fold.stream.with_scope(|scope| fold.definition.contracts.route(block, log, scope, &mut Vec::new()));
+    let mut routed = Routed::Unmatched;
+    fold.timeline()
+        .with_scope(&mut |scope| routed = fold.definition().contracts.route(block, log, scope, &mut Vec::new()));
     routed != Routed::Unmatched
 }
 

@@ -1,6 +1,7 @@
 //! What an indexer does by itself: publish, run the right fetchers, promote, reclaim, and close when no tab is left.
 
 use super::Indexer;
+use super::fetchers::RunningFetcher;
 use crate::error::Code;
 use crate::fetch::{Conditions, Fetcher};
 use crate::fold::Fold;
@@ -36,8 +37,12 @@ impl Indexer {
         self.sessions.borrow().iter().for_each(|session| session.port.flush());
     }
 
+    pub(super) fn running_fetcher(&self, fold: &Fold) -> Option<Rc<RunningFetcher>> {
+        self.fetchers.of(&self.generations.stream_of(fold)?)
+    }
+
     pub(super) fn fetcher(&self, fold: &Fold) -> Option<Rc<Fetcher>> {
-        self.fetchers.of(&fold.stream).map(|running| running.fetcher.clone())
+        self.running_fetcher(fold).map(|running| running.fetcher.clone())
     }
 
     /// Pools what the attached tabs bring and see. `before` is what the fetchers last went by.
@@ -64,12 +69,12 @@ impl Indexer {
         if has_new_endpoint || now != slowed {
             around.wake.raise();
         }
-        self.database.changed.raise();
+        self.signals.sessions.raise();
     }
 
     /// One fetcher for each stream that a held fold reads, while there is someone to fetch for and somewhere to fetch from.
     fn follow_folds(&self) {
-        let mut wanted = self.generations.live_streams();
+        let mut wanted = self.generations.streams_in_use();
         if self.around.pool.is_empty() {
             wanted.retain(|stream| !self.sessions.borrow().is_empty() && !self.around.seeds.attempt(stream).is_over());
         }
@@ -78,10 +83,10 @@ impl Indexer {
 
     async fn keep_publishing(&self) {
         loop {
-            let changed = self.database.changed.next();
+            let changed = self.signals.publishing.next();
             self.publish();
             if let Some(quiet) = self.catching_up() {
-                let news = self.database.changed.until(|| (self.catching_up() != Some(quiet)).then_some(()));
+                let news = self.signals.status.until(|| (self.catching_up() != Some(quiet)).then_some(()));
                 self.database.runtime.within(CATCH_UP_INTERVAL, news).await;
             }
             changed.await;
@@ -90,7 +95,7 @@ impl Indexer {
 
     /// `None` unless a fold is working through history. Its value changes with whatever happens at the tip meanwhile.
     fn catching_up(&self) -> Option<Option<u64>> {
-        let is_behind = |fold: &Rc<Fold>| fold.stream.is_current() == Some(false) || !fold.is_level();
+        let is_behind = |fold: &Rc<Fold>| fold.timeline().progress().is_behind() || !fold.is_caught_up();
         let is_working = |fold: &Rc<Fold>| is_behind(fold) && self.phase(fold).0 == Phase::Syncing;
         let at_tip = || self.generations.canonical().filter(|fold| !is_behind(fold)).map(|fold| fold.version());
         self.generations.folds().iter().any(is_working).then(at_tip)
@@ -103,30 +108,30 @@ impl Indexer {
             self.count_successor_stalls();
             if self.fetchers.any_overdue() {
                 self.around.wake.raise();
-                self.database.changed.raise();
+                self.signals.fetchers.raise();
             }
         }
     }
 
     async fn keep_house(&self) {
         // The default policy must not promote or delete what the app's own would keep.
-        self.database.changed.until(|| self.has_settings.get().then_some(())).await;
+        self.signals.sessions.until(|| self.has_settings.get().then_some(())).await;
         let (generations, mut counted) = (&self.generations, Default::default());
-        let must_reclaim = || generations.policy.get().reclaims && self.is_full() && generations.can_reclaim();
+        let must_reclaim = || generations.policy().reclaims && self.is_full() && generations.can_reclaim();
         loop {
-            let is_due = || generations.promotion_is_due() || must_reclaim() || generations.idle() != counted;
-            self.database.changed.until(|| is_due().then_some(())).await;
-            let trouble = Box::pin(generations.settle()).await.err();
-            if self.promotion_trouble.replace(trouble.clone()) != trouble {
-                self.database.changed.raise();
+            let is_due = || generations.promotion_is_due() || must_reclaim() || generations.unopened() != counted;
+            self.signals.status.until(|| is_due().then_some(())).await;
+            let trouble = Box::pin(generations.promote_if_due()).await.err();
+            if self.promotion_error.replace(trouble.clone()) != trouble {
+                self.signals.successor.raise();
             }
             if must_reclaim() {
                 Box::pin(generations.reclaim()).await;
                 self.around.wake.raise();
             }
-            if generations.idle() != counted {
-                counted = generations.idle();
-                generations.count_idle_bytes().await;
+            if generations.unopened() != counted {
+                counted = generations.unopened();
+                generations.measure_unopened().await;
             }
             if trouble.is_some() || must_reclaim() {
                 self.database.runtime.sleep(1_000.0).await;
@@ -136,7 +141,7 @@ impl Indexer {
 
     fn is_full(&self) -> bool {
         let troubles = self.generations.folds().into_iter().filter_map(|fold| self.phase(&fold).1);
-        troubles.chain(self.promotion_trouble.borrow().clone()).any(|error| error.code == Code::StorageFull)
+        troubles.chain(self.promotion_error.borrow().clone()).any(|error| error.code == Code::StorageFull)
     }
 
     async fn end_when_lost(&self) {
@@ -145,7 +150,7 @@ impl Indexer {
     }
 
     async fn end_when_unused(&self) {
-        let changed = &self.database.changed;
+        let changed = &self.signals.sessions;
         let is_used = || !self.sessions.borrow().is_empty() || self.connecting.get() != Some(0);
         loop {
             changed.until(|| (!is_used()).then_some(())).await;

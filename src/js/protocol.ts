@@ -73,6 +73,9 @@ recovering: boolean, endpoints: Array<EndpointSpec>,
  */
 settings: JsonValue, };
 
+/**
+ * A processor as a tab hands it over: a module with handlers, or a definition that has none.
+ */
 export type Processor = { "kind": "module", code: string, url: string, } | { "kind": "plain", definition: JsonValue, };
 
 export type EndpointSpec = { "kind": "url", url: string, headers: Array<[string, string]>, } | { "kind": "wallet", wallet: number, };
@@ -158,14 +161,26 @@ export type GenerationInfo = { id: string, stream: string, slot: Slot | null, fo
  */
 reason: string | null, indexed: number | null, };
 
+/**
+ * `canonical` answers reads, `successor` is catching up to replace it, and `predecessor` is the way back.
+ */
 export type Slot = "canonical" | "successor" | "predecessor";
 
 export type Folding = "held" | "instantiable" | "frozen";
 
+/**
+ * The id of the generation in each slot.
+ */
 export type Slots = { canonical: string | null, successor: string | null, predecessor: string | null, };
 
+/**
+ * What `generations.reclaim()` has deleted, and what it has not.
+ */
 export type ReclaimReport = { generations: Array<string>, streams: Array<string>, declined: Array<Declined>, bytesFreed: number, };
 
+/**
+ * A generation or a stream that was not deleted, and why.
+ */
 export type Declined = { id: string, reason: string, };
 
 export type IngestStream = { stream: string, expectedFromBlock: number, 
@@ -199,6 +214,9 @@ export type Inspection = { tabs: number, streams: Array<StreamInfo>, generations
  */
 entities: Array<EntityInfo>, endpoints: Array<EndpointInfo>, };
 
+/**
+ * What a stream covers, and what it takes up.
+ */
 export type StreamInfo = { stream: string, fromBlock: number, 
 /**
  * The last block covered.
@@ -215,12 +233,18 @@ export type EntityInfo = { name: string, key: Array<string>,
  */
 fields: Array<[string, string]>, rows: number, };
 
+/**
+ * What has been learned about one endpoint.
+ */
 export type EndpointInfo = { 
 /**
  * Says which endpoint it is, and holds no key.
  */
 label: string, requests: number, concurrency: number, maxBlocks: number | null, maxResults: number | null, maxAddresses: number | null, prunedBelow: number | null, error: ErrorData | null, };
 
+/**
+ * The next file of a seed that is being written.
+ */
 export type SeedPiece = { 
 /**
  * The last block covered. Absent if there is nothing new.
@@ -239,4 +263,7 @@ hex: string,
  */
 done: boolean, };
 
+/**
+ * The last block of a seed, or of one of its files.
+ */
 export type SeedEnd = { toBlock: number, toHash: string, };

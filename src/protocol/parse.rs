@@ -1,7 +1,8 @@
 //! Reads a request. By hand, since serde's code for tagged enums would be a twentieth of the download.
 
-use super::{Called, Connect, EndpointSpec, Processor, Read, ReadKind, Request, Topic};
+use super::{Called, Connect, EndpointSpec, Read, ReadKind, Request, Topic};
 use crate::error::{Code, Error, Result};
+use crate::generation::ProcessorSpec;
 use crate::value::Integer;
 use serde_json::Value;
 
@@ -79,11 +80,11 @@ fn connect(value: Value) -> Result<Connect> {
     })
 }
 
-fn processor(value: Value) -> Result<Processor> {
+fn processor(value: Value) -> Result<ProcessorSpec> {
     let mut given = Members(value);
     match &*given.text("kind")? {
-        "module" => Ok(Processor::Module { code: given.text("code")?, url: given.text("url")? }),
-        "plain" => Ok(Processor::Plain { definition: given.take("definition") }),
+        "module" => Ok(ProcessorSpec::Module { code: given.text("code")?, url: given.text("url")? }),
+        "plain" => Ok(ProcessorSpec::Plain { definition: given.take("definition") }),
         _ => Err(wrong("kind")),
     }
 }

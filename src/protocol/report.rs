@@ -3,6 +3,9 @@
 use super::shared;
 use crate::chain::U256;
 use crate::error::Error;
+use crate::generation::Slot;
+use crate::rpc::EndpointInfo;
+use crate::stream::StreamInfo;
 use crate::value::write_json;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -149,31 +152,7 @@ shared! { serde::Serialize;
 
     #[derive(Copy, Eq)]
     #[serde(rename_all = "camelCase")]
-    pub enum Slot { Canonical, Successor, Predecessor }
-
-    #[derive(Copy, Eq)]
-    #[serde(rename_all = "camelCase")]
     pub enum Folding { Held, Instantiable, Frozen }
-
-    pub struct Slots {
-        pub canonical: Option<String>,
-        pub successor: Option<String>,
-        pub predecessor: Option<String>,
-    }
-
-    #[derive(Default)]
-    #[serde(rename_all = "camelCase")]
-    pub struct ReclaimReport {
-        pub generations: Vec<String>,
-        pub streams: Vec<String>,
-        pub declined: Vec<Declined>,
-        pub bytes_freed: u64,
-    }
-
-    pub struct Declined {
-        pub id: String,
-        pub reason: String,
-    }
 
     #[serde(rename_all = "camelCase")]
     pub struct IngestStream {
@@ -191,24 +170,6 @@ shared! { serde::Serialize;
     pub struct PushResult {
         pub accepted: bool,
         pub expected_from_block: u64,
-    }
-
-    pub struct SeedPiece {
-        /// The last block covered. Absent if there is nothing new.
-        pub covered: Option<SeedEnd>,
-        /// The last block that has logs. Absent if there is no file.
-        pub last: Option<SeedEnd>,
-        pub logs: usize,
-        /// The file.
-        pub hex: String,
-        /// No settled block follows.
-        pub done: bool,
-    }
-
-    #[serde(rename_all = "camelCase")]
-    pub struct SeedEnd {
-        pub to_block: u64,
-        pub to_hash: String,
     }
 
     pub struct Head {
@@ -251,21 +212,6 @@ shared! { serde::Serialize;
         pub endpoints: Vec<EndpointInfo>,
     }
 
-    #[serde(rename_all = "camelCase")]
-    pub struct StreamInfo {
-        pub stream: String,
-        pub from_block: u64,
-        /// The last block covered.
-        pub to_block: Option<u64>,
-        /// The first block that will be read again.
-        pub provisional_from: Option<u64>,
-        pub logs: u64,
-        pub segments: usize,
-        pub children: usize,
-        pub bytes: u64,
-        pub fetching: bool,
-    }
-
     pub struct EntityInfo {
         pub name: String,
         pub key: Vec<String>,
@@ -274,16 +220,4 @@ shared! { serde::Serialize;
         pub rows: usize,
     }
 
-    #[serde(rename_all = "camelCase")]
-    pub struct EndpointInfo {
-        /// Says which endpoint it is, and holds no key.
-        pub label: String,
-        pub requests: u64,
-        pub concurrency: u32,
-        pub max_blocks: Option<u64>,
-        pub max_results: Option<u64>,
-        pub max_addresses: Option<u64>,
-        pub pruned_below: Option<u64>,
-        pub error: Option<Error>,
-    }
 }

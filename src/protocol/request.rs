@@ -1,6 +1,7 @@
 //! From the tab.
 
 use super::shared;
+use crate::generation::ProcessorSpec;
 use serde_json::Value;
 
 shared! { Eq;
@@ -32,7 +33,7 @@ shared! { Eq;
         Generations,
         Slots,
         /// Replies with `GenerationInfo`. With `own`, the session's reads are those of this processor from now on.
-        AddGeneration { processor: Processor, own: bool },
+        AddGeneration { processor: ProcessorSpec, own: bool },
         Promote { generation: String },
         Reclaim,
         Streams,
@@ -53,7 +54,7 @@ shared! { Eq;
         pub name: String,
         pub chain_id: Option<Value>,
         pub params: Option<Value>,
-        pub processor: Option<Processor>,
+        pub processor: Option<ProcessorSpec>,
         /// The tab was attached before, so it offers neither its processor as a successor nor its settings.
         pub reattach: bool,
         /// The last worker died or hung.
@@ -61,12 +62,6 @@ shared! { Eq;
         pub endpoints: Vec<EndpointSpec>,
         /// `pollInterval`, `finality`, `promotion`, `caps`, `reclaim` and `seed` (absolute URLs), as the app gave them.
         pub settings: Value,
-    }
-
-    #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "kind", rename_all = "camelCase"))]
-    pub enum Processor {
-        Module { code: String, url: String },
-        Plain { definition: Value },
     }
 
     #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "kind", rename_all = "camelCase"))]

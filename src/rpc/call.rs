@@ -14,11 +14,10 @@ use super::link::{Link, concerns_endpoint};
 use super::refusal::{Cause, Refusal};
 use super::route::Route;
 use super::{Method, Pool};
-use crate::chain::{Address, B256};
+use crate::chain::{Address, B256, CallOutcome};
 use crate::error::Result;
 use const_hex::encode_prefixed as hex;
 use futures::future::join;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -26,13 +25,6 @@ use std::rc::Rc;
 const GAS: u64 = 25_000_000;
 /// Where calls by number work and calls by hash fail this many times as if by chance, hashes are given up.
 const MAX_HASH_FAILURES: u8 = 3;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum CallOutcome {
-    Returned(Vec<u8>),
-    /// Any failure inside the EVM. Only a `REVERT` leaves data.
-    Reverted(Vec<u8>),
-}
 
 /// What has been learned of how one endpoint runs calls.
 #[derive(Default)]

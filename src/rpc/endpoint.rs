@@ -1,7 +1,8 @@
 //! An endpoint as the app names it.
 
 use super::Transport;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
+use serde::Serialize;
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -15,6 +16,22 @@ pub enum Endpoint {
         key: u64,
         transport: Rc<dyn Transport>,
     },
+}
+
+/// What has been learned about one endpoint.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct EndpointInfo {
+    /// Says which endpoint it is, and holds no key.
+    pub label: String,
+    pub requests: u64,
+    pub concurrency: u32,
+    pub max_blocks: Option<u64>,
+    pub max_results: Option<u64>,
+    pub max_addresses: Option<u64>,
+    pub pruned_below: Option<u64>,
+    pub error: Option<Error>,
 }
 
 impl Endpoint {

@@ -1,6 +1,7 @@
 //! One endpoint in use: its queue of calls, its pace, and what has been learned about it.
 
 use super::call::CallSupport;
+use super::endpoint::EndpointInfo;
 use super::health::{Health, explain};
 use super::limits::Limits;
 use super::pace::Pace;
@@ -10,7 +11,6 @@ use super::refusal::{Cause, Refusal};
 use super::retention::Retention;
 use super::{Endpoint, Method, Transport};
 use crate::error::Error;
-use crate::protocol::EndpointInfo;
 use crate::runtime::{Lock, Runtime, Signal};
 use futures::channel::oneshot;
 use futures::future::select;

@@ -30,9 +30,8 @@ mod transactions;
 mod transport;
 
 pub use audit::{Audit, Silence};
-pub use call::CallOutcome;
 pub use decode::Receipt;
-pub use endpoint::Endpoint;
+pub use endpoint::{Endpoint, EndpointInfo};
 pub use found::{Found, Wanted};
 pub use get_logs::Fetched;
 pub use limits::{Allowance, FEWEST_OVER_CAP};
@@ -41,3 +40,6 @@ pub use parse::parse_logs;
 pub use pool::Pool;
 pub use transactions::Inclusion;
 pub use transport::{Chunks, MAX_RESPONSE_BYTES, Network, Response, Transport, TransportError};
+
+// TRANSITIONAL
+pub use crate::chain::CallOutcome;

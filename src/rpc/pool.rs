@@ -1,11 +1,11 @@
 //! The endpoints of one indexer, and the watch that is kept on those not in use.
 
+use super::endpoint::EndpointInfo;
 use super::exchange::chain_id;
 use super::link::Link;
 use super::route::Route;
 use super::{Endpoint, Method, Network};
 use crate::error::{Code, Result};
-use crate::protocol::EndpointInfo;
 use crate::runtime::{Runtime, Signal, try_all};
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;

@@ -1,3 +1,5 @@
+//! Lets tasks wait until something has changed.
+
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::rc::{Rc, Weak};
@@ -7,20 +9,42 @@ use std::task::{Poll, Waker};
 #[derive(Clone, Default)]
 pub struct Signal(Rc<Shared>);
 
+/// Both lists are weak, so that a signal which is never raised does not keep the tasks that gave up on it.
 #[derive(Default)]
 struct Shared {
     raised: Cell<u64>,
-    /// Weak, so that a signal which is never raised does not keep the tasks that gave up on it.
     waiting: RefCell<Vec<Weak<Waiter>>>,
+    /// The signals that are raised whenever this one is.
+    followers: RefCell<Vec<Weak<Shared>>>,
 }
 
 type Waiter = Cell<Option<Waker>>;
 
 impl Signal {
+    /// A signal that is raised whenever one of `signals` is, for a task that waits for several kinds of change.
+    pub fn any(signals: &[&Signal]) -> Self {
+        let any = Self::default();
+        for signal in signals {
+            any.follow(signal);
+        }
+        any
+    }
+
+    /// From now on, this signal is also raised whenever `other` is. Signals must not follow each other in a circle.
+    pub fn follow(&self, other: &Signal) {
+        let mut followers = other.0.followers.borrow_mut();
+        followers.retain(|follower| follower.strong_count() > 0);
+        followers.push(Rc::downgrade(&self.0));
+    }
+
+    /// Wakes the tasks that wait for this signal, and then those of its followers, oldest follower first.
     pub fn raise(&self) {
         self.0.raised.set(self.0.raised.get() + 1);
         for waker in self.0.waiting.take().iter().filter_map(|waiter| waiter.upgrade()?.take()) {
             waker.wake();
+        }
+        for follower in self.0.followers.borrow().iter().filter_map(Weak::upgrade) {
+            Self(follower).raise();
         }
     }
 

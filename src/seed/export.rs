@@ -3,22 +3,41 @@
 use super::failed;
 use crate::chain::Block;
 use crate::error::{Code, Result};
-use crate::protocol::{SeedEnd, SeedPiece};
 use crate::rpc::Pool;
-use crate::runtime::{Pending, Signal, unless};
-use crate::stream::{Anchor, Position, Stream, segment};
+use crate::runtime::{Pending, unless};
+use crate::stream::{Anchor, Stream, segment};
+use crate::timeline::{Direction, Position};
+use serde::Serialize;
 use std::rc::Rc;
+
+/// The next file of a seed that is being written.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+pub struct SeedPiece {
+    /// The last block covered. Absent if there is nothing new.
+    pub covered: Option<SeedEnd>,
+    /// The last block that has logs. Absent if there is no file.
+    pub last: Option<SeedEnd>,
+    pub logs: usize,
+    /// The file.
+    pub hex: String,
+    /// No settled block follows.
+    pub done: bool,
+}
+
+/// The last block of a seed, or of one of its files.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct SeedEnd {
+    pub to_block: u64,
+    pub to_hash: String,
+}
 
 /// What follows `from`: a full file, the end of history, or whatever there is once `patience` has ended.
 ///
 /// The logs below `from` are given up, so that a history of any length takes little memory.
-pub async fn export(
-    stream: &Rc<Stream>,
-    pool: &Pool,
-    changed: &Signal,
-    from: u64,
-    mut patience: Pending<()>,
-) -> Result<SeedPiece> {
+pub async fn export(stream: &Rc<Stream>, pool: &Pool, from: u64, mut patience: Pending<()>) -> Result<SeedPiece> {
     if stream.source().needs_origin() {
         return Err(Code::InvalidProcessor
             .error("A source that starts `behindHead` has no fixed history to seed. Give `startBlock` a number."));
@@ -26,17 +45,17 @@ pub async fn export(
     let from = from.max(stream.start());
     let (mut blocks, mut end, mut done, mut is_full) = (Vec::<Block>::new(), from, false, false);
     while !done && !is_full {
-        let change = changed.next();
-        stream.release(from).await?;
+        let change = stream.changed().next();
+        stream.discard_below(from).await?;
         let in_doubt = stream.first_in_doubt();
         let settled = stream.settled_end().min(in_doubt.unwrap_or(u64::MAX));
         if end < settled {
-            let Ok(run) = stream.read(end..settled, false, None).await else { break };
+            let Ok(run) = stream.read(end..settled, Direction::Forward, None).await else { break };
             blocks.extend_from_slice(run.blocks());
             let capacity = segment::capacity(&blocks);
             (end, is_full) = (run.end, capacity < blocks.len());
             blocks.truncate(capacity);
-        } else if stream.is_whole() && in_doubt.is_none() {
+        } else if stream.progress().is_caught_up_with_stored_head() && in_doubt.is_none() {
             // Reaching the head has shown the witness to be on the chain still.
             done = true;
         } else if unless(&mut patience, change).await.is_none() {

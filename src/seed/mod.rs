@@ -10,7 +10,7 @@ use crate::stream::Stream;
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
-pub use export::export;
+pub use export::{SeedEnd, SeedPiece, export};
 pub use manifest::{Manifest, SEED_FORMAT};
 pub use transfer::{transfer, trust};
 

@@ -15,14 +15,14 @@ const READ_ATTEMPTS: u32 = 4;
 pub struct Database {
     store: Rc<dyn Store>,
     pub runtime: Rc<dyn Runtime>,
-    /// Raised after every change to anything that the indexer holds.
-    pub changed: Signal,
     loss: RefCell<Option<StoreError>>,
+    /// Raised when a read or a commit finds the database lost.
+    on_loss: Signal,
 }
 
 impl Database {
     pub fn new(store: Rc<dyn Store>, runtime: Rc<dyn Runtime>) -> Rc<Self> {
-        Rc::new(Self { store, runtime, changed: Signal::default(), loss: RefCell::default() })
+        Rc::new(Self { store, runtime, on_loss: Signal::default(), loss: RefCell::default() })
     }
 
     pub fn durable(&self) -> bool {
@@ -67,7 +67,7 @@ impl Database {
     }
 
     pub async fn lost(&self) -> Error {
-        let seen_here = self.changed.until(|| self.loss.borrow().clone());
+        let seen_here = self.on_loss.until(|| self.loss.borrow().clone());
         if let Some(loss) = unless(seen_here, self.store.lost()).await {
             self.lose(loss);
         }
@@ -80,7 +80,7 @@ impl Database {
 
     fn lose(&self, error: StoreError) {
         self.loss.borrow_mut().get_or_insert(error);
-        self.changed.raise();
+        self.on_loss.raise();
     }
 
     fn read<T: 'static>(self: &Rc<Self>, ask: Question<T>) -> Pending<T> {

@@ -1,8 +1,9 @@
 //! What is offered to the receiver, and what it answers.
 
-use super::{Anchor, Tip};
+use super::Anchor;
 use crate::chain::{B256, Block, block_at};
 use crate::source::Child;
+use crate::timeline::ChainHeights;
 use std::ops::Range;
 
 /// Every wanted log from `from` up to `end`. With no blocks in between, it only brings hashes.
@@ -17,7 +18,7 @@ pub struct Batch {
     /// The stream's revision when the range was asked for.
     pub revision: u64,
     pub asked: Asked,
-    pub tip: Tip,
+    pub tip: ChainHeights,
     pub origin: Origin,
 }
 

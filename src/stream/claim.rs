@@ -4,14 +4,10 @@ use super::provisional::Provisional;
 use super::revisions::Revisions;
 use crate::chain::{B256, Header};
 use crate::store::record::Format;
+use crate::timeline::ChainHeights;
 use serde::{Deserialize, Serialize};
 
 pub const CLAIM: Format = Format { kind: "claim", migrations: &[] };
-
-/// The undo window holds at least this many blocks, settled or not.
-pub const LEAST_WINDOW: u64 = 128;
-/// And at most this many, for nodes whose `finalized` block does not move.
-pub const MOST_WINDOW: u64 = 16_384;
 
 /// Anchors this close to the newest are all kept.
 const DENSE_ANCHORS: u64 = 32;
@@ -31,7 +27,7 @@ pub struct Claim {
     pub provisional: Provisional,
     pub revisions: Revisions,
     /// The chain on which the coverage was last seen to lie.
-    pub tip: Option<Tip>,
+    pub tip: Option<ChainHeights>,
     /// The last batch came from the app, not from a fetcher.
     pub pushed: bool,
 }
@@ -61,26 +57,6 @@ pub struct Witness {
     /// The first block that depends on it.
     pub from: u64,
     pub anchor: Anchor,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tip {
-    pub head: u64,
-    /// The first block that is not settled.
-    pub unsettled: u64,
-}
-
-impl Tip {
-    /// The first block of the undo window.
-    pub fn window(&self) -> u64 {
-        let end = self.head + 1;
-        self.unsettled.clamp(end.saturating_sub(MOST_WINDOW), end.saturating_sub(LEAST_WINDOW))
-    }
-
-    /// As `unsettled`, but it moves on even where the node's `finalized` block does not.
-    pub fn unconfirmed(&self) -> u64 {
-        self.unsettled.max((self.head + 1).saturating_sub(MOST_WINDOW))
-    }
 }
 
 impl Anchor {

@@ -7,6 +7,7 @@ use crate::error::{Code, Result};
 use crate::runtime::Guard;
 use crate::source::Child;
 use crate::store::{Database, Write, record};
+use crate::timeline::CatchUp;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -29,7 +30,7 @@ pub struct Edit {
 
 impl Stream {
     /// Drops the segments below `block`, and goes on claiming them: only for a stream whose logs are being written out.
-    pub async fn release(self: &Rc<Self>, block: u64) -> Result<()> {
+    pub async fn discard_below(self: &Rc<Self>, block: u64) -> Result<()> {
         let mut edit = self.edit(&self.writing.acquire().await);
         match edit.claim.segment_from(block) {
             0 => return Ok(()),
@@ -124,7 +125,7 @@ impl Edit {
 
     pub async fn commit(mut self) -> Result<()> {
         let (stream, kept_children) = (self.stream.clone(), self.claim.children);
-        if stream.retired.get() {
+        if stream.is_closed.get() {
             return Err(Code::NoWriter.error("No generation folds this stream any more. Ask `ingest.streams()` again."));
         }
         if !self.added_children.is_empty() || kept_children < stream.children().list().len() {
@@ -144,10 +145,10 @@ impl Edit {
                 stream.reader.written(segment, blocks, summary);
             }
             stream.claim.replace(self.claim);
-            if let Some(head) = stream.head().filter(|_| stream.current.get().is_some()) {
+            if let Some(head) = stream.head().filter(|_| stream.catch_up.get() != CatchUp::Unknown) {
                 stream.note_head(head);
             }
-            stream.database.changed.raise();
+            stream.changed.raise();
             drop(self._writing);
             Ok(())
         };

@@ -5,6 +5,7 @@ use super::{Anchor, Stream};
 use crate::chain::{Header, block_at};
 use crate::error::Result;
 use crate::runtime::Guard;
+use crate::timeline::CatchUp;
 use std::rc::Rc;
 
 /// The coverage is known to leave the chain; this narrows down where.
@@ -77,7 +78,10 @@ impl Stream {
     /// Forgets the blocks from `from` on, so that they are fetched again.
     pub async fn rewind(self: &Rc<Self>, from: u64) -> Result<()> {
         self.rewind_holding(from, &self.writing.acquire().await).await?;
-        self.current.set(self.current.get().map(|_| self.is_whole()));
+        if self.catch_up.get() != CatchUp::Unknown {
+            self.set_caught_up(self.progress().is_caught_up_with_stored_head());
+            self.changed.raise();
+        }
         Ok(())
     }
 

@@ -13,22 +13,22 @@ mod revise;
 mod revisions;
 pub mod segment;
 mod summary;
+mod timeline;
 
 use crate::chain::Header;
-use crate::protocol::StreamInfo;
-use crate::runtime::Lock;
+use crate::runtime::{Lock, Signal};
 use crate::source::{Children, Scope, Source};
 use crate::store::Database;
+use crate::timeline::{CatchUp, ChainHeights, MIN_UNDO_WINDOW, Position, Progress};
 use claim::Claim;
+use serde::Serialize;
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 pub use batch::{Asked, Batch, Lack, Origin, Verdict};
 pub use children::CHILDREN;
-pub use claim::{Anchor, CLAIM, LEAST_WINDOW, MOST_WINDOW, Tip};
+pub use claim::{Anchor, CLAIM};
 pub use provisional::Due;
-pub use reader::{Damaged, Run};
-pub use revisions::{Given, Position};
 pub use segment::SEGMENT;
 pub use summary::{SUMMARY, Summary};
 
@@ -42,13 +42,31 @@ pub struct Stream {
     /// Nothing is stored yet, so whatever lies under the prefix is left over.
     unwritten: Cell<bool>,
     writing: Lock,
-    retired: Cell<bool>,
+    is_closed: Cell<bool>,
     reader: reader::Reader,
     search: Cell<Option<fork::Search>>,
     /// The newest head that a node has named, checked or not.
     seen: RefCell<Option<Header>>,
-    /// Whether no history is missing. Not known until a head has been seen since opening.
-    current: Cell<Option<bool>>,
+    catch_up: Cell<CatchUp>,
+    changed: Signal,
+}
+
+/// What a stream covers, and what it takes up.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct StreamInfo {
+    pub stream: String,
+    pub from_block: u64,
+    /// The last block covered.
+    pub to_block: Option<u64>,
+    /// The first block that will be read again.
+    pub provisional_from: Option<u64>,
+    pub logs: u64,
+    pub segments: usize,
+    pub children: usize,
+    pub bytes: u64,
+    pub fetching: bool,
 }
 
 /// Everything that belongs to a stream is stored under this.
@@ -83,11 +101,12 @@ impl Stream {
             claim: RefCell::default(),
             children: RefCell::default(),
             writing: Lock::default(),
-            retired: Cell::new(false),
+            is_closed: Cell::new(false),
             reader: reader::Reader::default(),
             search: Cell::default(),
             seen: RefCell::default(),
-            current: Cell::default(),
+            catch_up: Cell::default(),
+            changed: Signal::default(),
             source,
             database,
             prefix,
@@ -109,8 +128,8 @@ impl Stream {
     }
 
     /// Refuses all further writes, so that the stream can be deleted, or opened again with one writer.
-    pub fn retire(&self) {
-        self.retired.set(true);
+    pub fn close(&self) {
+        self.is_closed.set(true);
     }
 
     pub fn source(&self) -> &Rc<Source> {
@@ -137,10 +156,10 @@ impl Stream {
 
     /// Where coverage ends once it has all that the source wants of a chain with this head.
     pub fn goal(&self, head: u64) -> u64 {
-        self.source.end().map_or(head, |end| end.min(head)) + 1
+        self.progress().goal(head)
     }
 
-    pub fn tip(&self) -> Option<Tip> {
+    pub fn chain_heights(&self) -> Option<ChainHeights> {
         self.claim.borrow().tip
     }
 
@@ -150,7 +169,7 @@ impl Stream {
 
     /// The newest head known, which the coverage may not have reached.
     pub fn head(&self) -> Option<u64> {
-        self.seen.borrow().as_ref().map(|header| header.number).or(self.tip().map(|tip| tip.head))
+        self.seen.borrow().as_ref().map(|header| header.number).or(self.chain_heights().map(|tip| tip.head))
     }
 
     pub fn head_header(&self) -> Ref<'_, Option<Header>> {
@@ -160,18 +179,25 @@ impl Stream {
     pub fn see_head(&self, header: Header) {
         self.note_head(header.number);
         self.seen.replace(Some(header));
-        self.database.changed.raise();
+        self.changed.raise();
     }
 
-    /// Whether no history is missing; `None` until a head has been seen since opening.
-    /// It stays true while the newest few blocks are on their way.
-    pub fn is_current(&self) -> Option<bool> {
-        self.current.get()
+    pub fn progress(&self) -> Progress {
+        Progress {
+            start: self.start(),
+            next: self.next(),
+            last_wanted: self.source.end(),
+            head: self.head(),
+            heights: self.chain_heights(),
+            catch_up: self.catch_up.get(),
+            is_pushed: self.is_pushed(),
+            damaged_from: self.damaged_range().map(|damaged| damaged.start),
+        }
     }
 
-    /// Whether the coverage reached the head that was stored with it.
-    pub fn is_whole(&self) -> bool {
-        self.tip().is_some_and(|tip| self.next() >= self.goal(tip.head))
+    /// Raised after each commit, and whenever the head or the damaged ranges change.
+    pub fn changed(&self) -> &Signal {
+        &self.changed
     }
 
     /// Where the coverage ends that is settled, and has had its readings near the head.
@@ -236,7 +262,11 @@ impl Stream {
 
     fn note_head(&self, head: u64) {
         let missing = self.goal(head).saturating_sub(self.next());
-        let was_current = self.current.get() == Some(true);
-        self.current.set(Some(missing == 0 || (was_current && missing <= LEAST_WINDOW)));
+        let was_caught_up = self.catch_up.get() == CatchUp::CaughtUp;
+        self.set_caught_up(missing == 0 || (was_caught_up && missing <= MIN_UNDO_WINDOW));
+    }
+
+    fn set_caught_up(&self, is_caught_up: bool) {
+        self.catch_up.set(if is_caught_up { CatchUp::CaughtUp } else { CatchUp::Behind });
     }
 }

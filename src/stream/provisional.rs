@@ -3,7 +3,7 @@
 //! A node answers "success" for blocks that it does not have yet, so nothing near the head is believed at once, and
 //! neither is a silence further back that a lagging backend could explain.
 
-use super::Tip;
+use crate::timeline::ChainHeights;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -148,7 +148,7 @@ impl Provisional {
     }
 
     /// The newest run of blocks that are due, up to `most` of them: an app cares most about the newest.
-    pub fn due(&self, now: f64, tip: Tip, most: u64) -> Option<Due> {
+    pub fn due(&self, now: f64, tip: ChainHeights, most: u64) -> Option<Due> {
         let unsettled = tip.unconfirmed();
         // A node that lacks a block cannot confirm it.
         let mut due = self.readable(unsettled).rev().filter(|span| span.wait(now) == 0.0 && span.from <= tip.head);

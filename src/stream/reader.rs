@@ -5,6 +5,7 @@ use super::{SEGMENT, SUMMARY, Stream, Summary, segment};
 use crate::chain::Block;
 use crate::runtime::{Pending, Signal};
 use crate::store::record;
+use crate::timeline::{Chunk, Damaged, Direction, SummaryFilter};
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -31,26 +32,6 @@ pub struct Reader {
     /// The end of the segment that was last read forwards, and when.
     last_read: Cell<(u64, f64)>,
     on_read: Signal,
-}
-
-/// The segment that was needed is being fetched again. Wait for a change, and read again.
-#[derive(Debug)]
-pub struct Damaged;
-
-/// Every log of a range of blocks, as the stream is at the moment of return.
-pub struct Run {
-    pub segment: Rc<Vec<Block>>,
-    /// The part of `segment` that is in the range.
-    pub within: Range<usize>,
-    pub from: u64,
-    /// Exclusive.
-    pub end: u64,
-}
-
-impl Run {
-    pub fn blocks(&self) -> &[Block] {
-        &self.segment[self.within.clone()]
-    }
 }
 
 impl Reader {
@@ -84,21 +65,22 @@ impl Reader {
 }
 
 impl Stream {
-    /// The start of `range`, or with `backwards` its end, as far as one segment reaches. `range` must be covered.
+    /// The start of `range`, or going backward its end, as far as one segment reaches. `range` must be covered.
     /// Segments whose summary `wanted` turns down count as empty.
     pub async fn read(
         &self,
         range: Range<u64>,
-        backwards: bool,
-        wanted: Option<&dyn Fn(&Summary) -> bool>,
-    ) -> Result<Run, Damaged> {
+        direction: Direction,
+        wanted: Option<SummaryFilter<'_>>,
+    ) -> Result<Chunk, Damaged> {
+        let backwards = direction == Direction::Backward;
         if wanted.is_some() {
             self.load_summaries().await;
         }
         loop {
             let (first, second) = self.first_two(&range, backwards, wanted);
             let Some(segment) = first else {
-                return Ok(Run { segment: Rc::default(), within: 0..0, from: range.start, end: range.end });
+                return Ok(Chunk { buffer: Rc::default(), within: 0..0, from: range.start, end: range.end });
             };
             let Some(blocks) = self.load(segment).await else {
                 // A commit may have replaced the record in the meantime.
@@ -120,13 +102,13 @@ impl Stream {
                 ..blocks.partition_point(|block| block.number < range.end);
             let from = if backwards { segment.first.max(range.start) } else { range.start };
             let end = if backwards { range.end } else { range.end.min(segment.last + 1) };
-            return Ok(Run { segment: blocks, within, from, end });
+            return Ok(Chunk { buffer: blocks, within, from, end });
         }
     }
 
     /// Waits while a reader is at work just behind. A writer shares its thread, and so would gain nothing by going on,
     /// but would push out of the cache what the reader needs next.
-    pub async fn give_way(&self) {
+    pub async fn wait_for_readers(&self) {
         let (reader, runtime) = (&self.reader, &self.database.runtime);
         loop {
             let (reached, when) = reader.last_read.get();
@@ -147,9 +129,9 @@ impl Stream {
         }
     }
 
-    /// The first segment that must be fetched again, as a start and an exclusive end.
-    pub fn hole(&self) -> Option<(u64, u64)> {
-        self.first_damaged().map(|segment| (segment.first, segment.last + 1))
+    /// The first segment that must be fetched again.
+    pub fn damaged_range(&self) -> Option<Range<u64>> {
+        self.first_damaged().map(|segment| segment.first..segment.last + 1)
     }
 
     pub(super) fn first_damaged(&self) -> Option<SegmentRef> {
@@ -195,7 +177,7 @@ impl Stream {
         &self,
         range: &Range<u64>,
         backwards: bool,
-        wanted: Option<&dyn Fn(&Summary) -> bool>,
+        wanted: Option<SummaryFilter>,
     ) -> (Option<SegmentRef>, Option<SegmentRef>) {
         if range.is_empty() {
             return (None, None);
@@ -224,7 +206,7 @@ impl Stream {
         let listed = self.claim.borrow().segments.contains(&segment);
         if listed && !self.reader.damaged.borrow().contains(&segment) {
             self.reader.damaged.borrow_mut().push(segment);
-            self.database.changed.raise();
+            self.changed.raise();
         }
         listed
     }

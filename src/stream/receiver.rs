@@ -60,7 +60,7 @@ impl Stream {
 
     /// Only a parent hash ties a pushed batch to the stream, so it starts after a block whose hash is known.
     async fn push_start(&self) -> u64 {
-        let lacking = self.hole().map_or(self.next(), |(from, _)| from);
+        let lacking = self.damaged_range().map_or(self.next(), |damaged| damaged.start);
         let parent = self.known_at_or_below(lacking.saturating_sub(1)).await;
         let next = parent.map_or(0, |parent| parent.number + 1).max(self.start()).min(lacking);
         self.search_start().await.map_or(next, |start| start.min(next))
@@ -80,7 +80,7 @@ impl Stream {
             for block in &batch.blocks {
                 let anchor = Anchor::bare(block.number, block.hash);
                 match self.compare(anchor).await {
-                    Some(true) if self.hole().is_none() => agreed = Some(anchor),
+                    Some(true) if self.damaged_range().is_none() => agreed = Some(anchor),
                     _ => break,
                 }
             }
@@ -138,7 +138,7 @@ impl Stream {
         }
         let provisional_from = match batch.origin {
             Origin::Fetched { provisional_from, .. } => provisional_from,
-            Origin::Pushed => batch.tip.window(),
+            Origin::Pushed => batch.tip.undo_window_start(),
         };
         let now = self.database.runtime.now();
         claim.provisional.add_near_head(batch.from.max(provisional_from)..batch.end, now);
@@ -149,7 +149,7 @@ impl Stream {
         if batch.origin == Origin::Pushed {
             self.seen.take();
             self.note_head(batch.tip.head);
-            self.database.changed.raise();
+            self.changed.raise();
         }
         Ok(Verdict::Accepted)
     }

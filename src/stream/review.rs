@@ -1,16 +1,17 @@
 //! Batches for blocks that are covered already: provisional ones read again, and damaged segments fetched again.
 
-use super::{Batch, Due, Lack, Stream, Tip, Verdict};
+use super::{Batch, Due, Lack, Stream, Verdict};
 use crate::chain::{block_at, lacking, merge_blocks};
 use crate::error::Result;
 use crate::runtime::Guard;
+use crate::timeline::ChainHeights;
 use std::ops::Range;
 use std::rc::Rc;
 use std::slice::from_ref;
 
 impl Stream {
     /// Up to `most` provisional blocks that are due to be read again.
-    pub fn due(&self, tip: Tip, most: u64) -> Option<Due> {
+    pub fn due(&self, tip: ChainHeights, most: u64) -> Option<Due> {
         self.claim.borrow().provisional.due(self.database.runtime.now(), tip, most)
     }
 
@@ -43,7 +44,7 @@ impl Stream {
     }
 
     pub(super) async fn review(self: &Rc<Self>, batch: &mut Batch, writing: &Guard) -> Result<Verdict> {
-        let refill = self.hole() == Some((batch.from, batch.end));
+        let refill = self.damaged_range() == Some(batch.from..batch.end);
         if batch.end > self.next() || !self.agrees_with(batch).await {
             return Ok(Verdict::Elsewhere);
         }

@@ -14,15 +14,6 @@ fn run_of(revision: u64) -> u64 {
     revision >> RUN_BITS
 }
 
-/// Where a reader stands: it has seen every block below `next`, as they were at `revision`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Position {
-    /// Tells a stream from an earlier one with the same digest that was deleted.
-    pub identity: u64,
-    pub revision: u64,
-    pub next: u64,
-}
-
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Revisions {
     pub current: u64,
@@ -64,42 +55,5 @@ impl Revisions {
             return Some(0);
         }
         self.changes.get(self.changes.partition_point(|(made, _)| *made <= revision)).map(|(_, block)| *block)
-    }
-}
-
-/// The blocks in which a reader was given something, so that it hears of a change only if one of them is hit.
-#[derive(Clone, Default)]
-pub struct Given {
-    recent: std::collections::VecDeque<u64>,
-    /// Any block below this, and below all of `recent`, may have been given.
-    unknown_below: u64,
-}
-
-impl Given {
-    pub fn up_to(end: u64) -> Self {
-        Self { recent: Default::default(), unknown_below: end }
-    }
-
-    /// One past the last block that may have been given.
-    pub fn end(&self) -> u64 {
-        self.recent.back().map_or(self.unknown_below, |block| block + 1)
-    }
-
-    pub fn note(&mut self, block: u64) {
-        if block < self.end() {
-            return;
-        }
-        self.recent.push_back(block);
-        if self.recent.len() > 1024 {
-            self.unknown_below = self.recent.pop_front().map_or(0, |oldest| oldest + 1);
-        }
-    }
-
-    /// Says whether anything was given at or past `from`.
-    pub fn take_back(&mut self, from: u64) -> bool {
-        let hit = self.end() > from;
-        self.recent.truncate(self.recent.partition_point(|block| *block < from));
-        self.unknown_below = self.unknown_below.min(from);
-        hit
     }
 }

@@ -1,5 +1,6 @@
 use crate::chain::B256;
 use crate::store::record::Format;
+use crate::timeline::LogSummary;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -21,15 +22,17 @@ impl Summary {
         summary
     }
 
-    pub fn may_hold(&self, word: &B256) -> bool {
-        let (bucket, bits) = self.place(word);
-        self.0.get(bucket).is_none_or(|set| u64::from_le_bytes(*set) & bits == bits)
-    }
-
     fn place(&self, word: &B256) -> (usize, u64) {
         // An address is known by these bytes, whatever junk lies above them.
         let hash = xxh3_64(&word.0[12..]);
         let bits = (0..5).fold(0, |bits, nth| bits | 1 << (hash >> (6 * nth) & 63));
         ((((hash >> 32) * self.0.len() as u64) >> 32) as usize, bits)
+    }
+}
+
+impl LogSummary for Summary {
+    fn may_hold(&self, word: &B256) -> bool {
+        let (bucket, bits) = self.place(word);
+        self.0.get(bucket).is_none_or(|set| u64::from_le_bytes(*set) & bits == bits)
     }
 }

@@ -6,7 +6,8 @@ use crate::error::{Code, Error, Result};
 use crate::fetch::{Piece, scan};
 use crate::rpc::{Inclusion, Silence};
 use crate::source::Child;
-use crate::stream::{Anchor, Asked, Batch, Lack, Origin, Tip, Verdict, segment};
+use crate::stream::{Anchor, Asked, Batch, Lack, Origin, Verdict, segment};
+use crate::timeline::ChainHeights;
 use futures::StreamExt;
 use futures::future::try_join;
 use std::collections::{HashMap, HashSet};
@@ -69,7 +70,7 @@ impl Parcel {
 
 impl Fetcher {
     /// False if the receiver wants something else. Under a witness it may take only the start of the parcel.
-    pub(super) async fn deliver(&self, parcel: Parcel, proof: Proof<'_>, tip: Tip) -> Result<bool> {
+    pub(super) async fn deliver(&self, parcel: Parcel, proof: Proof<'_>, tip: ChainHeights) -> Result<bool> {
         let Parcel { from, end, blocks, revision, known_children: known, mut tops, silences } = parcel;
         let origin = Origin::Fetched {
             provisional_from: self.pace.provisional_from(tip),
@@ -114,7 +115,7 @@ impl Fetcher {
     }
 
     /// Those of the silences that are to be read again: the surprising ones, and those that a backend could be behind.
-    fn doubtful(&self, silences: Vec<Silence>, tip: Tip) -> Vec<Range<u64>> {
+    fn doubtful(&self, silences: Vec<Silence>, tip: ChainHeights) -> Vec<Range<u64>> {
         let doubtful = silences.into_iter().map(|Silence { blocks, reach, is_surprising }| {
             let from = self.pace.doubtful_from(tip, reach).min(tip.head.saturating_sub(self.audit.lag()));
             if is_surprising { blocks } else { blocks.start.max(from)..blocks.end }

@@ -38,7 +38,8 @@ pub struct Surroundings {
     pub new_head: Signal,
     /// Look at the head now.
     pub wake: Signal,
-    pub changed: Signal,
+    /// Raised when a fetcher has finished a round, or its error or its seed has changed.
+    pub status_changed: Signal,
 }
 
 pub struct Fetcher {
@@ -124,7 +125,7 @@ impl Fetcher {
 
     pub async fn run(self: Rc<Self>) {
         let runtime = self.around.runtime.clone();
-        if self.stream.tip().is_some() {
+        if self.stream.chain_heights().is_some() {
             unless(self.around.wake.next(), runtime.sleep(FIRST_READS)).await;
         }
         loop {
@@ -161,7 +162,7 @@ impl Fetcher {
         }
         let Some(head) = head else { return self.interval() };
         self.round_done.set(self.rounds_begun.get());
-        self.around.changed.raise();
+        self.around.status_changed.raise();
 
         let (stall, next_look) = (&self.review_stall, runtime.now() + self.interval());
         if stall.is_waiting(runtime) {
@@ -183,13 +184,13 @@ impl Fetcher {
 
     fn report(&self) {
         if self.reported.replace(self.trouble()) != *self.reported.borrow() {
-            self.around.changed.raise();
+            self.around.status_changed.raise();
         }
     }
 
     /// One that the last round has left is no reason for another at once: there may be no node to ask.
     async fn new_hole(&self) {
-        let left = self.stream.hole();
-        self.around.changed.until(|| self.stream.hole().filter(|hole| Some(*hole) != left)).await;
+        let left = self.stream.damaged_range();
+        self.stream.changed().until(|| self.stream.damaged_range().filter(|hole| Some(hole) != left.as_ref())).await;
     }
 }

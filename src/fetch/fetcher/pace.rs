@@ -1,7 +1,7 @@
 //! How often to look at the head.
 
 use crate::chain::Header;
-use crate::stream::{LEAST_WINDOW, Tip};
+use crate::timeline::{ChainHeights, MIN_UNDO_WINDOW};
 use std::cell::Cell;
 
 /// For nodes that have no `finalized` block.
@@ -29,12 +29,12 @@ impl Conditions {
         if self.online { wait } else { wait.max(60_000.0) }
     }
 
-    pub fn tip(&self, head: u64, finalized: Option<u64>) -> Tip {
+    pub fn tip(&self, head: u64, finalized: Option<u64>) -> ChainHeights {
         let unsettled = match (self.finality, finalized) {
             (None, Some(finalized)) => finalized.min(head) + 1,
             (depth, _) => (head + 1).saturating_sub(depth.unwrap_or(SAFE_DEPTH)),
         };
-        Tip { head, unsettled }
+        ChainHeights { head, unsettled }
     }
 }
 
@@ -67,7 +67,7 @@ impl Pace {
     }
 
     /// The first block whose silence is worth reading again, where one call reads `reach` blocks.
-    pub fn doubtful_from(&self, tip: Tip, reach: u64) -> u64 {
+    pub fn doubtful_from(&self, tip: ChainHeights, reach: u64) -> u64 {
         let affordable = self.catch_up.get() / DOUBTFUL_SHARE + reach.min(MOST_DOUBTFUL_BLOCKS);
         let recent = if self.is_burst.get() { MOST_LAGGING_BLOCKS } else { 0 };
         self.provisional_from(tip).saturating_sub(affordable.max(recent))
@@ -94,9 +94,9 @@ impl Pace {
     }
 
     /// The first block for which an answer may have come from a node that did not have it.
-    pub fn provisional_from(&self, tip: Tip) -> u64 {
+    pub fn provisional_from(&self, tip: ChainHeights) -> u64 {
         let lag = self.block_time.get().map_or(0, |block_time| (PLAUSIBLE_LAG / block_time) as u64);
-        tip.window().min((tip.head + 1).saturating_sub(lag.clamp(LEAST_WINDOW, MOST_LAGGING_BLOCKS)))
+        tip.undo_window_start().min((tip.head + 1).saturating_sub(lag.clamp(MIN_UNDO_WINDOW, MOST_LAGGING_BLOCKS)))
     }
 
     fn measure_from(&self, (number, timestamp): (u64, u64), later: &Header) {

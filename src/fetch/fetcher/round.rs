@@ -5,7 +5,8 @@ use super::delivery::{Parcel, Proof};
 use crate::chain::{B256, Header};
 use crate::error::Result;
 use crate::fetch::scan;
-use crate::stream::{Anchor, Tip};
+use crate::stream::Anchor;
+use crate::timeline::ChainHeights;
 use futures::StreamExt;
 use futures::future::{join, try_join};
 use std::cell::Cell;
@@ -82,7 +83,7 @@ impl Fetcher {
         }
         let (from, level) = (stream.next(), stream.goal(head.number));
         let goal = level.min(from.saturating_add(self.head_stall.most_blocks()));
-        let history_end = self.tip(head).window().min(goal);
+        let history_end = self.tip(head).undo_window_start().min(goal);
         if from < history_end && !self.begin_history(head, history_end - 1).await? {
             return Ok(Progress::Redirected);
         }
@@ -149,7 +150,7 @@ impl Fetcher {
                 end if end < goal && gathered.is_full() => Proof::Headers(head),
                 _ => continue,
             };
-            self.stream.give_way().await;
+            self.stream.wait_for_readers().await;
             let next = Parcel::empty(gathered.end, revision);
             if !self.deliver(std::mem::replace(&mut gathered, next), proof, self.tip(head)).await? {
                 return Ok(None);
@@ -191,7 +192,7 @@ impl Fetcher {
         Ok(header)
     }
 
-    pub(super) fn tip(&self, head: &Header) -> Tip {
+    pub(super) fn tip(&self, head: &Header) -> ChainHeights {
         self.around.conditions.get().tip(head.number, self.memory.finalized.get().flatten())
     }
 }

@@ -4,7 +4,7 @@ use super::Fetcher;
 use crate::chain::Header;
 use crate::error::{Code, Result};
 use crate::seed::{self, Attempt};
-use crate::stream::LEAST_WINDOW;
+use crate::timeline::MIN_UNDO_WINDOW;
 
 impl Fetcher {
     /// `head` is absent where there is no node. False if the receiver wanted something else.
@@ -16,7 +16,7 @@ impl Fetcher {
                 Err(error) if error.code == Code::SeedFailed => attempt.fail(error),
                 unfinished => return unfinished,
             }
-            self.around.changed.raise();
+            self.around.status_changed.raise();
         }
         Ok(true)
     }
@@ -43,7 +43,7 @@ impl Fetcher {
                     )));
                 }
                 // The node may have pruned what an earlier visit left provisional, and the seed has it settled.
-                if stream.next() + LEAST_WINDOW < end.number && stream.settled_end() < stream.next() {
+                if stream.next() + MIN_UNDO_WINDOW < end.number && stream.settled_end() < stream.next() {
                     let reviewed = Box::pin(self.review(self.tip(head), &mut || true)).await;
                     if reviewed.is_err_and(|error| error.code == Code::HistoryPruned) {
                         stream.rewind(stream.settled_end()).await?;

@@ -37,7 +37,7 @@ fn params_are_at_most_64_kib() {
 
 #[test]
 fn a_connection_has_at_most_10_000_subscriptions_whatever_others_have() {
-    let (mut hub, port) = (Hub::new(1), Port::new(Box::new(|_| ())));
+    let (mut hub, port) = (Hub::new(tabfold::runtime::Simulated::new(1)), Port::new(Box::new(|_| ())));
     let subscribe = |hub: &mut Hub, session, id| {
         hub.subscribe(session, id, Outlet::new(port.clone(), id), Feed::Latest { topic: Latest::Head, sent: None })
     };

@@ -51,6 +51,21 @@ fn a_reorg_of_what_was_released_as_final_fails_the_subscription() {
 }
 
 #[test]
+fn final_rows_fail_even_if_the_hub_publishes_before_the_fold_has_undone_the_reorg() {
+    let (stage, tab) = synced(&App::default(), 20, json!({ "finality": 3 }));
+    let of_rows = tab.subscribe(rows(json!({ "seed": true, "confirmations": "final" })));
+    tab.drain(of_rows);
+    // The fold is in a long pause when the stream is cut.
+    stage.runtime.set_pause(20_000.0);
+    stage.mine_transfers(1);
+    stage.runtime.advance(5_000.0);
+    stage.node.reorg(6);
+    stage.mine_transfers(7);
+    stage.runtime.advance(200_000.0);
+    assert_eq!(failure(&tab, of_rows).unwrap(), "FINALITY_VIOLATED");
+}
+
+#[test]
 fn a_reorg_below_the_undo_window_fails_rows_and_rolls_events_back() {
     let (stage, tab) = synced(&App::default(), 400, json!({}));
     let (of_rows, of_events) = (tab.subscribe(rows(json!({}))), tab.subscribe(events(json!({ "from": "start" }))));

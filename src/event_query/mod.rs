@@ -1,13 +1,12 @@
-//! Queries over the events of a stream, as a definition decodes them.
+//! Queries over the events of a timeline, as some contracts decode them.
 
-use super::{Definition, Fold};
 use crate::abi::EventParam;
 use crate::chain::{Address, B256, Block, Log};
 use crate::error::{Code, Result};
-use crate::runtime::TURN_WORK;
-use crate::source::Route;
+use crate::runtime::{Runtime, TURN_WORK};
+use crate::source::{Contracts, Route};
 use crate::state::{Cells, Condition, Field, FieldType, limits};
-use crate::stream::{Run, Stream, Summary};
+use crate::timeline::{Chunk, Direction, LogSummary, Timeline};
 use crate::value::{JsonSink, Options, address_of, escaped, hash_of};
 use serde_json::Value;
 use std::ops::Range;
@@ -22,7 +21,9 @@ type Place = [u64; 4];
 
 /// Which events: the options `event`, `address` and `where`.
 pub struct EventQuery {
-    definition: Rc<Definition>,
+    contracts: Rc<Contracts>,
+    timeline: Rc<dyn Timeline>,
+    runtime: Rc<dyn Runtime>,
     /// By route; `None` for those that are not asked for.
     tests: Vec<Option<Test>>,
     addresses: Option<Vec<Address>>,
@@ -55,10 +56,15 @@ pub struct EventPage {
 }
 
 impl EventQuery {
-    pub fn parse(definition: &Rc<Definition>, options: Options) -> Result<Self> {
-        let routes = definition.contracts.routes();
+    pub fn parse(
+        contracts: Rc<Contracts>,
+        timeline: Rc<dyn Timeline>,
+        runtime: Rc<dyn Runtime>,
+        options: Options,
+    ) -> Result<Self> {
+        let routes = contracts.routes();
         let mut tests: Vec<Option<Test>> = routes.iter().map(|_| None).collect();
-        for route in Self::routes(definition, options)? {
+        for route in Self::routes(&contracts, options)? {
             tests[route] = Some(Test::new(&routes[route], options.raw("where"))?);
         }
         let addresses = options.raw("address").map(|value| {
@@ -70,33 +76,34 @@ impl EventQuery {
         // Addresses are compared several times as fast as values are tested.
         let size =
             conditions.map(Condition::most_tests).max().unwrap_or(0) + addresses.as_ref().map_or(0, Vec::len) / 4;
-        Ok(Self { definition: definition.clone(), tests, addresses, size })
+        Ok(Self { contracts, timeline, runtime, tests, addresses, size })
     }
 
     /// The routes that the option `event` names.
-    pub fn routes(definition: &Definition, options: Options) -> Result<Vec<usize>> {
-        let Some(names) = options.get("event") else { return Ok((0..definition.contracts.routes().len()).collect()) };
+    pub fn routes(contracts: &Contracts, options: Options) -> Result<Vec<usize>> {
+        let Some(names) = options.get("event") else { return Ok((0..contracts.routes().len()).collect()) };
         let mut routes = Vec::new();
         for name in one_or_many(names) {
             let name = name.as_str().ok_or_else(|| options.wrong("event", "a name such as 'token.Transfer'"))?;
-            routes.extend(definition.contracts.find(name).map_err(|error| Code::InvalidQuery.error(error.message))?);
+            routes.extend(contracts.find(name).map_err(|error| Code::InvalidQuery.error(error.message))?);
         }
         Ok(routes)
     }
 
     /// As much of the start or the end of `range` as one turn can test, passing over segments that hold no match.
-    pub async fn read(&self, fold: &Fold, range: Range<u64>, backwards: bool) -> Result<Run> {
+    pub async fn read(&self, range: Range<u64>, direction: Direction) -> Result<Chunk> {
         let selective = self.addresses.is_some()
             || self.tests.iter().any(|test| test.as_ref().is_none_or(|test| test.needs.len() > 1));
-        let wanted = |summary: &Summary| self.may_match(summary);
+        let wanted = |summary: &dyn LogSummary| self.may_match(summary);
         loop {
             if let Ok(run) =
-                fold.stream.read(range.clone(), backwards, if selective { Some(&wanted) } else { None }).await
+                self.timeline.read(range.clone(), direction, if selective { Some(&wanted) } else { None }).await
             {
-                return Ok(self.cut_to_a_turn(run, backwards));
+                return Ok(self.cut_to_a_turn(run, direction == Direction::Backward));
             }
-            let repaired = fold.database.changed.until(|| fold.stream.hole().is_none().then_some(()));
-            if fold.database.runtime.within(REPAIR_PATIENCE, repaired).await.is_none() {
+            let repaired =
+                self.timeline.changed().until(|| self.timeline.progress().damaged_from.is_none().then_some(()));
+            if self.runtime.within(REPAIR_PATIENCE, repaired).await.is_none() {
                 let message =
                     "Stored logs were damaged and have not been fetched again yet. Connect an endpoint, and try again.";
                 return Err(Code::StorageFailed.error(message));
@@ -104,7 +111,7 @@ impl EventQuery {
         }
     }
 
-    fn cut_to_a_turn(&self, mut run: Run, backwards: bool) -> Run {
+    fn cut_to_a_turn(&self, mut run: Chunk, backwards: bool) -> Chunk {
         let mut work = 0;
         let fitting = in_order(run.blocks(), backwards).take_while(|block| {
             let fits = work <= TURN_WORK;
@@ -114,18 +121,18 @@ impl EventQuery {
         let kept = fitting.count();
         if kept < run.within.len() && backwards {
             run.within.start = run.within.end - kept;
-            run.from = run.segment[run.within.start].number;
+            run.from = run.buffer[run.within.start].number;
         } else if kept < run.within.len() {
             run.within.end = run.within.start + kept;
-            run.end = run.segment[run.within.end].number;
+            run.end = run.buffer[run.within.end].number;
         }
         run
     }
 
     /// The matching events of one block, in chain order, as a log and a route.
-    pub fn matches<'a>(&self, stream: &Stream, block: &'a Block, scratch: &mut Scratch) -> Vec<(&'a Log, usize)> {
-        let (contracts, mut found) = (&self.definition.contracts, Vec::new());
-        stream.with_scope(|scope| {
+    pub fn matches<'a>(&self, block: &'a Block, scratch: &mut Scratch) -> Vec<(&'a Log, usize)> {
+        let (contracts, mut found) = (&self.contracts, Vec::new());
+        self.timeline.with_scope(&mut |scope| {
             for log in
                 block.logs.iter().filter(|log| self.addresses.as_ref().is_none_or(|list| list.contains(&log.address)))
             {
@@ -143,21 +150,21 @@ impl EventQuery {
     }
 
     pub fn render(&self, block: &Block, log: &Log, route: usize) -> String {
-        JsonSink::render(|sink| self.definition.contracts.emit(route, block, log, sink))
+        JsonSink::render(|sink| self.contracts.emit(route, block, log, sink))
     }
 
-    /// Of the events that `fold` has applied.
-    pub async fn list(&self, fold: &Fold, paging: &Paging) -> Result<EventPage> {
+    /// Of the events below the block that `end` gives, which is asked again after a reorg.
+    pub async fn list(&self, end: &dyn Fn() -> u64, paging: &Paging) -> Result<EventPage> {
         loop {
-            let position = fold.stream.position(fold.valid_next());
-            let page = self.page(fold, paging, position.next).await;
-            if fold.stream.valid_until(&position) == position.next {
+            let position = self.timeline.position(end());
+            let page = self.page(paging, position.next).await;
+            if self.timeline.valid_until(&position) == position.next {
                 return page;
             }
         }
     }
 
-    async fn page(&self, fold: &Fold, paging: &Paging, end: u64) -> Result<EventPage> {
+    async fn page(&self, paging: &Paging, end: u64) -> Result<EventPage> {
         let mut range = paging.blocks.start..paging.blocks.end.min(end);
         match paging.after {
             Some([block, ..]) if paging.descending => range.end = range.end.min(block.saturating_add(1)),
@@ -166,9 +173,11 @@ impl EventQuery {
         }
         let (mut events, mut last, mut scratch) = (Vec::new(), None, Scratch::default());
         while !range.is_empty() {
-            let run = self.read(fold, range.clone(), paging.descending).await?;
+            let run = self
+                .read(range.clone(), if paging.descending { Direction::Backward } else { Direction::Forward })
+                .await?;
             for block in in_order(run.blocks(), paging.descending) {
-                for (log, route) in in_order(&self.matches(&fold.stream, block, &mut scratch), paging.descending) {
+                for (log, route) in in_order(&self.matches(block, &mut scratch), paging.descending) {
                     let place = place_of(block, log, *route);
                     if paging.after.is_some_and(|after| if paging.descending { place >= after } else { place <= after })
                     {
@@ -186,13 +195,13 @@ impl EventQuery {
             }
             range = if paging.descending { range.start..run.from } else { run.end..range.end };
             if !range.is_empty() {
-                fold.database.runtime.pause().await;
+                self.runtime.pause().await;
             }
         }
         Ok(EventPage { events, next: None, end })
     }
 
-    fn may_match(&self, summary: &Summary) -> bool {
+    fn may_match(&self, summary: &dyn LogSummary) -> bool {
         let holds_one = |words: &Vec<B256>| words.iter().any(|word| summary.may_hold(word));
         self.addresses.as_ref().is_none_or(|list| list.iter().any(|address| summary.may_hold(&address.into_word())))
             && self.tests.iter().flatten().any(|test| test.needs.iter().all(holds_one))

@@ -6,11 +6,12 @@
 
 use super::answers::Answers;
 use super::record::{self, Call};
+use crate::chain::CallOutcome;
 use crate::error::{Code, Result};
-use crate::rpc::CallOutcome;
 use crate::runtime::{Lock, Signal};
 use crate::store::Write;
-use crate::stream::{MOST_WINDOW, Stream};
+use crate::stream::Stream;
+use crate::timeline::{Direction, MAX_UNDO_WINDOW};
 use futures::future::{FutureExt, LocalBoxFuture, join, ready};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -77,7 +78,7 @@ impl Provisional {
             }
             entries.dedup_by(|copy, first| copy.call.id == first.call.id);
             // Both copies may be damaged, and then what a fold made of the answer can no longer be checked.
-            if !damaged.is_empty() && self.stream.revise(damaged_from, damaged).await.is_err() {
+            if !damaged.is_empty() && self.stream.invalidate_from(damaged_from, damaged).await.is_err() {
                 failures += 1;
                 database.runtime.sleep(database.runtime.backoff(failures, 100.0, 5_000.0)).await;
             } else if self.answers.is_epoch(epoch) {
@@ -89,10 +90,10 @@ impl Provisional {
 
     /// Whether a backend can no longer be expected to be wrong about this block.
     pub fn is_settled(&self, block: u64) -> bool {
-        let Some(tip) = self.stream.tip() else { return false };
+        let Some(tip) = self.stream.chain_heights() else { return false };
         // Nothing reads pushed blocks again, so the stream never stops calling them provisional.
-        let end = if self.stream.is_pushed() { tip.window() } else { self.stream.settled_end() };
-        block < end || block + MOST_WINDOW <= tip.head
+        let end = if self.stream.is_pushed() { tip.undo_window_start() } else { self.stream.settled_end() };
+        block < end || block + MAX_UNDO_WINDOW <= tip.head
     }
 
     pub fn holds(&self, call: &Call) -> bool {
@@ -216,12 +217,12 @@ impl Provisional {
         if call.block >= self.stream.next() {
             return Some(false);
         }
-        let run = self.stream.read(call.block..call.block + 1, false, None).await.ok()?;
-        Some(run.segment[run.within].iter().any(|block| block.hash == call.hash))
+        let run = self.stream.read(call.block..call.block + 1, Direction::Forward, None).await.ok()?;
+        Some(run.buffer[run.within].iter().any(|block| block.hash == call.hash))
     }
 
     async fn revise(&self, entry: &Entry) -> Result<()> {
-        self.stream.revise(entry.call.block, self.writes(entry)).await?;
+        self.stream.invalidate_from(entry.call.block, self.writes(entry)).await?;
         entry.needs_revision.set(false);
         Ok(())
     }

@@ -2,8 +2,9 @@
 
 use super::provisional::Provisional;
 use super::record::{self, Call};
+use crate::chain::CallOutcome;
 use crate::error::Result;
-use crate::rpc::{CallOutcome, Pool};
+use crate::rpc::Pool;
 use crate::runtime::Lock;
 use crate::store::{Database, Write};
 use crate::stream::Stream;
@@ -12,11 +13,6 @@ use std::rc::{Rc, Weak};
 
 /// Storage that fails is given this many tries to forget the answers of an endpoint that proved wrong.
 const FORGET_ATTEMPTS: u32 = 12;
-
-thread_local! {
-    /// One for each indexer that has a fold.
-    static SHARED: RefCell<Vec<Weak<Answers>>> = const { RefCell::new(Vec::new()) };
-}
 
 pub struct Answers {
     pub database: Rc<Database>,
@@ -30,17 +26,9 @@ pub struct Answers {
 }
 
 impl Answers {
-    pub fn of(database: &Rc<Database>, pool: Rc<Pool>) -> Rc<Self> {
-        SHARED.with_borrow_mut(|shared| {
-            shared.retain(|answers| answers.strong_count() > 0);
-            let known = shared.iter().filter_map(Weak::upgrade).find(|answers| Rc::ptr_eq(&answers.database, database));
-            known.unwrap_or_else(|| {
-                let (streams, open, forgetting, epoch) = Default::default();
-                let answers = Rc::new(Self { database: database.clone(), pool, streams, open, forgetting, epoch });
-                shared.push(Rc::downgrade(&answers));
-                answers
-            })
-        })
+    pub fn new(database: Rc<Database>, pool: Rc<Pool>) -> Rc<Self> {
+        let (streams, open, forgetting, epoch) = Default::default();
+        Rc::new(Self { database, pool, streams, open, forgetting, epoch })
     }
 
     pub fn note_streams(&self, digests: &[String]) {
@@ -79,7 +67,7 @@ impl Answers {
             let (answers, runtime) = (self.clone(), self.database.runtime.clone());
             self.database.runtime.spawn(Box::pin(async move {
                 for failures in 1..=FORGET_ATTEMPTS {
-                    if answers.forget(from).await.is_ok() {
+                    if answers.forget_from(from).await.is_ok() {
                         break;
                     }
                     runtime.sleep(runtime.backoff(failures, 100.0, 60_000.0)).await;
@@ -90,7 +78,7 @@ impl Answers {
     }
 
     /// Drops every stream's answers from block `from` on. Each fold that may have used one does those blocks again.
-    pub async fn forget(&self, from: u64) -> Result<()> {
+    pub async fn forget_from(&self, from: u64) -> Result<()> {
         let _forgetting = self.forgetting.acquire().await;
         self.epoch.update(|epoch| epoch + 1);
         let streams = self.streams.borrow().clone();
@@ -101,8 +89,8 @@ impl Answers {
             let open = self.find_open(|stream| stream.digest() == digest);
             match &open {
                 _ if deletes.is_empty() => {}
-                Some(open) => open.stream.revise(from, deletes).await?,
-                None => Stream::revise_stored(&self.database, &digest, from, deletes).await?,
+                Some(open) => open.stream.invalidate_from(from, deletes).await?,
+                None => Stream::invalidate_stored_from(&self.database, &digest, from, deletes).await?,
             }
             if let Some(open) = open {
                 open.forget(from);

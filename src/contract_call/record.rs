@@ -3,8 +3,8 @@
 //! Every record starts with the outcome, and the first release stored nothing else. What follows it is ignored by a
 //! reader that does not ask for it, so all are of one version.
 
+use crate::chain::CallOutcome;
 use crate::chain::{Address, B256};
-use crate::rpc::CallOutcome;
 use crate::store::record::Format;
 use crate::stream;
 

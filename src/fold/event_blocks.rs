@@ -3,7 +3,7 @@
 use crate::chain::{B256, Block};
 
 #[derive(Default)]
-pub struct Trail {
+pub struct EventBlocks {
     /// Those that have events, ascending.
     pub blocks: Vec<Passed>,
     /// Of each block's logs in turn.
@@ -19,7 +19,7 @@ pub struct Passed {
     end: usize,
 }
 
-impl Trail {
+impl EventBlocks {
     pub fn push(&mut self, block: &Block) {
         self.transactions.extend(block.logs.iter().map(|log| log.transaction_hash));
         self.blocks.push(Passed { number: block.number, hash: block.hash, end: self.transactions.len() });
