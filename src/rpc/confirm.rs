@@ -23,7 +23,9 @@ impl Pool {
     pub async fn confirm(&self, found: Found, wanted: Wanted, audit: &Audit) -> Result<Fetched> {
         match self.settle(found, wanted, audit).await {
             Ok(found) => Ok(Fetched::Whole(Box::new(found))),
-            Err(Stop::Narrow(Fetched::TooWide(_) | Fetched::Again) | Stop::Conflict(_)) => Ok(Fetched::Again),
+            // A check can go to another endpoint than its answer came from. The range must then fit that one's cap too.
+            Err(Stop::Narrow(too_wide @ Fetched::TooWide(_))) => Ok(too_wide),
+            Err(Stop::Narrow(Fetched::Again) | Stop::Conflict(_)) => Ok(Fetched::Again),
             Err(Stop::Narrow(_)) if wanted.from < wanted.to => Ok(Fetched::TooFull(None)),
             Err(Stop::Narrow(_)) => Ok(Fetched::Again),
             Err(Stop::Failed(error)) => Err(error),

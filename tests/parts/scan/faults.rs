@@ -243,3 +243,22 @@ fn cut_answers_whose_checks_all_failed_earn_no_trust() {
     server.before(|_, _| Script::Serve);
     rig.sync().unwrap();
 }
+
+#[test]
+fn a_check_that_is_too_wide_for_the_endpoint_that_gets_it_narrows_the_range() {
+    let rig = Rig::new(1);
+    rig.mine(40, 1, 1);
+    rig.node.mine_empty(1500);
+    rig.mine(1, 1, 1);
+    rig.node.mine_empty(1500);
+    // The first endpoint takes narrow ranges of the newer blocks, and the second any range.
+    let [_, archive] =
+        rig.serve([Profile { logs_from: 20, max_blocks: 100, ..Profile::default() }, Profile::default()]);
+    let calls = Cell::new(0);
+    archive.before(move |_, _| {
+        calls.update(|calls| calls + 1);
+        assert!(calls.get() < 200, "the same range is asked for again and again");
+        Script::Serve
+    });
+    rig.sync().unwrap();
+}
