@@ -165,10 +165,17 @@ impl Life {
         let before = self.ask(tab, json!({ "op": "coherence" }));
         let page = self.ask(tab, list);
         let Some(block) = page["block"].as_u64() else { return };
+        let moves = self.tabs[tab].tab.subscribe(json!({ "kind": "moved" }));
         let events = self.ask(tab, json!({ "op": "events", "query": { "toBlock": block } }));
+        // Late logs that follow the last event are applied with no retraction, even in a block that the rows name.
+        let applied_since = self.tabs[tab].tab.take(moves).iter().filter_map(|moved| moved["fromBlock"].as_u64()).min();
+        self.tabs[tab].tab.send(json!({ "op": "cancel", "subscription": moves }));
         // The events are those of the rows unless something was taken back, or took over, between the two answers.
         let is_same = events["block"].as_u64() >= Some(block) && self.ask(tab, json!({ "op": "coherence" })) == before;
-        let events = events["events"].as_array().filter(|_| is_same && !before.is_null()).cloned();
+        let mut events = events["events"].as_array().filter(|_| is_same && !before.is_null()).cloned();
+        if let (Some(events), Some(applied_since)) = (&mut events, applied_since) {
+            events.retain(|event| event["blockNumber"].as_u64() < Some(applied_since));
+        }
         let misread = self.stage.loader.meter.misread.borrow().clone();
         let reading =
             Reading { rows: rows_of(&page["rows"]), block, is_caught_up: page["caughtUp"] == true, events, misread };
