@@ -19,7 +19,7 @@ export class History {
     const next = events(random)
     const fold = plainFold(processor)
     for (let index = 0; index < size; ) {
-      const { gap, logs } = paces[pace](random, this.#blocks.length)
+      const { gap, logs } = paces[pace](random)
       const blockNumber = chain.mineEmpty(gap)
       this.#blocks.push({ number: blockNumber, first: index })
       const place = {

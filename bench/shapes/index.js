@@ -28,5 +28,6 @@ export const paces = {
   steady: ({ below }) => ({ gap: 1 + below(20), logs: 1 + below(4) }),
   crowded: ({ below }) => ({ gap: 1 + below(20), logs: 5000 }),
   sparse: ({ below }) => ({ gap: 1 + below(4000), logs: 1 + below(4) }),
-  bursty: ({ below }, index) => ({ gap: index % 500 === 0 ? 2_000_000 : 1, logs: 1 + below(100) }),
+  // On average, a burst lasts 500 blocks and the next comes 2,000,000 blocks later.
+  bursty: ({ below }) => ({ gap: below(500) === 0 ? 1 + below(4_000_000) : 1, logs: 1 + below(100) }),
 }

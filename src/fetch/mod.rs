@@ -2,7 +2,6 @@
 
 mod fetcher;
 mod planner;
-mod rhythm;
 mod scan;
 
 pub use fetcher::{Conditions, Fetcher, Surroundings, Ticket};

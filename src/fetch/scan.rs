@@ -1,8 +1,8 @@
-//! Fetches a long range as many requests at once, and hands it on in order.
+//! Fetches a long range as many requests at once, and hands the answers on in the order of their blocks.
 
-use super::planner::Planner;
+use super::planner::{Plan, Planner};
 use crate::chain::{B256, Block, Filter};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::rpc::{Allowance, Audit, Fetched, Found, Pool, Silence, Wanted};
 use crate::runtime::{Pending, Signal};
 use futures::future::{Either, select};
@@ -10,29 +10,44 @@ use futures::stream::{self, FuturesUnordered, LocalBoxStream, StreamExt};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::task::Poll;
 
-/// Held or expected, in logs of ordinary size: about 16 MB. Nothing more is asked for until some is taken.
-const MAX_WEIGHT: usize = 50_000;
-const MAX_SPANS: usize = 512;
-/// Answers that are ready together become one piece, up to this weight.
-const PIECE_WEIGHT: usize = 10_000;
+/// Memory is counted in logs of ordinary size. A log counts once more for each so many bytes of its data.
+const DATA_BYTES_A_LOG: usize = 256;
+/// The most logs that are held or expected, which is about 16 MB. Nothing more is asked for until some are taken.
+const MOST_BUFFERED_LOGS: usize = 50_000;
+/// Answers that are ready together are handed on together, up to so many logs.
+const MOST_JOINED_LOGS: usize = 10_000;
+const MOST_RANGES: usize = 512;
+/// A range whose answers are unusable so many times in a row is reported, so that it is not asked for without end.
+const MOST_UNUSABLE_ANSWERS: u32 = 8;
 
-/// Called when a range is about to be asked for. Gives its filters, and a tag that comes back on the piece.
+/// Called when a range is about to be asked for. Gives its filters, and a tag that comes back with its logs.
 pub type Selector = Rc<dyn Fn(u64, u64) -> (Vec<Filter>, usize)>;
 
+/// All the logs of the blocks `from..=to`, from one answer or from several in a row.
 #[derive(Debug)]
 pub struct Piece {
     pub from: u64,
     pub to: u64,
     pub blocks: Vec<Block>,
     pub tag: usize,
-    /// The highest block of each answer that went into it.
+    /// The number and hash of the highest block in each of the answers.
     pub tops: Vec<(u64, B256)>,
     pub silences: Vec<Silence>,
 }
 
-/// Contiguous, whole pieces that cover `from..=to`, none of which holds both `split` and `split + 1`. Ends after the
-/// first error. Fetching runs ahead of the reader, and stops when the stream is dropped.
+impl Piece {
+    fn append(&mut self, next: &mut Self) {
+        self.to = next.to;
+        self.blocks.append(&mut next.blocks);
+        self.tops.append(&mut next.tops);
+        self.silences.append(&mut next.silences);
+    }
+}
+
+/// Covers `from..=to` with no gap. No item holds both the block `split` and the one after it. The first error is the
+/// last item. Fetching runs ahead of the reader, and stops when the result is dropped.
 pub fn scan(
     pool: Rc<Pool>,
     planner: Rc<Planner>,
@@ -42,16 +57,29 @@ pub fn scan(
     split: Option<u64>,
     selector: Selector,
 ) -> LocalBoxStream<'static, Result<Piece>> {
-    planner.begin();
-    let spans = (from <= to).then_some(Span { from, to, weight: 0, stage: Stage::Open { max_width: u64::MAX } });
-    let spans = RefCell::new(spans.into_iter().collect());
-    let (room, filled, taken) = (Cell::new(MAX_WEIGHT), Signal::default(), Signal::default());
-    let scan = Rc::new(Scan { pool, planner, audit, bounds: (from, to), split, selector, spans, room, filled, taken });
+    planner.begin_scan();
+    let scan = Rc::new(Scan {
+        pool,
+        planner,
+        audit,
+        first_block: from,
+        last_block: to,
+        split,
+        selector,
+        queue: RefCell::new((from <= to).then(|| QueuedRange::open(from, to)).into_iter().collect()),
+        buffer_limit: Cell::new(MOST_BUFFERED_LOGS),
+        answered: Signal::default(),
+        taken: Signal::default(),
+    });
     let task = scan.pool.runtime.start(Box::pin(scan.clone().run()));
     Box::pin(stream::unfold((scan, task), async |(scan, task)| {
-        scan.fit_room();
-        let piece = scan.filled.until(|| scan.take()).await?;
-        Some((piece, (scan, task)))
+        scan.adjust_buffer_limit();
+        loop {
+            match scan.take() {
+                Poll::Ready(item) => return Some((item?, (scan, task))),
+                Poll::Pending => scan.answered.next().await,
+            }
+        }
     }))
 }
 
@@ -59,32 +87,37 @@ struct Scan {
     pool: Rc<Pool>,
     planner: Rc<Planner>,
     audit: Rc<Audit>,
-    /// The first and the last block. No margin goes beyond them.
-    bounds: (u64, u64),
+    first_block: u64,
+    last_block: u64,
     split: Option<u64>,
     selector: Selector,
-    /// Contiguous: all that has not been taken.
-    spans: RefCell<VecDeque<Span>>,
-    /// The most weight, for now.
-    room: Cell<usize>,
-    filled: Signal,
+    /// All the blocks that the reader has not taken yet, in order and with no gap.
+    queue: RefCell<VecDeque<QueuedRange>>,
+    /// How many logs may be held or expected for now.
+    buffer_limit: Cell<usize>,
+    /// Wakes the reader when a request has ended.
+    answered: Signal,
+    /// Wakes `run` when the reader has made room.
     taken: Signal,
 }
 
-struct Span {
+struct QueuedRange {
     from: u64,
     to: u64,
-    weight: usize,
-    stage: Stage,
+    /// How many logs it holds, or is expected to.
+    logs: usize,
+    /// How often in a row the answers for its first blocks could not be used.
+    unusable_answers: u32,
+    stage: RangeStage,
 }
 
-enum Stage {
-    /// `max_width` bounds the first range that is cut from it.
+enum RangeStage {
+    /// Still to be asked for. `max_width` limits only the first request that is cut from it.
     Open {
         max_width: u64,
     },
-    Asked {
-        calls: usize,
+    InFlight {
+        requests: usize,
     },
     /// Its answers are being checked, which holds up no other range.
     InDoubt,
@@ -92,179 +125,207 @@ enum Stage {
     Failed(Error),
 }
 
-struct Answered {
+const OPEN: RangeStage = RangeStage::Open { max_width: u64::MAX };
+
+impl QueuedRange {
+    fn open(from: u64, to: u64) -> Self {
+        Self { from, to, logs: 0, unusable_answers: 0, stage: OPEN }
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self.stage, RangeStage::Open { .. })
+    }
+
+    /// Its stage after answers that could not be used.
+    fn retry(&mut self) -> RangeStage {
+        self.unusable_answers += 1;
+        if self.unusable_answers < MOST_UNUSABLE_ANSWERS {
+            return OPEN;
+        }
+        let message = format!(
+            "The answers for the blocks from {} on could not be shown to be complete. If this lasts, use another endpoint.",
+            self.from
+        );
+        RangeStage::Failed(Code::NodeBehind.error(message).with_block(self.from))
+    }
+}
+
+/// How the requests for one range have ended.
+struct Completion {
     wanted: Wanted,
     tag: usize,
-    /// `None` if there was nothing to ask.
+    /// What the range was planned under. It is absent if the range had no filters, and after a check.
     allowance: Option<Allowance>,
     fetched: Result<Fetched>,
 }
 
 impl Scan {
     async fn run(self: Rc<Self>) {
-        let mut asked = FuturesUnordered::new();
+        let mut in_flight = FuturesUnordered::new();
         loop {
             let taken = self.taken.next();
-            asked.extend(std::iter::from_fn(|| self.ask()));
-            if asked.is_empty() {
+            in_flight.extend(std::iter::from_fn(|| self.start_next_range()));
+            if in_flight.is_empty() {
                 taken.await;
-            } else if let Either::Left((Some(answered), _)) = select(asked.next(), taken).await {
-                asked.extend(self.note(answered));
-                self.filled.raise();
+            } else if let Either::Left((Some(completion), _)) = select(in_flight.next(), taken).await {
+                in_flight.extend(self.complete(completion));
+                self.answered.raise();
             }
         }
     }
 
-    /// Starts on the first range that is still open, if there is room for it.
-    fn ask(&self) -> Option<Pending<Answered>> {
-        let spans = self.spans.borrow();
-        let at = spans.iter().position(|span| matches!(span.stage, Stage::Open { .. } | Stage::Failed(_)))?;
-        let Span { from, to: end, stage: Stage::Open { max_width }, .. } = spans[at] else { return None };
-        let room = self.split.filter(|split| (from..end).contains(split)).unwrap_or(end) - from + 1;
+    /// Asks for the first blocks that are still open, if there is room for them. Nothing after a failure is asked for.
+    fn start_next_range(&self) -> Option<Pending<Completion>> {
+        let queue = &mut *self.queue.borrow_mut();
+        let index = queue.iter().position(|range| range.is_open() || matches!(range.stage, RangeStage::Failed(_)))?;
+        let QueuedRange { from, to, stage: RangeStage::Open { max_width }, .. } = queue[index] else { return None };
+        let last = self.split.filter(|split| (from..to).contains(split)).unwrap_or(to);
         let allowance = self.pool.allowance(from);
-        let plan = self.planner.plan(from, room.min(max_width), &allowance);
-
-        let (mut ranges, mut calls, mut weight) = (0, 0, plan.expected_logs);
-        for span in spans.iter() {
-            weight += span.weight;
-            if let Stage::Asked { calls: own } = span.stage {
-                ranges += 1;
-                calls += own;
-            }
-        }
-        // The front is never held back: all that is held waits for it.
-        if at > 0
-            && (ranges >= plan.window
-                || calls >= allowance.calls
-                || weight > self.room.get()
-                || spans.len() > MAX_SPANS)
-        {
+        let plan = self.planner.plan(from, max_width.min(last - from + 1), &allowance);
+        // The first range in the queue is never held back, since all the others wait for it.
+        if index > 0 && !self.has_room(queue, &plan, &allowance) {
             return None;
         }
-        drop(spans);
 
-        let wanted = self.with_margins(from, plan.width, max_width, &allowance);
-        let to = wanted.to;
-        let (filters, tag) = (self.selector)(from, to);
-        let calls =
-            filters.iter().map(|filter| filter.addresses.len().max(1).div_ceil(allowance.addresses as usize)).sum();
-        let mut spans = self.spans.borrow_mut();
-        spans[at] = Span { from, to, weight: plan.expected_logs, stage: Stage::Asked { calls } };
-        if to < end {
-            spans.insert(at + 1, Span { from: to + 1, to: end, weight: 0, stage: Stage::Open { max_width: u64::MAX } });
-        }
+        let wanted = self.with_margins(from, plan.width, max_width.min(allowance.blocks));
+        let (filters, tag) = (self.selector)(from, wanted.to);
+        let requests_for = |filter: &Filter| filter.addresses.len().max(1).div_ceil(allowance.addresses as usize);
+        reopen_after(queue, index, wanted.to);
+        queue[index].logs = plan.expected_logs;
+        queue[index].stage = RangeStage::InFlight { requests: filters.iter().map(requests_for).sum() };
+
         let (pool, audit) = (self.pool.clone(), self.audit.clone());
         let allowance = (!filters.is_empty()).then_some(allowance);
         Some(Box::pin(async move {
-            Answered { wanted, tag, allowance, fetched: pool.logs(&filters, wanted, &audit).await }
+            Completion { wanted, tag, allowance, fetched: pool.logs(&filters, wanted, &audit).await }
         }))
     }
 
-    /// The margins count against the caps, so they may leave less room for the range itself.
-    fn with_margins(&self, from: u64, width: u64, max_width: u64, allowance: &Allowance) -> Wanted {
-        let (margin, (first, last)) = (self.audit.margin(width), self.bounds);
-        let before = margin.min(from - first);
-        let room = max_width.min(allowance.blocks) - before;
-        // The last range needs no margin after it, and is not worth splitting to make room for one.
-        let to = if last - from < width.min(room) { last } else { from + width.min(room - margin) - 1 };
-        Wanted { from, to, before, after: margin.min(last - to) }
-    }
-
-    /// Gives the check of what is in doubt, if any is.
-    #[inline(never)]
-    fn note(&self, Answered { wanted, tag, allowance, fetched }: Answered) -> Option<Pending<Answered>> {
-        let (Wanted { from, to, before, .. }, mut check) = (wanted, None);
-        let mut spans = self.spans.borrow_mut();
-        let at = spans.iter().position(|span| span.from == from)?;
-        let is_checked = matches!(spans[at].stage, Stage::InDoubt);
-        spans[at].weight = 0;
-        spans[at].stage = match fetched {
-            Ok(Fetched::Whole(found)) => {
-                let found = *found;
-                let end = found.cut_at.unwrap_or(to + 1);
-                if !is_checked || end <= to {
-                    self.planner.served(from, end - 1, &found, &allowance.unwrap_or_else(|| self.pool.allowance(from)));
-                }
-                if end <= to {
-                    spans[at].to = end - 1;
-                    spans.insert(at + 1, Span { from: end, to, weight: 0, stage: Stage::Open { max_width: u64::MAX } });
-                }
-                let logs = found.blocks.iter().flat_map(|block| &block.logs);
-                spans[at].weight = logs.map(|log| 1 + log.data.len() / 256).sum();
-                if found.is_in_doubt() {
-                    check = Some(self.confirm(found, wanted, tag));
-                    Stage::InDoubt
-                } else {
-                    let Found { blocks, tops, silences, .. } = found;
-                    Stage::Done(Piece { from, to: end - 1, blocks, tag, tops, silences })
-                }
-            }
-            Ok(Fetched::TooWide(max_width)) => Stage::Open { max_width },
-            Ok(Fetched::TooFull(hint)) => {
-                self.planner.too_full(from, to, hint.is_some());
-                Stage::Open { max_width: hint.map_or(to - from, |hint| hint.saturating_sub(before)).max(1) }
-            }
-            Ok(Fetched::Again) => Stage::Open { max_width: u64::MAX },
-            Err(error) => Stage::Failed(error),
-        };
-        // Open neighbours become one, so that what a narrower range leaves over needs no call of its own.
-        for left in [at + 1, at, at.wrapping_sub(1)] {
-            let is_open = |at: usize| spans.get(at).is_some_and(|span| matches!(span.stage, Stage::Open { .. }));
-            if is_open(left)
-                && is_open(left + 1)
-                && let Some(right) = spans.remove(left + 1)
-            {
-                spans[left].to = right.to;
+    fn has_room(&self, queue: &VecDeque<QueuedRange>, plan: &Plan, allowance: &Allowance) -> bool {
+        let (mut ranges_in_flight, mut requests_in_flight, mut logs) = (0, 0, plan.expected_logs);
+        for range in queue {
+            logs += range.logs;
+            if let RangeStage::InFlight { requests } = range.stage {
+                ranges_in_flight += 1;
+                requests_in_flight += requests;
             }
         }
+        ranges_in_flight < plan.max_in_flight
+            && requests_in_flight < allowance.calls
+            && logs <= self.buffer_limit.get()
+            && queue.len() <= MOST_RANGES
+    }
+
+    /// The margins count towards `max_width`, so they may leave room for fewer than `width` blocks. They never reach
+    /// outside the scan.
+    fn with_margins(&self, from: u64, width: u64, max_width: u64) -> Wanted {
+        let margin = self.audit.margin(width);
+        let before = margin.min(from - self.first_block);
+        let room = max_width - before;
+        // The last range needs no margin after it, and is not worth splitting to make room for one.
+        let is_last = self.last_block - from < width.min(room);
+        let to = if is_last { self.last_block } else { from + width.min(room - margin) - 1 };
+        Wanted { from, to, before, after: margin.min(self.last_block - to) }
+    }
+
+    /// Moves a range to its next stage. If its answers are in doubt, gives the check that settles them.
+    #[inline(never)]
+    fn complete(&self, Completion { wanted, tag, allowance, fetched }: Completion) -> Option<Pending<Completion>> {
+        let Wanted { from, to, before, .. } = wanted;
+        let queue = &mut *self.queue.borrow_mut();
+        let index = queue.iter().position(|range| range.from == from)?;
+        let was_checked = matches!(queue[index].stage, RangeStage::InDoubt);
+        let mut check = None;
+        queue[index].logs = 0;
+        queue[index].stage = match fetched {
+            Ok(Fetched::Whole(found)) => {
+                let last = found.cut_at.map_or(to, |cut_at| cut_at - 1);
+                // The planner has heard of a checked answer already, unless the check found it cut short.
+                if !was_checked || last < to {
+                    let allowance = allowance.unwrap_or_else(|| self.pool.allowance(from));
+                    self.planner.note_answer(from, last, &found, &allowance);
+                }
+                reopen_after(queue, index, last);
+                let logs = found.blocks.iter().flat_map(|block| &block.logs);
+                queue[index].logs = logs.map(|log| 1 + log.data.len() / DATA_BYTES_A_LOG).sum();
+                if found.is_in_doubt() {
+                    check = Some(self.check(*found, wanted, tag));
+                    RangeStage::InDoubt
+                } else {
+                    let Found { blocks, tops, silences, .. } = *found;
+                    RangeStage::Done(Piece { from, to: last, blocks, tag, tops, silences })
+                }
+            }
+            Ok(Fetched::TooWide(max_width)) => RangeStage::Open { max_width },
+            Ok(Fetched::TooFull(suggested)) => {
+                self.planner.note_refusal(from, to, suggested.is_some());
+                let max_width = suggested.map_or(to - from, |width| width.saturating_sub(before));
+                RangeStage::Open { max_width: max_width.max(1) }
+            }
+            Ok(Fetched::Again) => queue[index].retry(),
+            Err(error) => RangeStage::Failed(error),
+        };
+        join_open_neighbours(queue, index);
         check
     }
 
-    fn confirm(&self, found: Found, wanted: Wanted, tag: usize) -> Pending<Answered> {
+    fn check(&self, found: Found, wanted: Wanted, tag: usize) -> Pending<Completion> {
         let (pool, audit) = (self.pool.clone(), self.audit.clone());
         Box::pin(async move {
-            Answered { wanted, tag, allowance: None, fetched: pool.confirm(found, wanted, &audit).await }
+            Completion { wanted, tag, allowance: None, fetched: pool.confirm(found, wanted, &audit).await }
         })
     }
 
-    /// Answers that come faster than they are taken only lie about in memory, so less is then asked for ahead.
-    fn fit_room(&self) {
-        let is_ready = self.spans.borrow().front().is_some_and(|span| matches!(span.stage, Stage::Done(_)));
-        let room = if is_ready { self.room.get() - PIECE_WEIGHT } else { self.room.get() + PIECE_WEIGHT };
-        self.room.set(room.clamp(2 * PIECE_WEIGHT, MAX_WEIGHT));
+    /// Answers that come faster than the reader takes them only fill memory, so less is then asked for ahead.
+    fn adjust_buffer_limit(&self) {
+        let waits_for_reader =
+            matches!(self.queue.borrow().front().map(|range| &range.stage), Some(RangeStage::Done(_)));
+        let limit = self.buffer_limit.get();
+        let limit = if waits_for_reader { limit - MOST_JOINED_LOGS } else { limit + MOST_JOINED_LOGS };
+        self.buffer_limit.set(limit.clamp(2 * MOST_JOINED_LOGS, MOST_BUFFERED_LOGS));
     }
 
-    /// `None` to wait, and `Some(None)` at the end.
-    fn take(&self) -> Option<Option<Result<Piece>>> {
-        let mut spans = self.spans.borrow_mut();
-        let mut taken: Option<Piece> = None;
-        let mut weight = 0;
-        while let Some(span) = spans.front_mut() {
-            weight += span.weight;
-            match (&mut span.stage, &mut taken) {
-                (Stage::Failed(error), None) => {
-                    let error = error.clone();
-                    spans.clear();
-                    return Some(Some(Err(error)));
-                }
-                (Stage::Done(next), taken) => {
-                    let empty = || Piece { blocks: Vec::new(), tops: Vec::new(), silences: Vec::new(), ..*next };
-                    let follows = |piece: &Piece| piece.tag == next.tag && Some(piece.to) != self.split;
-                    if taken.as_ref().is_some_and(|piece| !follows(piece) || weight > PIECE_WEIGHT) {
-                        break;
-                    }
-                    let piece = taken.get_or_insert_with(empty);
-                    piece.to = next.to;
-                    piece.blocks.append(&mut next.blocks);
-                    piece.tops.append(&mut next.tops);
-                    piece.silences.append(&mut next.silences);
-                    spans.pop_front();
-                }
-                (_, None) => return None,
-                (_, Some(_)) => break,
+    /// Takes what is ready at the front of the queue. `Ready(None)` is the end of the scan.
+    fn take(&self) -> Poll<Option<Result<Piece>>> {
+        let queue = &mut *self.queue.borrow_mut();
+        if queue.front().is_some_and(|range| !matches!(range.stage, RangeStage::Done(_) | RangeStage::Failed(_))) {
+            return Poll::Pending;
+        }
+        let (mut taken, mut logs) = match queue.pop_front() {
+            Some(QueuedRange { stage: RangeStage::Done(first), logs, .. }) => (first, logs),
+            Some(QueuedRange { stage: RangeStage::Failed(error), .. }) => {
+                queue.clear();
+                return Poll::Ready(Some(Err(error)));
             }
+            _ => return Poll::Ready(None),
+        };
+        while let Some(QueuedRange { stage: RangeStage::Done(next), logs: next_logs, .. }) = queue.front_mut() {
+            logs += *next_logs;
+            if next.tag != taken.tag || self.split == Some(taken.to) || logs > MOST_JOINED_LOGS {
+                break;
+            }
+            taken.append(next);
+            queue.pop_front();
         }
         self.taken.raise();
-        Some(taken.map(Ok))
+        Poll::Ready(Some(Ok(taken)))
+    }
+}
+
+/// Ends the range at `index` with the block `last`, and queues the rest of it as open.
+fn reopen_after(queue: &mut VecDeque<QueuedRange>, index: usize, last: u64) {
+    let old_last = std::mem::replace(&mut queue[index].to, last);
+    if last < old_last {
+        queue.insert(index + 1, QueuedRange::open(last + 1, old_last));
+    }
+}
+
+/// Joins open ranges around `index`, so that the blocks which a narrower request leaves over need no request of their own.
+fn join_open_neighbours(queue: &mut VecDeque<QueuedRange>, index: usize) {
+    for left in (index.saturating_sub(1)..=index + 1).rev() {
+        let both_are_open = [left, left + 1].iter().all(|at| queue.get(*at).is_some_and(QueuedRange::is_open));
+        if both_are_open && let Some(right) = queue.remove(left + 1) {
+            queue[left].to = right.to;
+        }
     }
 }

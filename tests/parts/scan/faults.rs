@@ -262,3 +262,18 @@ fn a_check_that_is_too_wide_for_the_endpoint_that_gets_it_narrows_the_range() {
     });
     rig.sync().unwrap();
 }
+
+#[test]
+fn a_range_whose_checks_never_confirm_it_ends_in_an_error() {
+    let rig = Rig::new(1);
+    rig.mine(60, 1, 1);
+    let [server] = rig.serve([Profile::default()]);
+    let calls = Cell::new(0);
+    server.before(move |method, params| {
+        calls.update(|calls| calls + 1);
+        assert!(calls.get() < 200, "the same range is asked for again and again");
+        let is_whole_range = params[0]["fromBlock"] == "0x0" && params[0]["toBlock"] == "0x3c";
+        if method == "eth_getLogs" && !is_whole_range { Script::Succeed(json!([])) } else { Script::Serve }
+    });
+    assert_eq!(rig.sync().unwrap_err().code, Code::NodeBehind);
+}

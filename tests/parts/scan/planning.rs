@@ -104,10 +104,8 @@ fn bursty(silences: impl IntoIterator<Item = u64>) -> Rig {
 }
 
 #[test]
-fn bursts_that_come_at_a_fixed_interval_cost_one_binary_search_in_all() {
-    let mut rig = bursty([2_000_000; 8]);
-    assert_calls(&mut rig, &result_caps(&[Wording::Hinting]), 9 + CHECKS);
-    assert_calls(&mut rig, &result_caps(&[Wording::Numbered]), 9 + 11 + CHECKS);
+fn bursts_cost_few_calls_where_refusals_suggest_a_range() {
+    assert_calls(&mut bursty([2_000_000; 8]), &result_caps(&[Wording::Hinting]), 9 + CHECKS);
 }
 
 #[test]
