@@ -6,4 +6,4 @@ mod scan;
 
 pub use fetcher::{Conditions, Fetcher, Surroundings, Ticket};
 pub use planner::Planner;
-pub use scan::{Piece, Selector, scan};
+pub use scan::{ScannedRange, Selector, scan};

@@ -3,7 +3,7 @@
 use super::planner::{Plan, Planner};
 use crate::chain::{B256, Block, Filter};
 use crate::error::{Code, Error, Result};
-use crate::rpc::{Allowance, Audit, Fetched, Found, Pool, Silence, Wanted};
+use crate::rpc::{Audit, LogRange, LogsOutcome, Pool, RangeLogs, RequestLimits, Silence};
 use crate::runtime::{Pending, Signal};
 use futures::future::{Either, select};
 use futures::stream::{self, FuturesUnordered, LocalBoxStream, StreamExt};
@@ -27,21 +27,21 @@ pub type Selector = Rc<dyn Fn(u64, u64) -> (Vec<Filter>, usize)>;
 
 /// All the logs of the blocks `from..=to`, from one answer or from several in a row.
 #[derive(Debug)]
-pub struct Piece {
+pub struct ScannedRange {
     pub from: u64,
     pub to: u64,
     pub blocks: Vec<Block>,
     pub tag: usize,
     /// The number and hash of the highest block in each of the answers.
-    pub tops: Vec<(u64, B256)>,
+    pub highest_blocks: Vec<(u64, B256)>,
     pub silences: Vec<Silence>,
 }
 
-impl Piece {
+impl ScannedRange {
     fn append(&mut self, next: &mut Self) {
         self.to = next.to;
         self.blocks.append(&mut next.blocks);
-        self.tops.append(&mut next.tops);
+        self.highest_blocks.append(&mut next.highest_blocks);
         self.silences.append(&mut next.silences);
     }
 }
@@ -56,7 +56,7 @@ pub fn scan(
     to: u64,
     split: Option<u64>,
     selector: Selector,
-) -> LocalBoxStream<'static, Result<Piece>> {
+) -> LocalBoxStream<'static, Result<ScannedRange>> {
     planner.begin_scan();
     let scan = Rc::new(Scan {
         pool,
@@ -121,7 +121,7 @@ enum RangeStage {
     },
     /// Its answers are being checked, which holds up no other range.
     InDoubt,
-    Done(Piece),
+    Done(ScannedRange),
     Failed(Error),
 }
 
@@ -152,11 +152,11 @@ impl QueuedRange {
 
 /// How the requests for one range have ended.
 struct Completion {
-    wanted: Wanted,
+    wanted: LogRange,
     tag: usize,
     /// What the range was planned under. It is absent if the range had no filters, and after a check.
-    allowance: Option<Allowance>,
-    fetched: Result<Fetched>,
+    limits: Option<RequestLimits>,
+    fetched: Result<LogsOutcome>,
 }
 
 impl Scan {
@@ -180,28 +180,28 @@ impl Scan {
         let index = queue.iter().position(|range| range.is_open() || matches!(range.stage, RangeStage::Failed(_)))?;
         let QueuedRange { from, to, stage: RangeStage::Open { max_width }, .. } = queue[index] else { return None };
         let last = self.split.filter(|split| (from..to).contains(split)).unwrap_or(to);
-        let allowance = self.pool.allowance(from);
-        let plan = self.planner.plan(from, max_width.min(last - from + 1), &allowance);
+        let limits = self.pool.request_limits(from);
+        let plan = self.planner.plan(from, max_width.min(last - from + 1), &limits);
         // The first range in the queue is never held back, since all the others wait for it.
-        if index > 0 && !self.has_room(queue, &plan, &allowance) {
+        if index > 0 && !self.has_room(queue, &plan, &limits) {
             return None;
         }
 
-        let wanted = self.with_margins(from, plan.width, max_width.min(allowance.blocks));
+        let wanted = self.with_margins(from, plan.width, max_width.min(limits.max_blocks));
         let (filters, tag) = (self.selector)(from, wanted.to);
-        let requests_for = |filter: &Filter| filter.addresses.len().max(1).div_ceil(allowance.addresses as usize);
+        let requests_for = |filter: &Filter| filter.addresses.len().max(1).div_ceil(limits.max_addresses as usize);
         reopen_after(queue, index, wanted.to);
         queue[index].logs = plan.expected_logs;
         queue[index].stage = RangeStage::InFlight { requests: filters.iter().map(requests_for).sum() };
 
         let (pool, audit) = (self.pool.clone(), self.audit.clone());
-        let allowance = (!filters.is_empty()).then_some(allowance);
-        Some(Box::pin(async move {
-            Completion { wanted, tag, allowance, fetched: pool.logs(&filters, wanted, &audit).await }
-        }))
+        let limits = (!filters.is_empty()).then_some(limits);
+        Some(Box::pin(
+            async move { Completion { wanted, tag, limits, fetched: pool.logs(&filters, wanted, &audit).await } },
+        ))
     }
 
-    fn has_room(&self, queue: &VecDeque<QueuedRange>, plan: &Plan, allowance: &Allowance) -> bool {
+    fn has_room(&self, queue: &VecDeque<QueuedRange>, plan: &Plan, limits: &RequestLimits) -> bool {
         let (mut ranges_in_flight, mut requests_in_flight, mut logs) = (0, 0, plan.expected_logs);
         for range in queue {
             logs += range.logs;
@@ -211,39 +211,39 @@ impl Scan {
             }
         }
         ranges_in_flight < plan.max_in_flight
-            && requests_in_flight < allowance.calls
+            && requests_in_flight < limits.max_in_flight
             && logs <= self.buffer_limit.get()
             && queue.len() <= MOST_RANGES
     }
 
     /// The margins count towards `max_width`, so they may leave room for fewer than `width` blocks. They never reach
     /// outside the scan.
-    fn with_margins(&self, from: u64, width: u64, max_width: u64) -> Wanted {
+    fn with_margins(&self, from: u64, width: u64, max_width: u64) -> LogRange {
         let margin = self.audit.margin(width);
         let before = margin.min(from - self.first_block);
         let room = max_width - before;
         // The last range needs no margin after it, and is not worth splitting to make room for one.
         let is_last = self.last_block - from < width.min(room);
         let to = if is_last { self.last_block } else { from + width.min(room - margin) - 1 };
-        Wanted { from, to, before, after: margin.min(self.last_block - to) }
+        LogRange { from, to, before, after: margin.min(self.last_block - to) }
     }
 
     /// Moves a range to its next stage. If its answers are in doubt, gives the check that settles them.
     #[inline(never)]
-    fn complete(&self, Completion { wanted, tag, allowance, fetched }: Completion) -> Option<Pending<Completion>> {
-        let Wanted { from, to, before, .. } = wanted;
+    fn complete(&self, Completion { wanted, tag, limits, fetched }: Completion) -> Option<Pending<Completion>> {
+        let LogRange { from, to, before, .. } = wanted;
         let queue = &mut *self.queue.borrow_mut();
         let index = queue.iter().position(|range| range.from == from)?;
         let was_checked = matches!(queue[index].stage, RangeStage::InDoubt);
         let mut check = None;
         queue[index].logs = 0;
         queue[index].stage = match fetched {
-            Ok(Fetched::Whole(found)) => {
+            Ok(LogsOutcome::Logs(found)) => {
                 let last = found.cut_at.map_or(to, |cut_at| cut_at - 1);
                 // The planner has heard of a checked answer already, unless the check found it cut short.
                 if !was_checked || last < to {
-                    let allowance = allowance.unwrap_or_else(|| self.pool.allowance(from));
-                    self.planner.note_answer(from, last, &found, &allowance);
+                    let limits = limits.unwrap_or_else(|| self.pool.request_limits(from));
+                    self.planner.note_answer(from, last, &found, &limits);
                 }
                 reopen_after(queue, index, last);
                 let logs = found.blocks.iter().flat_map(|block| &block.logs);
@@ -252,28 +252,28 @@ impl Scan {
                     check = Some(self.check(*found, wanted, tag));
                     RangeStage::InDoubt
                 } else {
-                    let Found { blocks, tops, silences, .. } = *found;
-                    RangeStage::Done(Piece { from, to: last, blocks, tag, tops, silences })
+                    let RangeLogs { blocks, highest_blocks, silences, .. } = *found;
+                    RangeStage::Done(ScannedRange { from, to: last, blocks, tag, highest_blocks, silences })
                 }
             }
-            Ok(Fetched::TooWide(max_width)) => RangeStage::Open { max_width },
-            Ok(Fetched::TooFull(suggested)) => {
+            Ok(LogsOutcome::TooWide(max_width)) => RangeStage::Open { max_width },
+            Ok(LogsOutcome::TooManyLogs(suggested)) => {
                 self.planner.note_refusal(from, to, suggested.is_some());
                 let max_width = suggested.map_or(to - from, |width| width.saturating_sub(before));
                 RangeStage::Open { max_width: max_width.max(1) }
             }
-            Ok(Fetched::Again) => queue[index].retry(),
+            Ok(LogsOutcome::Unusable) => queue[index].retry(),
             Err(error) => RangeStage::Failed(error),
         };
         join_open_neighbours(queue, index);
         check
     }
 
-    fn check(&self, found: Found, wanted: Wanted, tag: usize) -> Pending<Completion> {
+    fn check(&self, found: RangeLogs, wanted: LogRange, tag: usize) -> Pending<Completion> {
         let (pool, audit) = (self.pool.clone(), self.audit.clone());
-        Box::pin(async move {
-            Completion { wanted, tag, allowance: None, fetched: pool.confirm(found, wanted, &audit).await }
-        })
+        Box::pin(
+            async move { Completion { wanted, tag, limits: None, fetched: pool.confirm(found, wanted, &audit).await } },
+        )
     }
 
     /// Answers that come faster than the reader takes them only fill memory, so less is then asked for ahead.
@@ -286,7 +286,7 @@ impl Scan {
     }
 
     /// Takes what is ready at the front of the queue. `Ready(None)` is the end of the scan.
-    fn take(&self) -> Poll<Option<Result<Piece>>> {
+    fn take(&self) -> Poll<Option<Result<ScannedRange>>> {
         let queue = &mut *self.queue.borrow_mut();
         if queue.front().is_some_and(|range| !matches!(range.stage, RangeStage::Done(_) | RangeStage::Failed(_))) {
             return Poll::Pending;

@@ -6,7 +6,7 @@
 //! all its silences are checked, and so are those that were believed before.
 
 use super::cuts::{Size, Suspicion};
-use super::found::{Answer, Found, Wanted};
+use super::found::{Answer, LogRange, RangeLogs};
 use crate::chain::Filter;
 use crate::runtime::Runtime;
 use std::cell::RefCell;
@@ -54,9 +54,9 @@ pub struct Doubt {
 #[derive(Clone, Copy)]
 pub enum Part {
     /// Up to its first log: a few nodes keep the newest logs of an answer that they cut.
-    Start(Wanted),
+    Start(LogRange),
     /// From its last log on, so many times, since each call may reach another backend.
-    End(Wanted, Asks),
+    End(LogRange, Asks),
     /// The one block that has all of its logs, for which asking again would be cut alike.
     Block(u64),
     /// All of it: the endpoint may have pruned these blocks.
@@ -163,7 +163,7 @@ impl Audit {
     }
 
     /// Turns the answers of `found` into its doubts and silences.
-    pub(super) fn judge(&self, found: &mut Found) {
+    pub(super) fn judge(&self, found: &mut RangeLogs) {
         let lag = self.lag();
         let state = &mut *self.state.borrow_mut();
         for answer in std::mem::take(&mut found.answers) {
@@ -190,7 +190,7 @@ impl State {
         };
         let known = self.densities.iter().position(|(other, _)| *other == key);
         let before = known.map_or_else(Density::default, |at| self.densities.remove(at).1);
-        let Wanted { from, to, .. } = answer.wanted;
+        let LogRange { from, to, .. } = answer.wanted;
         let (density, silent) = match answer.ends {
             Some((first, last)) if answer.busy as f64 >= SAMPLE => {
                 (before.with(answer.busy, last - first + 1), to.saturating_sub(last))
@@ -204,13 +204,13 @@ impl State {
     }
 
     fn judge_block(&mut self, answer: &Answer) -> Option<Part> {
-        let Wanted { from, to, .. } = answer.wanted;
+        let LogRange { from, to, .. } = answer.wanted;
         let (block, _) = answer.ends.filter(|(first, last)| first == last && (from..=to).contains(first))?;
         self.checks_size(answer).then_some(Part::Block(block))
     }
 
     fn judge_end(&mut self, answer: &Answer, density: Density, lag: u64) -> (Option<Part>, Option<Silence>) {
-        let Wanted { from, to, after, .. } = answer.wanted;
+        let LogRange { from, to, after, .. } = answer.wanted;
         let (silent_from, cut_from) = match answer.ends {
             Some((_, last)) if last > to => return (None, None),
             Some((first, last)) => (from.max(last + 1), from.max(if first < last { last } else { last + 1 })),
@@ -231,7 +231,7 @@ impl State {
         }
         // Only a cut can have left out a part of the last block.
         let rest_from = if answer.size.may_be_cut() { cut_from } else { silent_from };
-        let part = asks.map(|asks| Part::End(Wanted { from: rest_from, to, before: 0, after }, asks));
+        let part = asks.map(|asks| Part::End(LogRange { from: rest_from, to, before: 0, after }, asks));
         // Long silences are few and adjoin, so they share calls. Each range may end in a short one.
         let reach = match is_long || answer.ends.is_none() {
             true => answer.link.learned.borrow().limits.width.next().0,
@@ -241,10 +241,10 @@ impl State {
     }
 
     fn judge_start(&mut self, answer: &Answer) -> Option<Part> {
-        let Wanted { from, to, before, .. } = answer.wanted;
+        let LogRange { from, to, before, .. } = answer.wanted;
         let (first, last) = answer.ends.filter(|(first, _)| *first >= from)?;
         let start_to = if first < last { first } else { first.checked_sub(1).filter(|block| *block >= from)? };
-        self.checks_size(answer).then_some(Part::Start(Wanted { from, to: start_to.min(to), before, after: 0 }))
+        self.checks_size(answer).then_some(Part::Start(LogRange { from, to: start_to.min(to), before, after: 0 }))
     }
 
     /// Whether the size of the answer calls for a check. If none can be afforded, the answer is remembered.
@@ -255,7 +255,7 @@ impl State {
             // Records are few, and a cap shows itself in no other way.
             Suspicion::Record | Suspicion::Caught => true,
         };
-        let (Wanted { from, to, .. }, size) = (answer.wanted, answer.size);
+        let (LogRange { from, to, .. }, size) = (answer.wanted, answer.size);
         if !is_checked && size.may_be_cut() {
             self.unchecked_end = self.unchecked_end.max(to + 1);
             let stands_for_it =

@@ -2,8 +2,8 @@
 
 use super::audit::{Asks, Audit, Doubt, Part};
 use super::cuts::Suspicion;
-use super::found::{Answer, Ask, Found, Wanted, longest_list};
-use super::get_logs::{Fetched, Step, Stop};
+use super::found::{Answer, Ask, LogRange, RangeLogs, longest_list};
+use super::get_logs::{LogsOutcome, Step, Stop};
 use super::refusal::{Cause, Refusal};
 use super::{Method, Pool};
 use crate::chain::lacking;
@@ -20,19 +20,19 @@ const MOST_VOID_CHECKS: usize = 4;
 
 impl Pool {
     /// Settles the doubts of what [`Pool::logs`] found for `wanted`.
-    pub async fn confirm(&self, found: Found, wanted: Wanted, audit: &Audit) -> Result<Fetched> {
+    pub async fn confirm(&self, found: RangeLogs, wanted: LogRange, audit: &Audit) -> Result<LogsOutcome> {
         match self.settle(found, wanted, audit).await {
-            Ok(found) => Ok(Fetched::Whole(Box::new(found))),
+            Ok(found) => Ok(LogsOutcome::Logs(Box::new(found))),
             // A check can go to another endpoint than its answer came from. The range must then fit that one's cap too.
-            Err(Stop::Narrow(too_wide @ Fetched::TooWide(_))) => Ok(too_wide),
-            Err(Stop::Narrow(Fetched::Again) | Stop::Conflict(_)) => Ok(Fetched::Again),
-            Err(Stop::Narrow(_)) if wanted.from < wanted.to => Ok(Fetched::TooFull(None)),
-            Err(Stop::Narrow(_)) => Ok(Fetched::Again),
+            Err(Stop::Narrow(too_wide @ LogsOutcome::TooWide(_))) => Ok(too_wide),
+            Err(Stop::Narrow(LogsOutcome::Unusable) | Stop::Conflict(_)) => Ok(LogsOutcome::Unusable),
+            Err(Stop::Narrow(_)) if wanted.from < wanted.to => Ok(LogsOutcome::TooManyLogs(None)),
+            Err(Stop::Narrow(_)) => Ok(LogsOutcome::Unusable),
             Err(Stop::Failed(error)) => Err(error),
         }
     }
 
-    async fn settle(&self, mut found: Found, wanted: Wanted, audit: &Audit) -> Step {
+    async fn settle(&self, mut found: RangeLogs, wanted: LogRange, audit: &Audit) -> Step {
         while found.is_in_doubt() && found.cut_at.is_none() {
             let doubts = std::mem::take(&mut found.doubts);
             let checks = try_all(doubts.iter().map(|doubt| self.check(doubt))).await?;
@@ -44,22 +44,22 @@ impl Pool {
         let Some(cut_at) = found.cut_at else { return Ok(found) };
         // Other filters have doubts and highest blocks of their own, so only a lone answer's start can be kept.
         if cut_at <= wanted.from || found.is_of_several {
-            return Err(Stop::Narrow(Fetched::TooFull(None)));
+            return Err(Stop::Narrow(LogsOutcome::TooManyLogs(None)));
         }
         found.blocks.retain(|block| block.number < cut_at);
-        found.tops.retain(|(number, _)| *number < cut_at);
-        found.tops.extend(found.blocks.last().map(|block| (block.number, block.hash)));
+        found.highest_blocks.retain(|(number, _)| *number < cut_at);
+        found.highest_blocks.extend(found.blocks.last().map(|block| (block.number, block.hash)));
         found.silences.clear();
         found.doubts.clear();
         Ok(found)
     }
 
-    async fn check(&self, Doubt { answer, part }: &Doubt) -> Step<Vec<Found>> {
+    async fn check(&self, Doubt { answer, part }: &Doubt) -> Step<Vec<RangeLogs>> {
         let (wanted, asks) = match *part {
             Part::Start(wanted) => (wanted, Asks::AtOnce(1)),
             Part::End(wanted, asks) => (wanted, asks),
             Part::Retention if answer.link.is_shown_to_keep(answer.wanted.from).await => return Ok(Vec::new()),
-            Part::Retention => return Err(Stop::Narrow(Fetched::Again)),
+            Part::Retention => return Err(Stop::Narrow(LogsOutcome::Unusable)),
             Part::Block(number) => return Ok(self.whole_block(answer, number).await?.into_iter().collect()),
         };
         let (at_once, least) = match asks {
@@ -70,7 +70,7 @@ impl Pool {
         let is_wanted = |block| (wanted.from..=wanted.to).contains(&block);
         let must_have_logs = answer.ends.is_some_and(|(first, last)| is_wanted(first) || is_wanted(last));
         let last_known = answer.ends.map(|(_, last)| last);
-        let mut checks: Vec<Found> = Vec::new();
+        let mut checks: Vec<RangeLogs> = Vec::new();
         while checks.len() < least + MOST_VOID_CHECKS {
             let count = if checks.is_empty() { at_once } else { 1 };
             checks.extend(try_all((0..count).map(|_| self.ask_again(answer, wanted))).await?);
@@ -79,22 +79,22 @@ impl Pool {
                 return Ok(checks);
             }
         }
-        Err(Stop::Narrow(Fetched::Again))
+        Err(Stop::Narrow(LogsOutcome::Unusable))
     }
 
-    async fn ask_again(&self, answer: &Answer, wanted: Wanted) -> Step {
+    async fn ask_again(&self, answer: &Answer, wanted: LogRange) -> Step {
         let check = self.all(vec![Ask::new(&answer.filter, wanted)]).await?;
         for answer in &check.answers {
             if !answer.link.is_shown_to_keep(wanted.from).await {
-                return Err(Stop::Narrow(Fetched::Again));
+                return Err(Stop::Narrow(LogsOutcome::Unusable));
             }
         }
         Ok(check)
     }
 
     /// `None` if there is no other way to the block's logs, and no more than a suspicion.
-    async fn whole_block(&self, answer: &Answer, number: u64) -> Step<Option<Found>> {
-        let ask = Ask::new(&answer.filter, Wanted::exactly(number, number));
+    async fn whole_block(&self, answer: &Answer, number: u64) -> Step<Option<RangeLogs>> {
+        let ask = Ask::new(&answer.filter, LogRange::exactly(number, number));
         let is_caught = answer.suspicion == Suspicion::Caught;
         let most_calls = if is_caught || answer.size.logs >= WORTH_EACH_RECEIPT { usize::MAX } else { 0 };
         if let Some(found) = self.read_receipts(ask, most_calls).await {
@@ -112,9 +112,9 @@ impl Pool {
 }
 
 /// Adds the best of the checks, if it has logs that `found` lacks, and notes what that shows.
-fn take_news(found: Found, Doubt { answer, part }: &Doubt, checks: Vec<Found>, audit: &Audit) -> Step {
-    let counts: Vec<u64> = checks.iter().map(Found::count).collect();
-    let Some(best) = checks.into_iter().max_by_key(Found::count) else { return Ok(found) };
+fn take_news(found: RangeLogs, Doubt { answer, part }: &Doubt, checks: Vec<RangeLogs>, audit: &Audit) -> Step {
+    let counts: Vec<u64> = checks.iter().map(RangeLogs::count).collect();
+    let Some(best) = checks.into_iter().max_by_key(RangeLogs::count) else { return Ok(found) };
     let Some(first_missed) = lacking(&found.blocks, &best.blocks).first().map(|block| block.number) else {
         // A check that is about as large as the answer may have been cut at the same log.
         let is_as_large = |check: &Rc<Answer>| check.size.may_be_cut() && check.size.reaches(answer.size.with_slack());
@@ -137,12 +137,12 @@ fn take_news(found: Found, Doubt { answer, part }: &Doubt, checks: Vec<Found>, a
     }
 
     match (part, &best.answers[..]) {
-        (Part::Start(_), _) => Err(Stop::Narrow(Fetched::TooFull(None))),
+        (Part::Start(_), _) => Err(Stop::Narrow(LogsOutcome::TooManyLogs(None))),
         // The rest is planned afresh: taking it here, one answer after another, would hold it all in memory.
         (Part::End(wanted, _), [next]) if next.size.may_be_cut() && next.size.reaches(answer.size.with_slack()) => {
             let cut_at = next.ends.map(|(_, last)| last).filter(|last| *last <= wanted.to && *last > wanted.from);
             match cut_at.filter(|_| answer.size.may_be_cut()) {
-                Some(_) => Ok(Found { cut_at, ..found.join(best).map_err(Stop::Conflict)? }),
+                Some(_) => Ok(RangeLogs { cut_at, ..found.join(best).map_err(Stop::Conflict)? }),
                 None => judged(found, best, audit),
             }
         }
@@ -151,7 +151,7 @@ fn take_news(found: Found, Doubt { answer, part }: &Doubt, checks: Vec<Found>, a
 }
 
 /// The new answers have silences of their own.
-fn judged(found: Found, more: Found, audit: &Audit) -> Step {
+fn judged(found: RangeLogs, more: RangeLogs, audit: &Audit) -> Step {
     let mut found = found.join(more).map_err(Stop::Conflict)?;
     audit.judge(&mut found);
     Ok(found)

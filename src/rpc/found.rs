@@ -11,14 +11,14 @@ use std::rc::Rc;
 /// The blocks from `from` to `to`, and how many more to ask for on each side. An answer vouches only for the blocks
 /// between its first log and its last, so a log in a margin proves that end of the range at no further call.
 #[derive(Clone, Copy)]
-pub struct Wanted {
+pub struct LogRange {
     pub from: u64,
     pub to: u64,
     pub before: u64,
     pub after: u64,
 }
 
-impl Wanted {
+impl LogRange {
     pub fn exactly(from: u64, to: u64) -> Self {
         Self { from, to, before: 0, after: 0 }
     }
@@ -30,13 +30,13 @@ pub struct Ask<'a> {
     /// As the node is told: with the margins.
     pub from: u64,
     pub to: u64,
-    pub wanted: Wanted,
+    pub wanted: LogRange,
     /// The filter is part of one that was refused for this block.
     pub is_part: bool,
 }
 
 impl<'a> Ask<'a> {
-    pub fn new(filter: &'a Filter, wanted: Wanted) -> Self {
+    pub fn new(filter: &'a Filter, wanted: LogRange) -> Self {
         Self { filter, from: wanted.from - wanted.before, to: wanted.to + wanted.after, wanted, is_part: false }
     }
 }
@@ -45,7 +45,7 @@ impl<'a> Ask<'a> {
 pub struct Answer {
     pub link: Rc<Link>,
     pub filter: Filter,
-    pub wanted: Wanted,
+    pub wanted: LogRange,
     /// The first and the last block with logs, those of the margins included.
     pub ends: Option<(u64, u64)>,
     /// How many blocks have logs.
@@ -66,12 +66,12 @@ impl Drop for Answer {
 }
 
 #[derive(Default)]
-pub struct Found {
+pub struct RangeLogs {
     pub blocks: Vec<Block>,
     /// The highest block of each answer.
-    pub tops: Vec<(u64, B256)>,
+    pub highest_blocks: Vec<(u64, B256)>,
     /// The number of logs in the largest answer.
-    pub most: u64,
+    pub largest_answer: u64,
     /// An answer was cut short, so the blocks from this one on must be asked for again.
     pub cut_at: Option<u64>,
     /// Those that no answer vouches for.
@@ -83,7 +83,7 @@ pub struct Found {
     pub(super) doubts: Vec<Doubt>,
 }
 
-impl Found {
+impl RangeLogs {
     /// Keeps only what was wanted, and notes what the answer shows about its endpoint.
     #[inline(never)]
     pub(super) fn answered(link: &Rc<Link>, ask: Ask, Logs { mut blocks, sent }: Logs) -> Self {
@@ -96,20 +96,20 @@ impl Found {
         let (suspicion, busy) = (learned.limits.cuts.see(size), blocks.len() as u64);
         let (link, filter, wanted) = (link.clone(), ask.filter.clone(), ask.wanted);
         let answer = Answer { link, filter, wanted, ends, busy, size, suspicion, is_checked: Cell::new(false) };
-        Self { most: size.logs, answers: vec![Rc::new(answer)], ..Self::of(blocks, wanted) }
+        Self { largest_answer: size.logs, answers: vec![Rc::new(answer)], ..Self::of(blocks, wanted) }
     }
 
     /// For logs that need nobody to vouch for them.
     pub(super) fn whole(mut blocks: Vec<Block>, ask: Ask) -> Self {
         keep_asked(&mut blocks, ask);
         let found = Self::of(blocks, ask.wanted);
-        Self { most: found.count(), ..found }
+        Self { largest_answer: found.count(), ..found }
     }
 
-    fn of(mut blocks: Vec<Block>, wanted: Wanted) -> Self {
+    fn of(mut blocks: Vec<Block>, wanted: LogRange) -> Self {
         blocks.retain(|block| (wanted.from..=wanted.to).contains(&block.number));
-        let tops = blocks.last().map(|block| (block.number, block.hash)).into_iter().collect();
-        Self { blocks, tops, ..Self::default() }
+        let highest_blocks = blocks.last().map(|block| (block.number, block.hash)).into_iter().collect();
+        Self { blocks, highest_blocks, ..Self::default() }
     }
 
     pub fn is_in_doubt(&self) -> bool {
@@ -122,11 +122,11 @@ impl Found {
 
     /// Fails with the number of a block that the two give different hashes.
     pub(super) fn join(mut self, mut other: Self) -> Result<Self, u64> {
-        other.tops.retain(|top| !self.tops.contains(top));
-        self.tops.append(&mut other.tops);
+        other.highest_blocks.retain(|top| !self.highest_blocks.contains(top));
+        self.highest_blocks.append(&mut other.highest_blocks);
         self.answers.append(&mut other.answers);
         let blocks = merge_blocks(self.blocks, other.blocks)?;
-        Ok(Self { blocks, most: self.most.max(other.most), ..self })
+        Ok(Self { blocks, largest_answer: self.largest_answer.max(other.largest_answer), ..self })
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::audit::Audit;
 use super::exchange::{aside, invalid};
-use super::found::{Ask, Found, Wanted, longest_list, split};
+use super::found::{Ask, LogRange, RangeLogs, longest_list, split};
 use super::health::Health;
-use super::limits::{Allowance, FEWEST_OVER_CAP, Limits};
+use super::limits::{FEWEST_OVER_CAP, Limits, RequestLimits};
 use super::link::Link;
 use super::parse::{Logs, Outcome};
 use super::refusal::{Cause, Refusal};
@@ -19,44 +19,44 @@ use std::rc::Rc;
 /// A node that says it lacks a block of a range this wide may mean that the range is too wide.
 const PLAUSIBLE_LAG: u64 = 128;
 
-pub enum Fetched {
-    Whole(Box<Found>),
+pub enum LogsOutcome {
+    Logs(Box<RangeLogs>),
     /// The endpoint takes no more than this many blocks, which is fewer than were asked for.
     TooWide(u64),
     /// The range has several blocks and too many logs. The node may have named a smaller width that will do.
-    TooFull(Option<u64>),
+    TooManyLogs(Option<u64>),
     /// Its answers cannot be used, but nothing was wrong with the range.
-    Again,
+    Unusable,
 }
 
 pub(super) enum Stop {
-    Narrow(Fetched),
+    Narrow(LogsOutcome),
     /// Two answers gave this block different hashes.
     Conflict(u64),
     Failed(Error),
 }
 
-pub(super) type Step<T = Found> = Result<T, Stop>;
+pub(super) type Step<T = RangeLogs> = Result<T, Stop>;
 
 impl Pool {
     /// What the endpoint that would be asked for logs from this block allows.
-    pub fn allowance(&self, from: u64) -> Allowance {
+    pub fn request_limits(&self, from: u64) -> RequestLimits {
         let (route, now) = (Route::new(self, Method::Logs, Some(from)), self.runtime.now());
         match route.ready().or_else(|| route.soonest()) {
-            Some(link) => link.learned.borrow().limits.allowance(now, link.log_capacity()),
-            None => Limits::default().allowance(now, 1),
+            Some(link) => link.learned.borrow().limits.request_limits(now, link.log_capacity()),
+            None => Limits::default().request_limits(now, 1),
         }
     }
 
     /// What the answers leave in doubt is still to be confirmed: see [`Pool::confirm`].
-    pub async fn logs(&self, filters: &[Filter], wanted: Wanted, audit: &Audit) -> Result<Fetched> {
+    pub async fn logs(&self, filters: &[Filter], wanted: LogRange, audit: &Audit) -> Result<LogsOutcome> {
         let mut conflicts = 0;
         loop {
             match self.all(filters.iter().map(|filter| Ask::new(filter, wanted)).collect()).await {
                 Ok(mut found) => {
                     found.is_of_several = found.answers.len() > 1;
                     audit.judge(&mut found);
-                    return Ok(Fetched::Whole(Box::new(found)));
+                    return Ok(LogsOutcome::Logs(Box::new(found)));
                 }
                 Err(Stop::Narrow(narrow)) => return Ok(narrow),
                 Err(Stop::Failed(error)) => return Err(error),
@@ -74,7 +74,7 @@ impl Pool {
     pub(super) fn all<'a>(&'a self, asks: Vec<Ask<'a>>) -> LocalBoxFuture<'a, Step> {
         Box::pin(async move {
             let parts = try_all(asks.into_iter().map(|ask| self.one(ask))).await?;
-            parts.into_iter().try_fold(Found::default(), Found::join).map_err(Stop::Conflict)
+            parts.into_iter().try_fold(RangeLogs::default(), RangeLogs::join).map_err(Stop::Conflict)
         })
     }
 
@@ -88,19 +88,22 @@ impl Pool {
                 Err(error) => {
                     let Some(link) = may_be_full else { return Err(Stop::Failed(error)) };
                     // Receipts must not stand in for a method that is out of order, one block at a time.
-                    let found = self.read_receipts(ask, usize::MAX).await.filter(|found| found.most >= FEWEST_OVER_CAP);
+                    let found = self
+                        .read_receipts(ask, usize::MAX)
+                        .await
+                        .filter(|found| found.largest_answer >= FEWEST_OVER_CAP);
                     let found = found.ok_or(Stop::Failed(error))?;
                     // The refusals were about this block, and must not keep the rest from being asked for.
                     link.learned.borrow_mut().methods[Method::Logs as usize] = Health::default();
                     return Ok(found);
                 }
             };
-            let allowed = link.learned.borrow().limits.allowance(self.runtime.now(), 0);
-            if width > allowed.blocks {
-                return Err(Stop::Narrow(Fetched::TooWide(allowed.blocks)));
+            let allowed = link.learned.borrow().limits.request_limits(self.runtime.now(), 0);
+            if width > allowed.max_blocks {
+                return Err(Stop::Narrow(LogsOutcome::TooWide(allowed.max_blocks)));
             }
-            if longest > allowed.addresses {
-                let parts = split(ask.filter, allowed.addresses);
+            if longest > allowed.max_addresses {
+                let parts = split(ask.filter, allowed.max_addresses);
                 return self.all(parts.iter().map(|filter| Ask { filter, ..ask }).collect()).await;
             }
             let mut refusal = match self.kept_logs(&link, ask).await {
@@ -124,7 +127,7 @@ impl Pool {
                     if width > 1 {
                         let hint =
                             refusal.suggested.filter(|(from, to)| *from == ask.from && (*from..ask.to).contains(to));
-                        return Err(Stop::Narrow(Fetched::TooFull(hint.map(|(from, to)| to - from + 1))));
+                        return Err(Stop::Narrow(LogsOutcome::TooManyLogs(hint.map(|(from, to)| to - from + 1))));
                     } else if longest > 1 {
                         return self.halves(ask).await;
                     } else if let Some(found) = self.read_receipts(ask, usize::MAX).await {
@@ -195,7 +198,7 @@ impl Pool {
 
     /// One half of the filter after the other, so that a refusal that splitting cannot cure costs few requests.
     pub(super) async fn halves(&self, ask: Ask<'_>) -> Step {
-        let mut found = Found::default();
+        let mut found = RangeLogs::default();
         for filter in &split(ask.filter, longest_list(ask.filter).div_ceil(2)) {
             found = found.join(self.all(vec![Ask { filter, is_part: true, ..ask }]).await?).map_err(Stop::Conflict)?;
         }
@@ -232,6 +235,6 @@ impl Link {
     fn narrow(&self, width: u64, refusal: &Refusal) -> Stop {
         let limit = &mut self.learned.borrow_mut().limits.width;
         limit.refuse(width, refusal);
-        Stop::Narrow(Fetched::TooWide(limit.next().0.min(width - 1)))
+        Stop::Narrow(LogsOutcome::TooWide(limit.next().0.min(width - 1)))
     }
 }

@@ -12,15 +12,15 @@ const GUESS_MS: f64 = 60_000.0;
 
 /// What the planner may ask for next.
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance {
-    pub blocks: u64,
-    /// `blocks` may well be refused, so one request should find out.
+pub struct RequestLimits {
+    pub max_blocks: u64,
+    /// `max_blocks` may well be refused, so one request should find out.
     pub is_trial: bool,
     /// The most that one answer should hold.
-    pub results: u64,
-    pub addresses: u64,
+    pub max_logs: u64,
+    pub max_addresses: u64,
     /// How many calls can be in flight.
-    pub calls: usize,
+    pub max_in_flight: usize,
 }
 
 #[derive(Default)]
@@ -39,10 +39,16 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn allowance(&self, now: f64, calls: usize) -> Allowance {
+    pub fn request_limits(&self, now: f64, calls: usize) -> RequestLimits {
         let (blocks, is_trial) = self.width.next();
         let results = self.max_results.or(self.guessed_results).unwrap_or(USUAL_MAX_RESULTS).min(2 * USUAL_MAX_RESULTS);
-        Allowance { blocks, is_trial, results, addresses: self.addresses(now), calls }
+        RequestLimits {
+            max_blocks: blocks,
+            is_trial,
+            max_logs: results,
+            max_addresses: self.addresses(now),
+            max_in_flight: calls,
+        }
     }
 
     pub fn addresses(&self, now: f64) -> u64 {

@@ -32,13 +32,13 @@ mod transport;
 pub use audit::{Audit, Silence};
 pub use decode::Receipt;
 pub use endpoint::{Endpoint, EndpointInfo};
-pub use found::{Found, Wanted};
-pub use get_logs::Fetched;
-pub use limits::{Allowance, FEWEST_OVER_CAP};
+pub use found::{LogRange, RangeLogs};
+pub use get_logs::LogsOutcome;
+pub use limits::{FEWEST_OVER_CAP, RequestLimits};
 pub use method::Method;
 pub use parse::parse_logs;
 pub use pool::Pool;
-pub use transactions::Inclusion;
+pub use transactions::TransactionPlace;
 pub use transport::{Chunks, MAX_RESPONSE_BYTES, Network, Response, Transport, TransportError};
 
 // TRANSITIONAL

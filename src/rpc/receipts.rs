@@ -1,6 +1,6 @@
 //! The way to the logs of a block that is too large for `eth_getLogs`.
 
-use super::found::{Ask, Found};
+use super::found::{Ask, RangeLogs};
 use super::link::Link;
 use super::parse::read_log_array;
 use super::reads::{WAVE, by_hash};
@@ -12,7 +12,7 @@ use serde_json::Value;
 impl Pool {
     /// The logs of one block, from its receipts. `None` if no endpoint gives them all.
     /// Where a block's receipts cannot be had at once, up to `most_calls` are asked for one by one.
-    pub(super) async fn read_receipts(&self, ask: Ask<'_>, most_calls: usize) -> Option<Found> {
+    pub(super) async fn read_receipts(&self, ask: Ask<'_>, most_calls: usize) -> Option<RangeLogs> {
         let number = ask.from;
         let get = async |method, params| {
             let mut result = None;
@@ -41,6 +41,6 @@ impl Pool {
             logs.append(receipt["logs"].as_array_mut()?);
         }
         let blocks = read_log_array(json(&logs).as_bytes()).ok()?.blocks;
-        Some(Found::whole(blocks, ask))
+        Some(RangeLogs::whole(blocks, ask))
     }
 }

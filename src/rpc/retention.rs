@@ -1,6 +1,6 @@
 //! Finds out whether an endpoint still has the logs of old blocks. Many answer `[]` for what they have pruned.
 
-use super::found::{Ask, Found, Wanted};
+use super::found::{Ask, LogRange, RangeLogs};
 use super::headers::heights_below;
 use super::link::{Link, concerns_endpoint};
 use super::reads::is_about_block;
@@ -63,7 +63,7 @@ enum Finding {
 impl Pool {
     /// The answer of `link`, unless it has pruned the start of the range. The first look at that runs on the side, and
     /// leaves the answer in doubt meanwhile, so that an endpoint which has everything loses no time to it.
-    pub(super) async fn kept_logs(&self, link: &Rc<Link>, ask: Ask<'_>) -> Result<Found, Refusal> {
+    pub(super) async fn kept_logs(&self, link: &Rc<Link>, ask: Ask<'_>) -> Result<RangeLogs, Refusal> {
         link.check_head(ask).await?;
         let (from, has_others) = (ask.wanted.from, self.links().len() > 1);
         if !link.keeps(from) {
@@ -79,7 +79,7 @@ impl Pool {
             let retention = &mut link.learned.borrow_mut().retention;
             retention.logs_from = retention.logs_from.min(first.number);
         }
-        Ok(Found::answered(link, ask, logs))
+        Ok(RangeLogs::answered(link, ask, logs))
     }
 }
 
@@ -188,7 +188,7 @@ impl Link {
     async fn has_any_log(self: &Rc<Self>, block: u64) -> Result<Option<bool>, Refusal> {
         let refusals = || self.learned.borrow().retention.refusals;
         while refusals() < MOST_REFUSALS {
-            let answer = self.logs(Ask::new(&Filter::default(), Wanted::exactly(block, block))).await;
+            let answer = self.logs(Ask::new(&Filter::default(), LogRange::exactly(block, block))).await;
             let retention = &mut self.learned.borrow_mut().retention;
             let Err(refusal) = answer else {
                 retention.refusals = 0;

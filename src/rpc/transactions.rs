@@ -10,7 +10,7 @@ use serde_json::Value;
 
 /// Where a log says that its transaction is.
 #[derive(Clone, Copy)]
-pub struct Inclusion {
+pub struct TransactionPlace {
     pub hash: B256,
     pub block: u64,
     pub index: u64,
@@ -18,7 +18,7 @@ pub struct Inclusion {
 
 impl Pool {
     /// Ends at the first that no endpoint has.
-    pub async fn transactions(&self, inclusions: &[Inclusion]) -> Result<Vec<Transaction>> {
+    pub async fn transactions(&self, inclusions: &[TransactionPlace]) -> Result<Vec<Transaction>> {
         let mut transactions = Vec::with_capacity(inclusions.len());
         for wave in inclusions.chunks(WAVE) {
             transactions.extend(try_all(wave.iter().map(|inclusion| self.included(*inclusion))).await?);
@@ -26,8 +26,8 @@ impl Pool {
         Ok(transactions)
     }
 
-    async fn included(&self, inclusion: Inclusion) -> Result<Transaction> {
-        let Inclusion { hash, block, .. } = inclusion;
+    async fn included(&self, inclusion: TransactionPlace) -> Result<Transaction> {
+        let TransactionPlace { hash, block, .. } = inclusion;
         let mut refused = None;
         if block >= self.unindexed_below.get() {
             match self.transaction(hash).await {
@@ -51,7 +51,10 @@ impl Pool {
     }
 
     /// Nodes may number a block's transactions otherwise than its logs do. Then the whole block is searched.
-    async fn by_position(&self, Inclusion { hash, block, index }: Inclusion) -> Result<Option<Transaction>> {
+    async fn by_position(
+        &self,
+        TransactionPlace { hash, block, index }: TransactionPlace,
+    ) -> Result<Option<Transaction>> {
         let search = async |method, params| {
             let mut transaction = None;
             let accept = &mut |_: &Link, found: &Value| {

@@ -49,5 +49,5 @@ pub trait Network {
 
     /// A plain GET of at most `most` bytes, which starts at once. `sha256` is the hash that they must have, in hex.
     /// A failure gives its cause and cure, in words that follow the file's name.
-    fn download(&self, url: &str, sha256: Option<&str>, most: usize) -> Pending<Result<Vec<u8>, String>>;
+    fn download(&self, url: &str, sha256: Option<&str>, largest_answer: usize) -> Pending<Result<Vec<u8>, String>>;
 }

@@ -9,7 +9,7 @@ use node::{Node, Profile, Server, log};
 use std::rc::Rc;
 use tabfold::chain::{Address, B256, Block, Filter};
 use tabfold::error::Result;
-use tabfold::fetch::{Piece, Planner, scan};
+use tabfold::fetch::{Planner, ScannedRange, scan};
 use tabfold::rpc::{Audit, Pool};
 use tabfold::runtime::{Runtime, Signal, Simulated};
 
@@ -72,7 +72,7 @@ impl Rig {
         (work(), self.runtime.now() - start)
     }
 
-    pub fn pieces(&self, from: u64, to: u64, split: Option<u64>) -> Vec<Result<Piece>> {
+    pub fn pieces(&self, from: u64, to: u64, split: Option<u64>) -> Vec<Result<ScannedRange>> {
         let filter = self.filter.clone();
         let selector = Rc::new(move |_, _| (vec![filter.clone()], 0));
         self.runtime.block_on(

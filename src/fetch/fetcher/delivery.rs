@@ -3,8 +3,8 @@
 use super::Fetcher;
 use crate::chain::{B256, Block, Header, Transaction, merge_blocks};
 use crate::error::{Code, Error, Result};
-use crate::fetch::{Piece, scan};
-use crate::rpc::{Inclusion, Silence};
+use crate::fetch::{ScannedRange, scan};
+use crate::rpc::{Silence, TransactionPlace};
 use crate::source::Child;
 use crate::stream::{Anchor, Asked, Batch, Lack, Origin, Verdict, segment};
 use crate::timeline::ChainHeights;
@@ -27,7 +27,7 @@ pub struct Parcel {
     revision: u64,
     known_children: usize,
     /// The highest block of each answer. If that is on the chain, the whole answer is.
-    tops: Vec<u64>,
+    highest_blocks: Vec<u64>,
     silences: Vec<Silence>,
 }
 
@@ -49,7 +49,7 @@ impl Parcel {
             blocks: Vec::new(),
             revision,
             known_children: Asked::ALL,
-            tops: Vec::new(),
+            highest_blocks: Vec::new(),
             silences: Vec::new(),
         }
     }
@@ -58,10 +58,10 @@ impl Parcel {
         segment::count_logs(&self.blocks) >= GATHERED_LOGS
     }
 
-    pub fn add(&mut self, piece: Piece) -> Result<()> {
+    pub fn add(&mut self, piece: ScannedRange) -> Result<()> {
         self.end = piece.to + 1;
         self.known_children = self.known_children.min(piece.tag);
-        self.tops.extend(piece.tops.iter().map(|(number, _)| number));
+        self.highest_blocks.extend(piece.highest_blocks.iter().map(|(number, _)| number));
         self.silences.extend(piece.silences);
         self.blocks = merge_blocks(std::mem::take(&mut self.blocks), piece.blocks).map_err(mixed)?;
         Ok(())
@@ -71,7 +71,7 @@ impl Parcel {
 impl Fetcher {
     /// False if the receiver wants something else. Under a witness it may take only the start of the parcel.
     pub(super) async fn deliver(&self, parcel: Parcel, proof: Proof<'_>, tip: ChainHeights) -> Result<bool> {
-        let Parcel { from, end, blocks, revision, known_children: known, mut tops, silences } = parcel;
+        let Parcel { from, end, blocks, revision, known_children: known, mut highest_blocks, silences } = parcel;
         let origin = Origin::Fetched {
             provisional_from: self.pace.provisional_from(tip),
             silences: self.doubtful(silences, tip),
@@ -83,7 +83,7 @@ impl Fetcher {
             // Parsing them has had its turn, and packing them gets its own.
             self.around.runtime.pause().await;
         }
-        self.prove(&mut batch, proof, &tops).await?;
+        self.prove(&mut batch, proof, &highest_blocks).await?;
         loop {
             match self.stream.offer(&mut batch).await? {
                 Verdict::Accepted => break,
@@ -92,15 +92,15 @@ impl Fetcher {
                 Verdict::Lacks(Lack::Hashes(mut numbers)) => {
                     if matches!(proof, Proof::OnRequest) {
                         // Late logs count only if every answer that brought some is of this chain.
-                        numbers.extend(std::mem::take(&mut tops));
+                        numbers.extend(std::mem::take(&mut highest_blocks));
                         numbers.sort_unstable();
                         numbers.dedup();
                     }
                     batch.hashes.extend(self.headers(&numbers).await?.iter().map(Anchor::from));
                 }
                 Verdict::Lacks(Lack::Children(children)) => {
-                    tops.extend(self.add_children(&mut batch, children, proof).await?);
-                    self.prove(&mut batch, proof, &tops).await?;
+                    highest_blocks.extend(self.add_children(&mut batch, children, proof).await?);
+                    self.prove(&mut batch, proof, &highest_blocks).await?;
                 }
                 Verdict::Lacks(Lack::Details { timestamps, transactions }) => {
                     self.add_details(&mut batch.blocks, &timestamps, &transactions).await?;
@@ -131,14 +131,16 @@ impl Fetcher {
         self.around.pool.known_headers(numbers).await
     }
 
-    async fn prove(&self, batch: &mut Batch, proof: Proof<'_>, tops: &[u64]) -> Result<()> {
+    async fn prove(&self, batch: &mut Batch, proof: Proof<'_>, highest_blocks: &[u64]) -> Result<()> {
         let Proof::Headers(head) = proof else { return Ok(()) };
         batch.hashes = Anchor::both_of(head).collect();
         let top = self.stream.top().map_or(self.stream.start(), |top| top.number);
-        let mut numbers: Vec<u64> = [top, batch.end.saturating_sub(1)].iter().chain(tops).copied().collect();
+        let mut numbers: Vec<u64> = [top, batch.end.saturating_sub(1)].iter().chain(highest_blocks).copied().collect();
         numbers.retain(|number| *number < head.number && batch.hashes.iter().all(|known| known.number != *number));
         // One answer about the head alone needs no more. Else the head must still stand, now that all have come.
-        if !numbers.is_empty() || batch.from < head.number || (!tops.is_empty() && !self.takes_one_answer(head.number))
+        if !numbers.is_empty()
+            || batch.from < head.number
+            || (!highest_blocks.is_empty() && !self.takes_one_answer(head.number))
         {
             numbers.sort_unstable();
             numbers.dedup();
@@ -184,7 +186,7 @@ impl Fetcher {
         if let Origin::Fetched { silences, .. } = &mut batch.origin {
             silences.extend(self.doubtful(more.silences, batch.tip));
         }
-        Ok(more.tops)
+        Ok(more.highest_blocks)
     }
 
     async fn add_details(&self, blocks: &mut [Block], timed: &[u64], hashes: &[B256]) -> Result<()> {
@@ -193,7 +195,11 @@ impl Fetcher {
         let mut real = Vec::new();
         for block in blocks.iter() {
             for log in block.logs.iter().filter(|log| unasked.remove(&log.transaction_hash)) {
-                real.push(Inclusion { hash: log.transaction_hash, block: block.number, index: log.transaction_index });
+                real.push(TransactionPlace {
+                    hash: log.transaction_hash,
+                    block: block.number,
+                    index: log.transaction_index,
+                });
             }
         }
         let (headers, transactions) = try_join(self.headers(timed), self.around.pool.transactions(&real)).await?;

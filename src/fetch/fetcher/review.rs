@@ -37,7 +37,7 @@ impl Fetcher {
             }
             has_begun = true;
             self.review_stall.widen_probe();
-            let calls = blocks.div_ceil(self.around.pool.allowance(tip.head).blocks);
+            let calls = blocks.div_ceil(self.around.pool.request_limits(tip.head).max_blocks);
             let fitting = (calls as f64 * SLICE_TIME / (runtime.now() - started).max(1.0)) as u64;
             self.review_calls.set(fitting.min(calls * 2).max(LEAST_CALLS));
         }
@@ -66,7 +66,7 @@ impl Fetcher {
     }
 
     fn next_slice(&self, tip: ChainHeights) -> Option<Due> {
-        let width = self.around.pool.allowance(tip.head).blocks;
+        let width = self.around.pool.request_limits(tip.head).max_blocks;
         let most = width.saturating_mul(self.review_calls.get()).min(self.review_stall.most_blocks());
         let mut due = self.stream.due(tip, most)?;
         // A node's logs can be any time behind its headers. So the last reading also takes in the silence before its

@@ -171,7 +171,7 @@ impl Fetcher {
         from: u64,
         end: u64,
         split: Option<u64>,
-    ) -> futures::stream::LocalBoxStream<'static, Result<crate::fetch::Piece>> {
+    ) -> futures::stream::LocalBoxStream<'static, Result<crate::fetch::ScannedRange>> {
         scan(
             self.around.pool.clone(),
             self.planner.clone(),

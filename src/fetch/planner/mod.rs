@@ -7,7 +7,7 @@ mod bisection;
 mod bursts;
 mod density;
 
-use crate::rpc::{Allowance, Found};
+use crate::rpc::{RangeLogs, RequestLimits};
 use crate::stream::segment::count_logs;
 use bisection::Bisection;
 use bursts::Bursts;
@@ -65,20 +65,20 @@ pub(super) struct Plan {
 
 impl Planner {
     /// Plans a range that starts at `from` and has at most `max_width` blocks.
-    pub(super) fn plan(&self, from: u64, max_width: u64, allowance: &Allowance) -> Plan {
+    pub(super) fn plan(&self, from: u64, max_width: u64, limits: &RequestLimits) -> Plan {
         let seen = self.0.borrow();
-        let ideal_width = seen.ideal_width(from, max_width, allowance.results);
-        let width = ideal_width.min(allowance.blocks).min(max_width);
+        let ideal_width = seen.ideal_width(from, max_width, limits.max_logs);
+        let width = ideal_width.min(limits.max_blocks).min(max_width);
         // After a burst this overestimates a quiet range. That is wanted: the scan then asks for nothing beyond the
         // range until its answer shows whether the burst has ended.
         let expected_logs = (seen.density.logs_a_block() * width as f64).min(MOST_EXPECTED_LOGS) as usize;
-        Plan { width, expected_logs, max_in_flight: seen.max_in_flight(ideal_width, allowance) }
+        Plan { width, expected_logs, max_in_flight: seen.max_in_flight(ideal_width, limits) }
     }
 
     #[inline(never)]
-    pub(super) fn note_answer(&self, from: u64, to: u64, found: &Found, allowance: &Allowance) {
+    pub(super) fn note_answer(&self, from: u64, to: u64, found: &RangeLogs, limits: &RequestLimits) {
         let seen = &mut *self.0.borrow_mut();
-        let logs = found.most.max(count_logs(&found.blocks) as u64 / MOST_FULL_ANSWERS);
+        let logs = found.largest_answer.max(count_logs(&found.blocks) as u64 / MOST_FULL_ANSWERS);
         let precedes_more_logs = seen.bisection.continues_after(from, to);
         let is_busy = precedes_more_logs || logs as f64 >= ENOUGH_LOGS;
         let sample = Sample {
@@ -86,12 +86,12 @@ impl Planner {
             to,
             blocks: &found.blocks,
             logs: logs as f64,
-            is_full: found.most > allowance.results * 2 / 3,
+            is_full: found.largest_answer > limits.max_logs * 2 / 3,
             precedes_more_logs,
             start_of_burst: seen.bursts.find_start(from, to, &found.blocks, is_busy),
         };
         seen.density = seen.density.after(&sample);
-        seen.bisection.note_answer(from, to, found.most, allowance.results);
+        seen.bisection.note_answer(from, to, found.largest_answer, limits.max_logs);
         seen.full_answers = if sample.is_full { seen.full_answers + 1 } else { 0 };
         seen.refusals = 0;
         if sample.logs < ENOUGH_LOGS {
@@ -156,14 +156,14 @@ impl Observations {
         (self.density.blocks() * growth).max(self.last_quiet_blocks * quiet_ranges)
     }
 
-    fn max_in_flight(&self, ideal_width: u64, allowance: &Allowance) -> usize {
-        let tries_a_wider_cap = allowance.is_trial && ideal_width >= allowance.blocks;
+    fn max_in_flight(&self, ideal_width: u64, limits: &RequestLimits) -> usize {
+        let tries_a_wider_cap = limits.is_trial && ideal_width >= limits.max_blocks;
         if self.density.is_unknown() || tries_a_wider_cap {
             return 1;
         }
         // Where the cap on blocks decides the width, a wrong estimate of the density wastes nothing.
-        if ideal_width > allowance.blocks {
-            return allowance.calls;
+        if ideal_width > limits.max_blocks {
+            return limits.max_in_flight;
         }
         // Ranges that are in flight when a burst ends come back nearly empty, so each further one must be earned.
         let full_answers_for_each = if self.bursts.has_recurred() { 8 } else { 3 };

@@ -318,7 +318,7 @@ fn a_transaction_is_followed_from_pending_to_mined() {
     assert_eq!(look(), (Some((TOKEN, 4)), None, 0));
     rig.node.mine_empty(1);
     assert_eq!(look(), (Some((TOKEN, 4)), Some((101, false)), 5));
-    let included = |hash| [tabfold::rpc::Inclusion { hash, block: rig.node.head(), index: 0 }];
+    let included = |hash| [tabfold::rpc::TransactionPlace { hash, block: rig.node.head(), index: 0 }];
     let (known, unknown) = (included(hash), included(!hash));
     assert_eq!(rig.run(async move |pool| pool.transactions(&known).await), Ok(vec![transaction]));
     assert_eq!(rig.run(async move |pool| pool.transactions(&unknown).await).unwrap_err().code, Code::NodeBehind);
