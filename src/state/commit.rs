@@ -1,15 +1,20 @@
 //! What one step of the fold changed.
 
-use super::row::Row;
+use super::encoding::Row;
 
-/// Its changes are grouped by entity, in order, and name no key twice.
+/// The memory of a commit, and of each change in it, apart from the rows.
+const COMMIT_OVERHEAD_BYTES: usize = 64;
+const CHANGE_OVERHEAD_BYTES: usize = 24;
+
+/// The changes of one block, or the net changes of many blocks that end at `block`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Commit {
     pub block: u64,
+    /// Sorted by entity. No key appears twice.
     pub changes: Vec<Change>,
 }
 
-/// `before` and `after` differ.
+/// What one key held before and after a commit. The two differ, and `None` means that there was no row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub entity: usize,
@@ -18,6 +23,7 @@ pub struct Change {
 }
 
 impl Commit {
+    /// The ids of the entities that it changed, ascending.
     pub fn entities(&self) -> Vec<usize> {
         let mut entities = Vec::new();
         let mut seen = 0;
@@ -33,14 +39,16 @@ impl Commit {
         &rest[..rest.partition_point(|change| change.entity == entity)]
     }
 
-    /// The memory that it adds to a state by being in the journal.
-    pub(super) fn weight(&self) -> usize {
-        64 + self.changes.iter().map(|change| 24 + change.before.as_ref().map_or(0, Row::weight)).sum::<usize>()
+    /// The memory that keeping it in the journal costs. A row in `after` is not counted, since it is also in a table,
+    /// or in the `before` of a later commit.
+    pub(super) fn memory(&self) -> usize {
+        let memory = |change: &Change| CHANGE_OVERHEAD_BYTES + change.before.as_ref().map_or(0, Row::memory);
+        COMMIT_OVERHEAD_BYTES + self.changes.iter().map(memory).sum::<usize>()
     }
 }
 
 impl Change {
-    /// The row that goes and the row that comes, when the change is made or else reverted.
+    /// The row that is removed and the row that is added: `before` and `after`, or the reverse if it is `reverted`.
     pub fn sides(&self, reverted: bool) -> (Option<&Row>, Option<&Row>) {
         let (before, after) = (self.before.as_ref(), self.after.as_ref());
         if reverted { (after, before) } else { (before, after) }

@@ -1,19 +1,22 @@
-//! Past one of these, a call is refused with `LIMIT_EXCEEDED`.
+//! The limits on a state and on its reads, as docs/limits.md lists them. Passing one is a `LIMIT_EXCEEDED` error.
 
 /// The memory that one state's rows, indexes and journal may take.
 pub const STATE_BYTES: usize = 1 << 30;
 /// The work of one read, `readAll` or `watch`, in the units of a pace: about the number of values that it tests.
 pub const READ_WORK: u64 = 300_000_000;
-/// The JSON of one answer.
+/// The size of the JSON of one answer.
 pub const ANSWER_BYTES: usize = 256 << 20;
-/// One encoded row.
+/// The size of one encoded row.
 pub const ROW_BYTES: usize = 1 << 20;
 /// The rows of one answer.
 pub const PAGE_ROWS: usize = 100_000;
-/// `and` and `or` inside each other.
+/// How deep `and` and `or` may nest.
 pub const WHERE_DEPTH: usize = 16;
 /// The values and branches of one `where`.
 pub const WHERE_TERMS: usize = 10_000;
+/// The entities of one processor.
 pub const ENTITIES: usize = 1_000;
+/// The fields of one entity.
 pub const FIELDS: usize = 256;
+/// The indexes of one entity.
 pub const INDEXES: usize = 32;

@@ -1,29 +1,34 @@
 //! The entities that a processor declares.
 
-use super::field::{self, Field, FieldType, Scalar};
-use super::order::{Column, Order};
-use super::reader::{Reader, malformed};
-use super::row::{Key, Layout, Row};
-use super::{cell, input, limits};
+use super::encoding::sent::{SentReader, malformed};
+use super::encoding::{Column, Field, FieldType, Key, Layout, Order, Row, Scalar, cell, field, input};
+use super::limits;
 use crate::chain::Address;
 use crate::error::{Code, Error, Result};
 use crate::value::{Names, Sink, describe, is_undefined};
 use serde_json::{Map, Value};
 use std::rc::Rc;
 
+/// Enough for most keys, so that reading one allocates once.
+const USUAL_KEY_BYTES: usize = 64;
+
+/// A processor's `entities`. The rest of the core names an entity by its *id*, which is its index here.
 #[derive(Debug, Default)]
 pub struct Schema {
     entities: Vec<Entity>,
 }
 
+/// One kind of row: its fields, its key and its indexes. It never changes once it is parsed.
 #[derive(Debug)]
 pub struct Entity {
     pub name: String,
+    /// In the order of the declaration. The rest of the core names a field by its index here.
     pub fields: Vec<Field>,
+    /// The fields that make up the key.
     pub key: Vec<usize>,
-    pub(super) layout: Rc<Layout>,
-    /// The order of the key, then that of each index.
-    pub(super) orders: Vec<Order>,
+    layout: Rc<Layout>,
+    orders: Vec<Order>,
+    /// The names of the fields, as a sink takes them.
     names: Names,
 }
 
@@ -31,18 +36,20 @@ impl Schema {
     pub fn parse(entities: Option<&Value>) -> Result<Self> {
         let mut schema = Self::default();
         let Some(entities) = entities.filter(|value| !is_undefined(value)) else { return Ok(schema) };
-        for (name, entity) in named(entities, limits::ENTITIES).map_err(|error| error.at("entities"))? {
+        for (name, entity) in named_members(entities, limits::ENTITIES).map_err(|error| error.at("entities"))? {
             let entity = Entity::parse(name, entity).map_err(|error| error.at(&format!("entities.{name}")))?;
-            schema.entities.insert(schema.entities.partition_point(|earlier| earlier.name < *name), entity);
+            let id = schema.entities.partition_point(|earlier| earlier.name < *name);
+            schema.entities.insert(id, entity);
         }
         Ok(schema)
     }
 
-    /// In order of name.
+    /// In order of name, so that ids do not depend on the order of the declaration.
     pub fn entities(&self) -> &[Entity] {
         &self.entities
     }
 
+    /// The id of the entity with this name.
     pub fn find(&self, name: &str) -> Result<usize> {
         self.entities.iter().position(|entity| entity.name == name).ok_or_else(|| {
             let names: Vec<&str> = self.entities.iter().map(|entity| entity.name.as_str()).collect();
@@ -54,7 +61,7 @@ impl Schema {
 
 impl Entity {
     fn parse(name: &str, value: &Value) -> Result<Self> {
-        let options = named(value, usize::MAX)?;
+        let options = named_members(value, usize::MAX)?;
         if let Some(unknown) = options.keys().find(|option| !["key", "fields", "indexes"].contains(&option.as_str())) {
             return Err(invalid(format!("\"{unknown}\" is not an option. An entity has key, fields and indexes.")));
         }
@@ -62,9 +69,11 @@ impl Entity {
         let needed = |option| given(option).ok_or_else(|| invalid(format!("\"{option}\" is missing. Add it.")));
 
         let mut fields = Vec::new();
-        for (name, ty) in named(needed("fields")?, limits::FIELDS).map_err(|error| error.at("fields"))? {
-            let ty = FieldType::parse(&ty.as_str().map_or_else(|| describe(ty), String::from));
-            fields.push(Field { name: name.clone(), ty: ty.map_err(|error| error.at(&format!("fields.{name}")))? });
+        for (name, ty) in named_members(needed("fields")?, limits::FIELDS).map_err(|error| error.at("fields"))? {
+            // What is not a string is described, so that the error shows it.
+            let text = ty.as_str().map_or_else(|| describe(ty), String::from);
+            let ty = FieldType::parse(&text).map_err(|error| error.at(&format!("fields.{name}")))?;
+            fields.push(Field { name: name.clone(), ty });
         }
         let key = field_list(&fields, needed("key")?).map_err(|error| error.at("key"))?;
         if let Some(Field { name, .. }) = key.iter().map(|field| &fields[*field]).find(|field| field.ty.optional) {
@@ -78,10 +87,12 @@ impl Entity {
             Some(Value::Array(indexes)) => indexes,
             Some(other) => return Err(invalid(format!("indexes: expected lists of fields, not {}.", describe(other)))),
         };
-        at_most(indexes.len(), limits::INDEXES).map_err(|error| error.at("indexes"))?;
+        check_count(indexes.len(), limits::INDEXES).map_err(|error| error.at("indexes"))?;
         for index in indexes {
             let index = field_list(&fields, index).map_err(|error| error.at("indexes"))?;
-            let order = Order::new(&layout, &key, &index.into_iter().map(Column::ascending).collect::<Vec<_>>());
+            let columns: Vec<Column> = index.into_iter().map(Column::ascending).collect();
+            let order = Order::new(&layout, &key, &columns);
+            // An index that ranks as the key does, or as an earlier index does, would add nothing.
             if !orders.contains(&order) {
                 orders.push(order);
             }
@@ -90,7 +101,33 @@ impl Entity {
         Ok(Self { name: name.into(), fields, key, layout, orders, names })
     }
 
-    /// Whether readers get the same rows from both.
+    #[inline]
+    pub(super) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The order of the key, and then that of each index. A table has a tree for each.
+    #[inline]
+    pub(super) fn orders(&self) -> &[Order] {
+        &self.orders
+    }
+
+    #[inline]
+    pub(super) fn key_order(&self) -> &Order {
+        &self.orders[0]
+    }
+
+    #[inline]
+    pub(super) fn index_orders(&self) -> &[Order] {
+        &self.orders[1..]
+    }
+
+    /// The order that ranks by these columns, and then by the key.
+    pub(super) fn order_by(&self, columns: &[Column]) -> Order {
+        Order::new(&self.layout, &self.key, columns)
+    }
+
+    /// Whether readers get the same rows from both. Indexes and the order of fields make no difference to them.
     pub fn same_as(&self, other: &Self) -> bool {
         self.key_fields().eq(other.key_fields())
             && self.fields.len() == other.fields.len()
@@ -101,20 +138,21 @@ impl Entity {
         self.key.iter().map(|field| &self.fields[*field])
     }
 
+    /// Decodes a row into a sink, as a record of its fields.
     pub fn emit(&self, row: &Row, sink: &mut dyn Sink) {
         sink.record(&self.names);
         self.fields.iter().zip(self.layout.cells(row)).for_each(|(field, cell)| cell::emit(field.ty, cell, sink));
         sink.end();
     }
 
-    /// The row's key, as `get` takes it.
+    /// Decodes the row's key into a sink, as `get` takes it: a value, or a list where the key has several fields.
     pub fn emit_key(&self, row: &Row, sink: &mut dyn Sink) {
-        let several = self.key.len() > 1;
-        if several {
+        let is_compound = self.key.len() > 1;
+        if is_compound {
             sink.list(self.key.len());
         }
         self.key.iter().for_each(|field| cell::emit(self.fields[*field].ty, self.layout.cell(row, *field), sink));
-        if several {
+        if is_compound {
             sink.end();
         }
     }
@@ -131,33 +169,37 @@ impl Entity {
 
     /// Reads a key as a user writes it: a value, or an array where the key has several fields.
     pub fn key_of(&self, value: &Value) -> Result<Key> {
-        let single = self.key.len() == 1;
+        let is_single = self.key.len() == 1;
+        // Where the key is one field that holds a list, an array is that field's value and not a list of parts.
+        let is_one_list = is_single && self.layout.ty(self.key[0]).list;
         let parts = match value {
-            Value::Array(parts) if parts.len() == self.key.len() && !(single && self.layout.ty(self.key[0]).list) => {
-                parts
-            }
-            _ if single => std::slice::from_ref(value),
+            Value::Array(parts) if parts.len() == self.key.len() && !is_one_list => parts,
+            _ if is_single => std::slice::from_ref(value),
             _ => {
                 let names: Vec<&str> = self.key_fields().map(|field| field.name.as_str()).collect();
                 let error = input::expected(&format!("[{}]", names.join(", ")), value);
                 return Err(error.at(&format!("The key of {}", self.name)));
             }
         };
-        let mut key = Vec::with_capacity(64);
+        let mut key = Vec::with_capacity(USUAL_KEY_BYTES);
         for (field, part) in self.key_fields().zip(parts) {
             input::put_value(&mut key, field.ty, part)
                 .map_err(|error| error.at(&format!("The key {}.{}", self.name, field.name)))?;
         }
-        Ok(Key(key))
+        Ok(Key::new(key))
     }
 
     /// Reads a key as the handler runtime sends it.
     pub fn key_of_sent(&self, sent: &[u8], addresses: &[Address]) -> Result<Key> {
-        let (mut key, mut reader) = (Vec::with_capacity(64), Reader::new(sent, addresses));
-        self.read_key(&mut reader, &mut key).filter(|()| reader.is_done()).map(|()| Key(key)).ok_or_else(malformed)
+        let (mut key, mut reader) = (Vec::with_capacity(USUAL_KEY_BYTES), SentReader::new(sent, addresses));
+        match self.read_key(&mut reader, &mut key) {
+            Some(()) if reader.is_done() => Ok(Key::new(key)),
+            _ => Err(malformed()),
+        }
     }
 
-    pub(super) fn read_key(&self, reader: &mut Reader, out: &mut Vec<u8>) -> Option<()> {
+    /// Appends the cells of the key that `reader` holds next.
+    pub(super) fn read_key(&self, reader: &mut SentReader, out: &mut Vec<u8>) -> Option<()> {
         self.key_fields().try_for_each(|field| reader.cell(field.ty, out))
     }
 }
@@ -166,24 +208,26 @@ fn invalid(message: String) -> Error {
     Code::InvalidProcessor.error(message)
 }
 
-fn at_most(count: usize, limit: usize) -> Result<()> {
+fn check_count(count: usize, limit: usize) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
     Err(Code::LimitExceeded.error(format!("there are {count}. Declare at most {limit}.")))
 }
 
-/// An object whose keys are the user's own names. A leading `$` would read as a tag.
-fn named(value: &Value, limit: usize) -> Result<&Map<String, Value>> {
+/// The members of an object whose keys are names that the user chose. None may start with `$`, which in the JSON of
+/// port messages marks a value such as `$bigint`.
+fn named_members(value: &Value, limit: usize) -> Result<&Map<String, Value>> {
     let members = value.as_object().filter(|_| !is_undefined(value));
     let members = members.ok_or_else(|| invalid(format!("expected an object, but got {}.", describe(value))))?;
     if let Some(name) = members.keys().find(|name| name.starts_with('$')) {
         return Err(invalid(format!("\"{name}\" starts with $, which is reserved. Rename it.")));
     }
-    at_most(members.len(), limit).map(|_| members)
+    check_count(members.len(), limit)?;
+    Ok(members)
 }
 
-/// One field name, or a list of them, to rank rows by.
+/// Reads the fields of a key or of an index, given as one name or a list of names.
 fn field_list(fields: &[Field], value: &Value) -> Result<Vec<usize>> {
     let mut list = Vec::new();
     for name in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {

@@ -1,58 +1,30 @@
-//! Writes that lie over a state without being part of it.
+//! What handlers have written, before it is applied to a state.
 
-use super::reader::{Reader, malformed};
-use super::row::Row;
+use super::encoding::Row;
+use super::encoding::sent::{SentReader, malformed};
+use super::layer::Layer;
 use super::schema::{Entity, Schema};
-use super::table::Table;
-use super::tree::Tree;
 use crate::chain::Address;
 use crate::error::Result;
 use std::rc::Rc;
 
-/// What handlers wrote: the last write for each key.
+/// The last write to each key, of any entity.
 #[derive(Default)]
 pub struct Writes {
-    /// By entity, in order. None is empty.
-    pub(super) layers: Vec<(usize, Layer)>,
-    /// Its address stands for this content: it is replaced with each change.
-    pub(super) version: Rc<()>,
+    /// The id of each entity that was written, with its layer. Sorted by id.
+    layers: Vec<(usize, Layer)>,
+    version: WritesVersion,
 }
 
-/// The writes to one entity. No key is in both parts.
-#[derive(Default)]
-pub struct Layer {
-    pub puts: Table,
-    /// Rows that end after their key.
-    deletes: Tree,
-    /// The memory of the rows in both.
-    bytes: usize,
-}
+/// Stands for the content of one [`Writes`] at one time, so that a cache can tell whether it is still the same.
+///
+/// It is the address of an allocation. No other version can get that address while a clone of this one is held.
+#[derive(Clone, Default)]
+pub struct WritesVersion(Rc<()>);
 
-impl Layer {
-    /// None if the key is not written; else its row, if it has one.
-    pub fn get(&self, entity: &Entity, key: &[u8]) -> Option<Option<&Row>> {
-        self.puts.get(entity, key).map(Some).or_else(|| self.deletes.get(&entity.orders[0], key).map(|_| None))
-    }
-
-    pub fn set(&mut self, entity: &Entity, key: &[u8], row: Option<Row>, scratch: &mut Vec<u8>) {
-        let weight = |row: Option<&Row>| row.map_or(0, Row::weight);
-        if row.is_none() || self.deletes.len() > 0 {
-            let deleted = row.is_none().then(|| Row::new(key));
-            self.bytes += weight(deleted.as_ref());
-            self.bytes -= weight(self.deletes.set(&entity.orders[0], key, deleted).as_ref());
-        }
-        self.bytes += weight(row.as_ref());
-        self.bytes -= weight(self.puts.set(entity, key, row, scratch).as_ref());
-    }
-
-    pub fn len(&self) -> usize {
-        self.puts.by_key().len() + self.deletes.len()
-    }
-
-    /// Each key, with its row unless it is deleted.
-    pub fn writes<'a>(&'a self, entity: &'a Entity) -> impl Iterator<Item = (&'a [u8], Option<&'a Row>)> {
-        let puts = self.puts.by_key().rows().map(|row| (entity.key_bytes(row), Some(row)));
-        puts.chain(self.deletes.rows().map(|key| (key.bytes(), None)))
+impl PartialEq for WritesVersion {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
     }
 }
 
@@ -63,14 +35,22 @@ impl Writes {
 
     /// The memory that its rows take.
     pub fn bytes(&self) -> usize {
-        self.layers.iter().map(|(_, layer)| layer.bytes).sum()
+        self.layers.iter().map(|(_, layer)| layer.memory()).sum()
+    }
+
+    pub(super) fn version(&self) -> &WritesVersion {
+        &self.version
+    }
+
+    pub(super) fn layers(&self) -> &[(usize, Layer)] {
+        &self.layers
     }
 
     pub(super) fn layer(&self, entity: usize) -> Option<&Layer> {
         self.layers.iter().find(|(id, _)| *id == entity).map(|(_, layer)| layer)
     }
 
-    pub(super) fn layer_mut(&mut self, entity: usize) -> &mut Layer {
+    fn layer_mut(&mut self, entity: usize) -> &mut Layer {
         let at = self.layers.partition_point(|(id, _)| *id < entity);
         if self.layers.get(at).is_none_or(|(id, _)| *id != entity) {
             self.layers.insert(at, (entity, Layer::default()));
@@ -78,50 +58,56 @@ impl Writes {
         &mut self.layers[at].1
     }
 
-    /// Adds writes as the handler runtime sends them. A put is the entity's index in four bytes, then a value for each
-    /// field. A delete is `-1 - index`, then a value for each key field. `reader.rs` describes values. The runtime has
-    /// already checked their ranges, where it can name the event.
-    pub fn read(&mut self, schema: &Schema, writes: &[u8], addresses: &[Address]) -> Result<()> {
-        let mut reader = Reader::new(writes, addresses);
-        let (mut bytes, mut scratch, mut ends) = (Vec::new(), Vec::new(), Vec::new());
-        self.version = Rc::default();
+    /// Adds writes as the handler runtime sends them.
+    ///
+    /// A put is the entity's id in four bytes, and then a value for each field. A delete is `-1 - id`, and then a value
+    /// for each key field. `encoding/sent.rs` describes values. Their ranges are not checked here: the runtime has done
+    /// that, since it can name the event whose handler wrote them.
+    pub fn read(&mut self, schema: &Schema, sent: &[u8], addresses: &[Address]) -> Result<()> {
+        let mut reader = SentReader::new(sent, addresses);
+        let (mut cells, mut scratch, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
+        self.version = WritesVersion::default();
         while !reader.is_done() {
             let tag = reader.tag().ok_or_else(malformed)?;
-            let id = usize::try_from(tag.max(-1 - tag)).map_err(|_| malformed())?;
+            let is_put = tag >= 0;
+            let id = (if is_put { tag } else { -1 - tag }) as usize;
             let entity = schema.entities().get(id).ok_or_else(malformed)?;
-            bytes.clear();
-            let read = match tag {
-                ..0 => entity.read_key(&mut reader, &mut bytes),
-                _ => read_row(entity, &mut reader, &mut bytes, &mut scratch, &mut ends),
+            cells.clear();
+            let read = if is_put {
+                read_row(entity, &mut reader, &mut cells, &mut scratch, &mut offsets)
+            } else {
+                entity.read_key(&mut reader, &mut cells)
             };
             read.ok_or_else(malformed)?;
-            let row = (tag >= 0).then(|| Row::new(&bytes));
-            self.layer_mut(id).set(entity, entity.layout.key(&bytes), row, &mut scratch);
+            let row = is_put.then(|| Row::new(&cells));
+            self.layer_mut(id).set(entity, entity.layout().key(&cells), row, &mut scratch);
         }
         Ok(())
     }
 }
 
+/// Appends the cells of a row to `row`. `declared` and `offsets` are buffers that the caller keeps between rows.
 fn read_row(
     entity: &Entity,
-    reader: &mut Reader,
+    reader: &mut SentReader,
     row: &mut Vec<u8>,
     declared: &mut Vec<u8>,
-    ends: &mut Vec<usize>,
+    offsets: &mut Vec<usize>,
 ) -> Option<()> {
-    if entity.layout.is_as_declared() {
+    if entity.layout().is_as_declared() {
         return entity.fields.iter().try_for_each(|field| reader.cell(field.ty, row));
     }
+    // Values are sent in the order of the declaration, but a row has its key first.
     declared.clear();
-    ends.clear();
-    ends.push(0);
+    offsets.clear();
+    offsets.push(0);
     for field in &entity.fields {
         reader.cell(field.ty, declared)?;
-        ends.push(declared.len());
+        offsets.push(declared.len());
     }
     let others = (0..entity.fields.len()).filter(|field| !entity.key.contains(field));
     for field in entity.key.iter().copied().chain(others) {
-        row.extend_from_slice(&declared[ends[field]..ends[field + 1]]);
+        row.extend_from_slice(&declared[offsets[field]..offsets[field + 1]]);
     }
     Some(())
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use std::cell::RefCell;
 use tabfold::fold::PROGRESS;
 use tabfold::runtime::Pace;
-use tabfold::state::{Manifest, State};
+use tabfold::state::{CheckpointManifest, Restorer, State};
 use tabfold::store::{MemoryStore, Store, Write};
 
 const PREFIX: &str = "g/1/";
@@ -15,7 +15,7 @@ const PREFIX: &str = "g/1/";
 #[derive(Default)]
 struct Disk {
     store: MemoryStore,
-    manifest: Manifest,
+    manifest: CheckpointManifest,
 }
 
 impl Disk {
@@ -34,10 +34,15 @@ impl Disk {
     fn restore(&self, state: &State) -> State {
         let records = self.records();
         assert_eq!(self.manifest.bytes(), records.iter().map(|(_, value)| value.len() as u64).sum::<u64>());
-        let restored = State::restore(state.schema().clone(), PREFIX, &self.manifest, records).unwrap();
+        let restored = restore(state, &self.manifest, records).unwrap();
         assert_same(&restored, state);
         restored
     }
+}
+
+/// Restores `records` with the schema of `like`.
+fn restore(like: &State, manifest: &CheckpointManifest, records: Vec<(String, Vec<u8>)>) -> Option<State> {
+    Restorer::new(like.schema().clone(), PREFIX, manifest).restore_all(records).ok()
 }
 
 fn assert_same(restored: &State, state: &State) {
@@ -133,8 +138,8 @@ fn a_crash_or_a_failure_between_the_parts_of_a_checkpoint_leaves_the_last_one() 
             let last = disk.restore(&state);
             rewrite(&mut state, block);
             let parts = RefCell::new(Vec::new());
-            let stage = Box::new(|part| Box::pin(async { parts.borrow_mut().push(part) }) as _);
-            let mut checkpoint = state.begin_checkpoint(PREFIX, Some(stage)).unwrap();
+            let commit_part = Box::new(|part| Box::pin(async { parts.borrow_mut().push(part) }) as _);
+            let mut checkpoint = state.begin_checkpoint(PREFIX, Some(commit_part)).unwrap();
             assert!(state.begin_checkpoint(PREFIX, None).is_none());
             // This belongs to the next checkpoint.
             state.revert(block).unwrap();
@@ -152,7 +157,7 @@ fn a_crash_or_a_failure_between_the_parts_of_a_checkpoint_leaves_the_last_one() 
             let mut restored = None;
             for part in parts.take() {
                 block_on(disk.store.commit(&part)).unwrap();
-                restored = State::restore(last.schema().clone(), PREFIX, &disk.manifest, disk.records());
+                restored = restore(&last, &disk.manifest, disk.records());
                 assert_same(restored.as_ref().unwrap(), &last);
             }
             let restored = restored.expect("the checkpoint is large enough to have parts");
@@ -175,7 +180,7 @@ fn any_damaged_missing_stale_or_misplaced_record_is_noticed() {
         earlier = disk.records();
         disk.save(&mut state);
     }
-    let restores = |records| State::restore(state.schema().clone(), PREFIX, &disk.manifest, records).is_some();
+    let restores = |records| restore(&state, &disk.manifest, records).is_some();
     let records = disk.records();
     assert!(records.len() > 10 && restores(records.clone()) && !restores(earlier) && !restores(Vec::new()));
     for at in 0..records.len() {
@@ -191,7 +196,7 @@ fn any_damaged_missing_stale_or_misplaced_record_is_noticed() {
             assert!(!restores(records), "fault {fault} in record {at}");
         }
     }
-    assert!(State::restore(amounts().schema().clone(), PREFIX, &disk.manifest, records).is_none());
+    assert!(restore(&amounts(), &disk.manifest, records).is_none());
 }
 
 #[test]

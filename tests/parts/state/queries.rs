@@ -5,7 +5,7 @@ use crate::state_support::*;
 use alloy_primitives::aliases::I512;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
-use tabfold::state::{Aggregate, Scalar, State, View, Writes};
+use tabfold::state::{Aggregate, FirstRows, Scalar, State, View, Writes};
 
 fn check_reads(world: &mut World, view: View, model: &Model) {
     let ask = world.ask();
@@ -158,7 +158,7 @@ fn indexed_reads_look_at_few_rows_on_every_page() {
         asked["limit"] = json!(20);
         for _ in 0..3 {
             let query = query(&state, asked.clone());
-            let (rows, seen) = state.view().first(&query, 20);
+            let FirstRows { rows, visited: seen } = state.view().first_rows(&query, 20);
             assert!(rows.len() == 20 && seen <= 70, "{asked} looked at {seen} rows for {}", rows.len());
             asked["after"] = json!(state.view().list(&query).unwrap().next);
         }

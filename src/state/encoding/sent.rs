@@ -1,12 +1,13 @@
 //! Reads what the handler runtime writes (src/js/runtime/outbox.ts), straight into encoded cells.
 //!
 //! Numbers are little-endian. An optional value starts with a byte that is 1 if it is present, and a list with its
-//! length in four. Then, by type:
+//! length in four bytes. Then, by type:
 //!
 //! - bool: a byte;
-//! - address: its number in four bytes;
-//! - float, or integer of up to 48 bits: a float of eight;
-//! - wider integer: a byte of twice its limbs, plus one if it is negative; then limbs of eight, the lowest first;
+//! - address: four bytes, which are its number in the list of addresses that the runtime has been given;
+//! - float, or integer of up to 48 bits: a float of eight bytes;
+//! - wider integer: a byte that is twice the number of its limbs, plus one if it is negative; then the limbs, of eight
+//!   bytes each, the lowest first;
 //! - the rest: a length in four bytes, and that much UTF-8. Bytes are hex with `0x`.
 
 use super::cell::{self, NONE, SOME};
@@ -15,18 +16,20 @@ use crate::chain::{Address, U256};
 use crate::error::{Code, Error};
 use crate::value::{Integer, NUMBER_BITS};
 
-pub struct Reader<'a> {
+/// Reads sent bytes from front to back. Each method returns `None` if they are malformed.
+pub struct SentReader<'a> {
     rest: &'a [u8],
-    /// By their numbers.
+    /// The address that each number stands for.
     addresses: &'a [Address],
     scratch: Vec<u8>,
 }
 
+/// The error for bytes that a [`SentReader`] could not read.
 pub fn malformed() -> Error {
     Code::HandlerFailed.error("The handler runtime sent malformed writes.")
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SentReader<'a> {
     pub fn new(bytes: &'a [u8], addresses: &'a [Address]) -> Self {
         Self { rest: bytes, addresses, scratch: Vec::new() }
     }
@@ -43,7 +46,8 @@ impl<'a> Reader<'a> {
     }
 
     fn flag(&mut self) -> Option<bool> {
-        self.take().filter(|[byte]| *byte < 2).map(|[byte]| byte == 1)
+        let [byte] = self.take()?;
+        (byte <= 1).then_some(byte == 1)
     }
 
     fn count(&mut self) -> Option<usize> {
@@ -55,11 +59,12 @@ impl<'a> Reader<'a> {
         self.rest.split_off(..len)
     }
 
-    /// What leads a write.
+    /// The number that starts a write, and says its entity and whether it is a put or a delete.
     pub fn tag(&mut self) -> Option<i32> {
         self.take().map(i32::from_le_bytes)
     }
 
+    /// Reads one value of type `ty`, and appends its cell.
     pub fn cell(&mut self, ty: FieldType, out: &mut Vec<u8>) -> Option<()> {
         if ty.optional {
             let is_present = self.flag()?;
@@ -88,11 +93,11 @@ impl<'a> Reader<'a> {
                 cell::put_integer(out, Integer::of_number(f64::from_le_bytes(self.take()?))?);
             }
             Scalar::Integer { .. } => {
-                let ([head], mut limbs) = (self.take()?, [0; 4]);
-                for limb in limbs.get_mut(..usize::from(head / 2))? {
+                let ([shape], mut limbs) = (self.take()?, [0; 4]);
+                for limb in limbs.get_mut(..usize::from(shape / 2))? {
                     *limb = u64::from_le_bytes(self.take()?);
                 }
-                cell::put_integer(out, Integer::new(head % 2 == 1, U256::from_limbs(limbs)));
+                cell::put_integer(out, Integer::new(shape % 2 == 1, U256::from_limbs(limbs)));
             }
             Scalar::FixedBytes(_) | Scalar::Bytes => {
                 let hex = self.text()?;

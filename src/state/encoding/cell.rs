@@ -1,5 +1,16 @@
-//! A cell is one encoded value. Cells of a type sort as their bytes do, and none is the start of another, so a run of
-//! cells sorts field by field.
+//! A cell is one encoded value.
+//!
+//! Cells of one type sort as their bytes do, and none is the start of another. So cells that are laid end to end sort
+//! field by field, with no need to know where each ends. Checkpoints and cursors hold cells, so this is a stored format.
+//!
+//! | Type | Bytes |
+//! | --- | --- |
+//! | address, bool, fixed bytes | The value itself. |
+//! | integer | A byte for the sign and length, then the magnitude, big-endian. A negative one is inverted. |
+//! | float | Eight bytes, arranged to sort. |
+//! | string, bytes, json | The value, escaped so that it has no zero, and then a zero. |
+//! | optional | [`NONE`], or [`SOME`] and the value. |
+//! | list | [`SOME`] and the value for each element, and then [`NONE`]. |
 
 use super::field::{FieldType, Scalar};
 use crate::chain::{Address, U256};
@@ -11,13 +22,15 @@ use std::cmp::Ordering;
 pub const NONE: u8 = 0;
 /// Leads a present optional value, and each element of a list.
 pub const SOME: u8 = 1;
-/// Inside text, a byte of 0 or 1 is this, and then the byte plus one.
+/// Inside text, a byte of 0 or 1 is written as this byte followed by 1 or 2.
 const ESCAPE: u8 = 1;
-/// An integer leads with this, plus its length in bytes, or minus it if negative. The field's width plays no part.
+/// The cell of the integer zero. Any other integer starts with this plus its length in bytes, or minus that length if
+/// it is negative, so that longer magnitudes sort further out. The field's width plays no part.
 const ZERO: u8 = 0x80;
-const SIGN: u64 = 1 << 63;
+const FLOAT_SIGN: u64 = 1 << 63;
+const CANONICAL_NAN: u64 = 0x7ff8 << 48;
 
-/// `magnitude` is little-endian, and its last byte is not zero.
+/// Appends an integer of any width. `magnitude` is little-endian, and its last byte is not zero.
 pub fn put_magnitude(out: &mut Vec<u8>, negative: bool, magnitude: &[u8]) {
     let (len, mask) = (magnitude.len() as u8, if negative { 0xff } else { 0 });
     out.push(if negative { ZERO - len } else { ZERO + len });
@@ -28,10 +41,13 @@ pub fn put_integer(out: &mut Vec<u8>, Integer { negative, magnitude }: Integer) 
     put_magnitude(out, negative, &magnitude.as_le_slice()[..magnitude.byte_len()]);
 }
 
-/// There is one zero, and one NaN, which is above infinity.
+/// Equal values must have equal bytes, so there is one zero and one NaN. NaN sorts above infinity.
 pub fn put_float(out: &mut Vec<u8>, value: f64) {
-    let bits = if value.is_nan() { 0x7ff8 << 48 } else { (value + 0.0).to_bits() };
-    out.extend((if bits & SIGN == 0 { bits | SIGN } else { !bits }).to_be_bytes());
+    // Adding zero turns a negative zero into a positive one.
+    let bits = if value.is_nan() { CANONICAL_NAN } else { (value + 0.0).to_bits() };
+    // Setting the top bit lifts positive numbers above negative ones, and inverting reverses the order of the latter.
+    let sortable = if bits & FLOAT_SIGN == 0 { bits | FLOAT_SIGN } else { !bits };
+    out.extend(sortable.to_be_bytes());
 }
 
 pub fn put_text(out: &mut Vec<u8>, mut bytes: &[u8]) {
@@ -44,45 +60,43 @@ pub fn put_text(out: &mut Vec<u8>, mut bytes: &[u8]) {
     out.push(NONE);
 }
 
+/// Appends an address, fixed bytes or bytes. Only the last vary in length, and so need an end mark.
 pub fn put_bytes(out: &mut Vec<u8>, scalar: Scalar, bytes: &[u8]) {
     if scalar == Scalar::Bytes { put_text(out, bytes) } else { out.extend_from_slice(bytes) }
 }
 
-pub fn float_named(name: &str) -> Option<f64> {
-    match name {
-        "NaN" => Some(f64::NAN),
-        "Infinity" => Some(f64::INFINITY),
-        "-Infinity" => Some(f64::NEG_INFINITY),
-        _ => None,
-    }
-}
-
+/// Decodes the cell of an integer of at most 256 bits.
 pub fn integer(cell: &[u8]) -> Integer {
     let negative = cell[0] < ZERO;
     let mut word = [0; 32];
-    for (to, from) in word[33 - cell.len()..].iter_mut().zip(&cell[1..]) {
+    let magnitude = &cell[1..];
+    for (to, from) in word[32 - magnitude.len()..].iter_mut().zip(magnitude) {
         *to = if negative { !from } else { *from };
     }
     Integer { negative, magnitude: U256::from_be_bytes(word) }
 }
 
+/// Decodes the cell of a float.
 pub fn float(cell: &[u8]) -> f64 {
-    let bits = head(cell, 0);
-    f64::from_bits(if bits & SIGN == 0 { !bits } else { bits ^ SIGN })
+    let sortable = sort_prefix(cell, 0);
+    f64::from_bits(if sortable & FLOAT_SIGN == 0 { !sortable } else { sortable ^ FLOAT_SIGN })
 }
 
+/// Decodes the cell of a string, bytes or json. It copies only if something was escaped.
 fn text(cell: &[u8]) -> Cow<'_, [u8]> {
     let escaped = &cell[..cell.len() - 1];
     if !escaped.contains(&ESCAPE) {
         return escaped.into();
     }
     let mut bytes = escaped.iter().copied();
-    std::iter::from_fn(|| {
-        bytes.next().and_then(|byte| if byte == ESCAPE { Some(bytes.next()? - 1) } else { Some(byte) })
-    })
-    .collect()
+    let unescape_next = || match bytes.next()? {
+        ESCAPE => Some(bytes.next()? - 1),
+        byte => Some(byte),
+    };
+    std::iter::from_fn(unescape_next).collect()
 }
 
+/// The length of the value that `bytes` start with.
 #[inline]
 fn scalar_len(scalar: Scalar, bytes: &[u8]) -> Option<usize> {
     Some(match scalar {
@@ -95,7 +109,7 @@ fn scalar_len(scalar: Scalar, bytes: &[u8]) -> Option<usize> {
     })
 }
 
-/// The cell that `bytes` start with, and the rest. None if it is cut short.
+/// The cell that `bytes` start with, and the rest. `None` if they end before the cell does.
 #[inline]
 pub fn try_split(ty: FieldType, bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let mut len = usize::from(ty.optional);
@@ -111,16 +125,18 @@ pub fn try_split(ty: FieldType, bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     bytes.split_at_checked(len + 1)
 }
 
+/// Like `try_split`, for the bytes of a row.
 #[inline]
 pub fn split(ty: FieldType, bytes: &[u8]) -> (&[u8], &[u8]) {
     try_split(ty, bytes).expect("a row holds whole cells")
 }
 
-/// The cell without its mark of presence.
+/// The cell without the [`SOME`] that leads an optional value. `None` if the value is absent.
 pub fn present(ty: FieldType, cell: &[u8]) -> Option<&[u8]> {
     if ty.optional { cell.strip_prefix(&[SOME]) } else { Some(cell) }
 }
 
+/// Decodes a cell into a sink.
 pub fn emit(ty: FieldType, cell: &[u8], sink: &mut dyn Sink) {
     let Some(cell) = present(ty, cell) else { return sink.absent() };
     if !ty.list {
@@ -151,16 +167,23 @@ fn emit_scalar(scalar: Scalar, cell: &[u8], sink: &mut dyn Sink) {
     }
 }
 
-/// The first eight bytes as a number, filled up with `fill`.
+/// The first eight bytes as a number that sorts as they do. Fewer bytes are filled up with `padding`.
 #[inline]
-pub fn head(bytes: &[u8], fill: u8) -> u64 {
+pub fn sort_prefix(bytes: &[u8], padding: u8) -> u64 {
     match bytes.first_chunk() {
         Some(first) => u64::from_be_bytes(*first),
-        None => (0..8).fold(0, |head, at| head << 8 | u64::from(*bytes.get(at).unwrap_or(&fill))),
+        None => (0..8).fold(0, |prefix, at| prefix << 8 | u64::from(*bytes.get(at).unwrap_or(&padding))),
     }
 }
 
-/// Compares as far as the shorter one goes, a word at a time. wasm's `memcmp` is this, so it must compare no slices.
+#[inline(always)]
+pub fn equal(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && compare(a, b).is_eq()
+}
+
+/// Compares eight bytes at a time, and only as far as the shorter slice goes: a slice equals any that it is the start of.
+///
+/// The wasm build's `memcmp` calls this, so comparing slices in here with `==` or `cmp` would recurse for ever.
 #[inline]
 pub fn compare(mut a: &[u8], mut b: &[u8]) -> Ordering {
     while let (Some((x, a_rest)), Some((y, b_rest))) = (a.split_first_chunk(), b.split_first_chunk()) {

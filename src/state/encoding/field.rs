@@ -3,12 +3,14 @@
 use crate::error::{Code, Result};
 use std::fmt;
 
+/// A named, typed value of a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
     pub name: String,
     pub ty: FieldType,
 }
 
+/// A type as a processor writes it, such as `uint256[]?`: a scalar, perhaps a list of it, perhaps optional.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FieldType {
     pub scalar: Scalar,
@@ -16,6 +18,7 @@ pub struct FieldType {
     pub optional: bool,
 }
 
+/// The type of a single value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Address,
@@ -28,6 +31,7 @@ pub enum Scalar {
     Json,
 }
 
+/// The scalars whose names have no size in them. Only add to the end: a place here is part of [`FieldType::code`].
 const NAMED: [(&str, Scalar); 6] = [
     ("address", Scalar::Address),
     ("bool", Scalar::Bool),
@@ -43,14 +47,17 @@ impl Scalar {
             return Some(*scalar);
         }
         let (kind, digits) = text.split_at(text.find(|letter: char| letter.is_ascii_digit())?);
-        match (kind, digits.parse::<u16>().ok().filter(|_| !digits.starts_with('0'))?) {
+        if digits.starts_with('0') {
+            return None;
+        }
+        match (kind, digits.parse::<u16>().ok()?) {
             ("bytes", size @ ..=32) => Some(Self::FixedBytes(size as u8)),
             ("int" | "uint", bits @ ..=256) if bits % 8 == 0 => Some(Self::Integer { signed: kind == "int", bits }),
             _ => None,
         }
     }
 
-    /// The length of every value, for hex types that have one.
+    /// The length in bytes of every value, for the types that are written in hex and have a fixed length.
     pub(super) fn hex_size(self) -> Option<usize> {
         match self {
             Self::Address => Some(20),
@@ -62,21 +69,22 @@ impl Scalar {
 
 impl FieldType {
     pub fn parse(text: &str) -> Result<Self> {
-        let present = text.strip_suffix('?');
-        let element = present.unwrap_or(text).strip_suffix("[]");
-        let scalar = Scalar::parse(element.or(present).unwrap_or(text)).ok_or_else(|| {
+        let (rest, optional) = text.strip_suffix('?').map_or((text, false), |rest| (rest, true));
+        let (rest, list) = rest.strip_suffix("[]").map_or((rest, false), |rest| (rest, true));
+        let scalar = Scalar::parse(rest).ok_or_else(|| {
             Code::InvalidProcessor.error(format!(
                 "\"{text}\" is not a field type. Use address, bool, string, bytes, bytes1 to bytes32, uint8 to \
                  uint256, int8 to int256, float64 or json, then [] for a list, then ? if it may be absent."
             ))
         })?;
-        Ok(Self { scalar, list: element.is_some(), optional: present.is_some() })
+        Ok(Self { scalar, list, optional })
     }
 
-    /// A number that no other type has, and that stays the same between releases.
-    pub(super) fn code(self) -> u64 {
+    /// A number that no other type has. Checkpoints and cursors hash it, so it must stay the same between releases.
+    pub(in crate::state) fn code(self) -> u64 {
         let scalar = match self.scalar {
             Scalar::FixedBytes(size) => 0x100 + u64::from(size),
+            // A width is a multiple of eight, which leaves the lowest bit for the sign.
             Scalar::Integer { signed, bits } => 0x200 + u64::from(bits) + u64::from(signed),
             scalar => NAMED.iter().take_while(|(_, named)| *named != scalar).count() as u64,
         };
@@ -95,8 +103,8 @@ impl fmt::Display for FieldType {
     }
 }
 
-/// The position of the field with this name. The error lists those that there are.
-pub(super) fn find(fields: &[Field], name: &str, code: Code) -> Result<usize> {
+/// The index of the field with this name. If there is none, the error has this `code` and lists the fields.
+pub fn find(fields: &[Field], name: &str, code: Code) -> Result<usize> {
     fields.iter().position(|field| field.name == name).ok_or_else(|| {
         let names: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
         code.error(format!("there is no field \"{name}\". The fields are: {}.", names.join(", ")))

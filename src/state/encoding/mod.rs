@@ -1,0 +1,27 @@
+//! Rows as bytes.
+//!
+//! A value is encoded as a *cell*, and a row is its cells end to end. Cells sort as their bytes do, so indexes, filters
+//! and cursors compare bytes, and a row is decoded only when it leaves the core.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `field` | The types that a field can have. |
+//! | `cell` | Writes, measures, compares and decodes one value. |
+//! | `row`, `layout` | A row's bytes, and where each field lies in them. |
+//! | `order` | Ranks rows by a list of columns. |
+//! | `input`, `sent`, `cells` | Make cells of a user's query, of a handler's writes, and of an event's arguments. |
+
+pub mod cell;
+mod cells;
+pub mod field;
+pub mod input;
+mod layout;
+mod order;
+mod row;
+pub mod sent;
+
+pub use cells::Cells;
+pub use field::{Field, FieldType, Scalar};
+pub use layout::Layout;
+pub use order::{Column, Order, RankedRow};
+pub use row::{Key, Row};

@@ -1,0 +1,63 @@
+//! Makes a state from the records of its checkpoint, a few at a time, while they fit in memory.
+
+use super::budget::MemoryBudget;
+use super::checkpoint::{CheckpointLoader, CheckpointManifest, LoadedCheckpoint};
+use super::encoding::Row;
+use super::schema::Schema;
+use super::state::State;
+use crate::error::Error;
+use crate::runtime::Pace;
+use std::rc::Rc;
+
+/// Why a state was not restored.
+pub enum RestoreError {
+    /// A record is damaged, missing, stale or misplaced. The state has to be folded again.
+    Damaged,
+    /// The worker has no memory for it. What is stored is still good.
+    NoRoom(Error),
+}
+
+/// A state on its way back from storage. Give it every record with `add`, and then call `finish`.
+pub struct Restorer<'a> {
+    loader: CheckpointLoader<'a>,
+    budget: MemoryBudget,
+}
+
+impl<'a> Restorer<'a> {
+    pub fn new(schema: Rc<Schema>, prefix: &'a str, manifest: &'a CheckpointManifest) -> Self {
+        Self { loader: CheckpointLoader::new(schema, prefix, manifest), budget: MemoryBudget::default() }
+    }
+
+    /// Takes the next records under the prefix, in key order.
+    pub async fn add(&mut self, records: Vec<(String, Vec<u8>)>, pace: &Pace) -> Result<(), RestoreError> {
+        for (key, record) in records {
+            self.loader.add(&key, &record, pace).await.ok_or(RestoreError::Damaged)?;
+            claim_memory(&self.budget, self.loader.memory())?;
+            pace.step(record.len() / Row::COPIED_BYTES_PER_WORK).await;
+        }
+        Ok(())
+    }
+
+    /// Checks the records against the manifest. The state that it returns has no indexes yet.
+    pub async fn finish(self, pace: &Pace) -> Result<State, RestoreError> {
+        let LoadedCheckpoint { tables, journal, checkpointer } =
+            self.loader.finish(pace).await.ok_or(RestoreError::Damaged)?;
+        claim_memory(&self.budget, tables.memory() + journal.memory())?;
+        Ok(State::from_parts(tables, journal, checkpointer, self.budget))
+    }
+
+    /// Does `add` and `finish` without a pause. `records` are all that lie under the prefix, in key order.
+    pub fn restore_all(mut self, records: Vec<(String, Vec<u8>)>) -> Result<State, RestoreError> {
+        Pace::unbroken(async |pace| {
+            self.add(records, pace).await?;
+            self.finish(pace).await
+        })
+    }
+}
+
+fn claim_memory(budget: &MemoryBudget, bytes: usize) -> Result<(), RestoreError> {
+    let is_at_tip = false;
+    budget.check_shared_limit(bytes, is_at_tip).map_err(RestoreError::NoRoom)?;
+    budget.set_used(bytes);
+    Ok(())
+}

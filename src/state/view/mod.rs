@@ -1,0 +1,17 @@
+//! Reads of a state: as it is, as it was at a recent block, or as it will be once some writes are applied.
+//!
+//! No view copies or changes a table. What differs from the table lies over it in layers. A query is planned and run on
+//! the table and on the puts of each layer, and a row counts only if no higher layer writes its key.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `reads` | `get`, `list`, `count` and the aggregates. |
+//! | `stack` | A table with its layers, and which rows they hide. |
+//! | `overlays` | Makes the layers that are costly, and keeps them for the next read. |
+
+mod overlays;
+mod reads;
+mod stack;
+
+pub use overlays::OverlayCache;
+pub use reads::{Aggregate, FirstRows, PacedView, View};
