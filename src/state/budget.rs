@@ -1,7 +1,7 @@
 //! Decides whether a state may take more memory.
 
 use super::limits;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::runtime::memory::{self, Charge};
 
 /// A state is small if it takes less than one part in this many of the worker's memory.
@@ -34,10 +34,11 @@ impl MemoryBudget {
         if bytes <= self.limit.max(self.charge.bytes()) {
             return Ok(());
         }
-        Err(Code::LimitExceeded.error(format!(
+        let message = format!(
             "The state is larger than {} MiB at block {block}. Keep fewer rows, indexes or blocks of history.",
             self.limit >> 20
-        )))
+        );
+        Err(limits::exceeded(self.limit, message).with_block(block))
     }
 
     /// Fails if the worker has no room for this state to take `bytes`.
@@ -48,10 +49,11 @@ impl MemoryBudget {
         if self.charge.has_room_for(bytes, may_use_reserve) {
             return Ok(());
         }
-        Err(Code::LimitExceeded.error(format!(
+        let message = format!(
             "This state does not fit in memory beside the others: the indexers and generations of one site share \
              {} MiB. Close another indexer or keep fewer rows, and then connect again.",
             memory::limit() >> 20
-        )))
+        );
+        Err(limits::exceeded(memory::limit(), message))
     }
 }

@@ -1,5 +1,7 @@
 //! The limits on a state and on its reads, as docs/limits.md lists them. Passing one is a `LIMIT_EXCEEDED` error.
 
+use crate::error::{Code, Error};
+
 /// The memory that one state's rows, indexes and journal may take.
 pub const STATE_BYTES: usize = 1 << 30;
 /// The work of one read, `readAll` or `watch`, in the units of a pace: about the number of values that it tests.
@@ -20,3 +22,8 @@ pub const ENTITIES: usize = 1_000;
 pub const FIELDS: usize = 256;
 /// The indexes of one entity.
 pub const INDEXES: usize = 32;
+
+/// The error for passing `limit`.
+pub(super) fn exceeded(limit: usize, message: String) -> Error {
+    Code::LimitExceeded.error(message).with_limit(limit as u64)
+}

@@ -37,7 +37,8 @@ impl Schema {
         let mut schema = Self::default();
         let Some(entities) = entities.filter(|value| !is_undefined(value)) else { return Ok(schema) };
         for (name, entity) in named_members(entities, limits::ENTITIES).map_err(|error| error.at("entities"))? {
-            let entity = Entity::parse(name, entity).map_err(|error| error.at(&format!("entities.{name}")))?;
+            let entity =
+                Entity::parse(name, entity).map_err(|error| error.at(&format!("entities.{name}")).with_entity(name))?;
             let id = schema.entities.partition_point(|earlier| earlier.name < *name);
             schema.entities.insert(id, entity);
         }
@@ -54,7 +55,9 @@ impl Schema {
         self.entities.iter().position(|entity| entity.name == name).ok_or_else(|| {
             let names: Vec<&str> = self.entities.iter().map(|entity| entity.name.as_str()).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            Code::InvalidQuery.error(format!("There is no entity \"{name}\". The processor declares: {names}."))
+            Code::InvalidQuery
+                .error(format!("There is no entity \"{name}\". The processor declares: {names}."))
+                .with_entity(name)
         })
     }
 }
@@ -178,13 +181,13 @@ impl Entity {
             _ => {
                 let names: Vec<&str> = self.key_fields().map(|field| field.name.as_str()).collect();
                 let error = input::expected(&format!("[{}]", names.join(", ")), value);
-                return Err(error.at(&format!("The key of {}", self.name)));
+                return Err(error.at(&format!("The key of {}", self.name)).with_entity(&self.name));
             }
         };
         let mut key = Vec::with_capacity(USUAL_KEY_BYTES);
         for (field, part) in self.key_fields().zip(parts) {
             input::put_value(&mut key, field.ty, part)
-                .map_err(|error| error.at(&format!("The key {}.{}", self.name, field.name)))?;
+                .map_err(|error| error.at(&format!("The key {}.{}", self.name, field.name)).with_entity(&self.name))?;
         }
         Ok(Key::new(key))
     }
@@ -212,7 +215,7 @@ fn check_count(count: usize, limit: usize) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
-    Err(Code::LimitExceeded.error(format!("there are {count}. Declare at most {limit}.")))
+    Err(limits::exceeded(limit, format!("there are {count}. Declare at most {limit}.")))
 }
 
 /// The members of an object whose keys are names that the user chose. None may start with `$`, which in the JSON of

@@ -12,7 +12,7 @@ use super::sharing::{Lease, Sharing};
 use super::table::Tables;
 use super::view::{OverlayCache, View};
 use super::writes::Writes;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::runtime::Pace;
 use crate::store::Write;
 use std::ops::Deref;
@@ -278,8 +278,8 @@ impl State {
 }
 
 fn row_too_large(entity: &str, block: u64) -> Error {
-    Code::LimitExceeded.error(format!(
-        "A row of {entity} is larger than {} bytes at block {block}. Split it into several rows.",
-        limits::ROW_BYTES
-    ))
+    let limit = limits::ROW_BYTES;
+    let message =
+        format!("A row of {entity} is larger than {limit} bytes at block {block}. Split it into several rows.");
+    limits::exceeded(limit, message).with_entity(entity).with_block(block)
 }

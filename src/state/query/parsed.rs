@@ -7,7 +7,7 @@ use crate::error::{Code, Result};
 use crate::runtime::Pace;
 use crate::state::encoding::input::expected;
 use crate::state::encoding::{Column, Order, Row, Scalar, field};
-use crate::state::limits::PAGE_ROWS;
+use crate::state::limits::{self, PAGE_ROWS};
 use crate::state::schema::{Entity, Schema};
 use crate::value::{Integer, is_undefined};
 use serde_json::Value;
@@ -40,7 +40,7 @@ impl Query {
     /// Reads `where`, `orderBy`, `limit` and `after`. The options that say when to read are left to the caller.
     pub fn parse(schema: &Schema, id: usize, query: Option<&Value>) -> Result<Self> {
         let entity = &schema.entities()[id];
-        Self::parse_for(id, entity, query).map_err(|error| error.at(&entity.name))
+        Self::parse_for(id, entity, query).map_err(|error| error.at(&entity.name).with_entity(&entity.name))
     }
 
     fn parse_for(id: usize, entity: &Entity, query: Option<&Value>) -> Result<Self> {
@@ -95,7 +95,7 @@ impl Query {
         let Some(limit) = self.limit else {
             let message =
                 format!("More than {PAGE_ROWS} rows match. Narrow `where`, or page with `limit` and `after`.");
-            return Err(Code::LimitExceeded.error(message));
+            return Err(limits::exceeded(PAGE_ROWS, message));
         };
         rows.truncate(limit);
         let next = rows.last().map(|last| cursor::write(self.cursor_seed, &self.order, last));
@@ -220,6 +220,8 @@ fn parse_limit(value: &Value) -> Result<usize> {
     match Integer::count_of(value) {
         None | Some(0) => Err(expected("a whole number, at least 1", value)),
         Some(limit) if limit <= PAGE_ROWS as u64 => Ok(limit as usize),
-        Some(_) => Err(Code::LimitExceeded.error(format!("a page has at most {PAGE_ROWS} rows. Go on with `after`."))),
+        Some(_) => {
+            Err(limits::exceeded(PAGE_ROWS, format!("a page has at most {PAGE_ROWS} rows. Go on with `after`.")))
+        }
     }
 }

@@ -43,7 +43,7 @@ impl WhereParser<'_> {
             return Ok(());
         }
         let message = format!("there are more than {} values and branches. Split the query.", limits::WHERE_TERMS);
-        Err(Code::LimitExceeded.error(message))
+        Err(limits::exceeded(limits::WHERE_TERMS, message))
     }
 
     fn predicate(&mut self, value: &Value, depth: usize) -> Result<Predicate> {
@@ -56,7 +56,7 @@ impl WhereParser<'_> {
     fn add_terms(&mut self, value: &Value, depth: usize, terms: &mut Vec<Predicate>) -> Result<()> {
         if depth > limits::WHERE_DEPTH {
             let message = format!("nested more than {} deep. Flatten the condition.", limits::WHERE_DEPTH);
-            return Err(Code::LimitExceeded.error(message));
+            return Err(limits::exceeded(limits::WHERE_DEPTH, message));
         }
         for (name, value) in members(value).ok_or_else(|| expected("an object of conditions", value))? {
             let added = if self.is_connective(name, value) {

@@ -188,8 +188,8 @@ impl PacedView<'_> {
     /// greatest of no values is null.
     pub async fn aggregate(&self, query: &Query, kind: Aggregate, field_name: &str) -> Result<String> {
         let entity = self.view.tables.entity(query.entity());
-        let field =
-            field::find(&entity.fields, field_name, Code::InvalidQuery).map_err(|error| error.at(&entity.name))?;
+        let field = field::find(&entity.fields, field_name, Code::InvalidQuery)
+            .map_err(|error| error.at(&entity.name).with_entity(&entity.name))?;
         let ty = entity.fields[field].ty;
         match (kind, ty.scalar) {
             (Aggregate::Min | Aggregate::Max, scalar) if scalar != Scalar::Json => {
@@ -210,8 +210,11 @@ impl PacedView<'_> {
                 self.each_value(query, field, &mut |cell| sum.add(cell::integer(cell))).await;
                 Ok(sum.to_json(bits.into()))
             }
-            _ => Err(Code::InvalidQuery
-                .error(format!("{}.{field_name} is of type {ty}. Name an integer or float64 field.", entity.name))),
+            _ => {
+                let message =
+                    format!("{}.{field_name} is of type {ty}. Name an integer or float64 field.", entity.name);
+                Err(Code::InvalidQuery.error(message).with_entity(&entity.name))
+            }
         }
     }
 
