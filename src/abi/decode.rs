@@ -4,12 +4,15 @@ use super::types::{Kind, Tuple, Type, WORD};
 use crate::chain::{Address, U256};
 use crate::value::{Integer, Names, Sink};
 
-/// Solidity's output is read once. Offsets that overlap may read it this many times over, and no more.
-const REREADS: usize = 4;
+/// Decoding may read this many times the size of the data. What Solidity encodes is read only once, but offsets that
+/// overlap could make a small log decode into gigabytes.
+const MAX_REREADS: usize = 4;
 
+/// Each of its methods returns `None` if the data is malformed.
 struct Decoder<'s> {
     /// Bytes that may still be read.
     budget: usize,
+    /// `None` if the data is only being checked.
     sink: Option<&'s mut dyn Sink>,
 }
 
@@ -26,7 +29,7 @@ pub fn emit(ty: &Type, data: &[u8], at: usize, sink: &mut dyn Sink) {
     }
 }
 
-/// Bits outside the declared width are cut, as the contract itself would cut them.
+/// Emits a value that is one word. Bits outside the declared width are ignored, as the contract itself would ignore them.
 pub fn emit_word(kind: &Kind, word: &[u8; WORD], sink: &mut dyn Sink) {
     match *kind {
         Kind::Address => sink.address(&Address::from_word(word.into())),
@@ -36,74 +39,79 @@ pub fn emit_word(kind: &Kind, word: &[u8; WORD], sink: &mut dyn Sink) {
             let negative = signed && word[WORD - bits / 8] >= 0x80;
             let mut limbs = [0; 4];
             for (nth, (limb, bytes)) in limbs.iter_mut().zip(word.as_chunks().0.iter().rev()).enumerate() {
-                let spare = u64::MAX.unbounded_shl(bits.saturating_sub(64 * nth) as u32);
-                *limb = if negative { u64::from_be_bytes(*bytes) | spare } else { u64::from_be_bytes(*bytes) & !spare };
+                // The bits of this limb that lie beyond the width become copies of the sign.
+                let beyond_width = u64::MAX.unbounded_shl(bits.saturating_sub(64 * nth) as u32);
+                let given = u64::from_be_bytes(*bytes);
+                *limb = if negative { given | beyond_width } else { given & !beyond_width };
             }
             let value = U256::from_limbs(limbs);
             sink.integer(Integer { negative, magnitude: if negative { value.wrapping_neg() } else { value } }, bits);
         }
-        // Only a topic holds one of these in a word: its hash.
+        // One of these is a single word only in a topic, which holds its hash.
         Kind::Bytes | Kind::String | Kind::Array(..) | Kind::Tuple(_) => sink.bytes(word),
     }
 }
 
-pub fn open(names: Option<&Names>, len: usize, sink: &mut dyn Sink) {
+/// Begins a record if there are names, and otherwise a list.
+pub fn open_container(names: Option<&Names>, len: usize, sink: &mut dyn Sink) {
     match names {
         Some(names) => sink.record(names),
         None => sink.list(len),
     }
 }
 
-/// The bytes of a lone `bytes` or `string`.
+/// The content of data that encodes a single `bytes` or `string`.
 pub fn lone_bytes(data: &[u8]) -> Option<&[u8]> {
-    let body = data.get(size(data)?..)?;
-    body.get(WORD..)?.get(..size(body)?)
+    let tail = data.get(read_size(data)?..)?;
+    tail.get(WORD..)?.get(..read_size(tail)?)
 }
 
-/// An offset or a length.
-fn size(data: &[u8]) -> Option<usize> {
+/// Reads the first word as an offset or a length. `None` if it does not fit in 32 bits.
+fn read_size(data: &[u8]) -> Option<usize> {
     let (high, low) = data.first_chunk::<WORD>()?.split_last_chunk()?;
     (high == [0; WORD - 4]).then(|| u32::from_be_bytes(*low) as usize)
 }
 
 impl<'s> Decoder<'s> {
     fn new(data: &[u8], sink: Option<&'s mut dyn Sink>) -> Self {
-        Self { budget: data.len().saturating_mul(REREADS), sink }
+        Self { budget: data.len().saturating_mul(MAX_REREADS), sink }
     }
 
+    /// The first `len` bytes, which count against the budget.
     fn take<'d>(&mut self, data: &'d [u8], len: usize) -> Option<&'d [u8]> {
         self.budget = self.budget.checked_sub(len)?;
         data.get(..len)
     }
 
-    fn size(&mut self, data: &[u8]) -> Option<usize> {
-        size(self.take(data, WORD)?)
+    fn take_size(&mut self, data: &[u8]) -> Option<usize> {
+        read_size(self.take(data, WORD)?)
     }
 
     fn sequence(&mut self, types: &mut dyn Iterator<Item = &Type>, frame: &[u8]) -> Option<()> {
         let mut at = 0;
         for ty in types {
             self.value(ty, frame, at)?;
-            at += ty.head;
+            at += ty.head_bytes;
         }
         Some(())
     }
 
-    /// Offsets count from the start of `frame`.
+    /// The value whose head is at `at` in `frame`. That is the enclosing sequence, from whose start offsets count.
     fn value(&mut self, ty: &Type, frame: &[u8], at: usize) -> Option<()> {
         let mut data = frame.get(at..)?;
         if ty.dynamic {
-            data = frame.get(self.size(data)?..)?;
+            data = frame.get(self.take_size(data)?..)?;
         } else if self.sink.is_none() {
-            return self.take(data, ty.head).map(drop);
+            // Any bytes are a valid static value, so a check needs only their number.
+            return self.take(data, ty.head_bytes).map(|_| ());
         }
         match &ty.kind {
             Kind::Bytes | Kind::String => {
-                let len = self.size(data)?;
-                // Old compilers leave out the padding.
+                let len = self.take_size(data)?;
+                // The padding is not required, since old compilers leave it out.
                 let bytes = self.take(&data[WORD..], len)?;
                 match (&mut self.sink, &ty.kind) {
-                    // The strict check is several times as fast as the one that replaces.
+                    // `from_utf8` is several times as fast as `from_utf8_lossy`, so it is tried first.
                     (Some(sink), Kind::String) => match str::from_utf8(bytes) {
                         Ok(text) => sink.text(text),
                         Err(_) => sink.text(&String::from_utf8_lossy(bytes)),
@@ -116,19 +124,22 @@ impl<'s> Decoder<'s> {
             Kind::Array(element, fixed) => {
                 let (len, frame) = match fixed {
                     Some(len) => (*len, data),
-                    None => (self.size(data)?, &data[WORD..]),
+                    None => (self.take_size(data)?, &data[WORD..]),
                 };
-                frame.get(..len.checked_mul(element.head)?)?;
+                // A length that the data cannot hold is refused before any element is walked.
+                frame.get(..len.checked_mul(element.head_bytes)?)?;
                 self.container(None, len, &mut std::iter::repeat_n(&**element, len), frame)
             }
             Kind::Tuple(Tuple { types, names }) => self.container(names.as_ref(), types.len(), &mut types.iter(), data),
             kind => {
                 let word = self.take(data, WORD)?.first_chunk()?;
-                self.sink.as_mut().map(|sink| emit_word(kind, word, *sink))
+                emit_word(kind, word, *self.sink.as_mut()?);
+                Some(())
             }
         }
     }
 
+    /// An array or a tuple.
     fn container(
         &mut self,
         names: Option<&Names>,
@@ -137,7 +148,7 @@ impl<'s> Decoder<'s> {
         frame: &[u8],
     ) -> Option<()> {
         if let Some(sink) = &mut self.sink {
-            open(names, len, *sink);
+            open_container(names, len, *sink);
         }
         self.sequence(types, frame)?;
         if let Some(sink) = &mut self.sink {

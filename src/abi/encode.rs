@@ -7,7 +7,7 @@ use crate::value::{Integer, address_of, bytes_of, describe, escaped};
 use alloy_primitives::keccak256;
 use serde_json::Value;
 
-fn hex(value: &Value) -> Option<Vec<u8>> {
+fn hex_bytes(value: &Value) -> Option<Vec<u8>> {
     bytes_of(value.as_str()?)
 }
 
@@ -15,28 +15,29 @@ fn hex(value: &Value) -> Option<Vec<u8>> {
 pub fn topic(ty: &Type, value: &Value) -> Result<B256> {
     match ty.kind {
         Kind::Bytes | Kind::String => Ok(keccak256(contents(ty, value)?)),
-        Kind::Array(..) | Kind::Tuple(_) => hex(value)
+        Kind::Array(..) | Kind::Tuple(_) => hex_bytes(value)
             .and_then(|hash| B256::try_from(hash.as_slice()).ok())
             .ok_or_else(|| mismatch(ty, value, "its 32-byte hash, which is all that a topic holds")),
         _ => word(ty, value),
     }
 }
 
-/// Appends heads, then tails. `place` names the sequence in errors.
+/// Appends the heads of these values, and then their tails. `place` names the sequence in errors.
 pub fn sequence(items: &[(&Type, &Value)], place: &str, out: &mut Vec<u8>) -> Result<()> {
-    let heads = items.iter().fold(0, |size, (ty, _)| ty.head.saturating_add(size));
+    let head_bytes = items.iter().fold(0, |size, (ty, _)| ty.head_bytes.saturating_add(size));
     let mut tails = Vec::new();
-    for (index, (ty, value)) in items.iter().enumerate() {
+    for (index, (ty, item)) in items.iter().enumerate() {
         if ty.dynamic {
-            push_size(heads.saturating_add(tails.len()), out);
+            push_size(head_bytes.saturating_add(tails.len()), out);
         }
-        body(ty, value, &format!("{place}[{index}]"), if ty.dynamic { &mut tails } else { out })?;
+        append(ty, item, &format!("{place}[{index}]"), if ty.dynamic { &mut tails } else { out })?;
     }
     out.append(&mut tails);
     Ok(())
 }
 
-pub fn body(ty: &Type, value: &Value, place: &str, out: &mut Vec<u8>) -> Result<()> {
+/// Appends the head of a static value, or the tail of a dynamic one.
+pub fn append(ty: &Type, value: &Value, place: &str, out: &mut Vec<u8>) -> Result<()> {
     let here = |error: Error| error.at(place);
     match &ty.kind {
         Kind::Bytes | Kind::String => {
@@ -67,17 +68,20 @@ pub fn body(ty: &Type, value: &Value, place: &str, out: &mut Vec<u8>) -> Result<
     Ok(())
 }
 
+/// Appends an offset or a length.
 fn push_size(size: usize, out: &mut Vec<u8>) {
     out.extend(B256::from(U256::from(size)));
 }
 
+/// The bytes of a `string` or a `bytes`.
 fn contents(ty: &Type, value: &Value) -> Result<Vec<u8>> {
     match ty.kind {
         Kind::String => value.as_str().map(Vec::from).ok_or_else(|| mismatch(ty, value, "a string")),
-        _ => hex(value).ok_or_else(|| mismatch(ty, value, "0x and whole bytes of hex")),
+        _ => hex_bytes(value).ok_or_else(|| mismatch(ty, value, "0x and whole bytes of hex")),
     }
 }
 
+/// Encodes a value that is one word.
 fn word(ty: &Type, value: &Value) -> Result<B256> {
     let (word, cure) = match ty.kind {
         Kind::Address => (address_of(value).map(|address| address.into_word()), "0x and 40 hex digits"),
@@ -87,7 +91,9 @@ fn word(ty: &Type, value: &Value) -> Result<B256> {
             "a bigint or a safe integer in its range",
         ),
         _ => (
-            hex(value).filter(|bytes| ty.kind == Kind::FixedBytes(bytes.len())).map(|b| B256::right_padding_from(&b)),
+            hex_bytes(value)
+                .filter(|bytes| ty.kind == Kind::FixedBytes(bytes.len()))
+                .map(|bytes| B256::right_padding_from(&bytes)),
             "0x and exactly that many bytes of hex",
         ),
     };

@@ -1,11 +1,18 @@
-use super::item::{Wanted, items};
+//! The functions of an ABI: encodes a contract call, and decodes its result or the reason why it reverted.
+
+use super::errors::{invalid, listing};
+use super::forms::read_items;
+use super::item::ItemFilter;
 use super::types::{Tuple, WORD};
-use super::{decode, encode, invalid, listing, signature};
-use crate::error::Result;
+use super::{decode, encode, signature};
+use crate::error::{Code, Result};
 use crate::value::Sink;
 use alloy_primitives::keccak256;
 use serde_json::Value;
 use std::rc::Rc;
+
+/// Call data starts with this many bytes of the hash of the signature.
+const SELECTOR_BYTES: usize = 4;
 
 /// A function that a handler calls with `read`.
 #[derive(Clone, Debug)]
@@ -24,10 +31,11 @@ impl Overloads {
         let label = signature::canonical(name);
         let bare = label.split('(').next().unwrap_or(name);
         let mut found: Vec<Rc<Function>> = Vec::new();
-        for item in items(abi, Wanted::Functions(bare))? {
+        for item in read_items(abi, ItemFilter::FunctionsNamed(bare))? {
             let inputs = Tuple::of(item.inputs);
             let signature = item.name + &inputs.name();
-            if (label == bare || label == signature) && found.iter().all(|known| known.signature != signature) {
+            let is_meant = label == bare || label == signature;
+            if is_meant && found.iter().all(|known| known.signature != signature) {
                 found.push(Rc::new(Function { signature, inputs, outputs: Tuple::of(item.outputs) }));
             }
         }
@@ -37,13 +45,14 @@ impl Overloads {
         Ok(Self(found))
     }
 
-    /// The one that `args` fit, and the call data.
+    /// The one function that `args` fit, and the data of that call.
     pub fn choose(&self, args: &[Value]) -> Result<(Rc<Function>, Vec<u8>)> {
         let call = |function: &Rc<Function>| Ok((function.clone(), function.encode(args)?));
+        // With only one function, its own error says best what is wrong with the arguments.
         if let [only] = &self.0[..] {
             return call(only);
         }
-        let mut fitting: Vec<_> = self.0.iter().flat_map(call).collect();
+        let mut fitting: Vec<_> = self.0.iter().filter_map(|function| call(function).ok()).collect();
         match fitting.len() {
             1 => Ok(fitting.remove(0)),
             0 => {
@@ -68,9 +77,9 @@ impl Function {
         if args.len() != types.len() {
             return Err(invalid(format!("{} takes {} in `args`, not {}", self.signature, types.len(), args.len())));
         }
-        let mut data = keccak256(&self.signature)[..4].to_vec();
+        let mut data = keccak256(&self.signature)[..SELECTOR_BYTES].to_vec();
         encode::sequence(&types.iter().zip(args).collect::<Vec<_>>(), "args", &mut data)
-            .map_err(|error| invalid(error.message).at(&self.signature))?;
+            .map_err(|error| error.with_code(Code::InvalidAbi).at(&self.signature))?;
         Ok(data)
     }
 
@@ -82,10 +91,12 @@ impl Function {
             return Err(invalid(format!("{} returns {}: give a list of these", self.signature, self.outputs.name())));
         }
         let mut data = Vec::new();
-        encode::sequence(&types.iter().zip(values).collect::<Vec<_>>(), "result", &mut data).map(|()| data)
+        encode::sequence(&types.iter().zip(values).collect::<Vec<_>>(), "result", &mut data)?;
+        Ok(data)
     }
 
-    /// One output bare, several as a list, none as absent. Emits nothing if it fails.
+    /// Decodes what a call returned: one output as it is, several as a list, and none as absent. On an error it has
+    /// emitted nothing.
     pub fn emit_result(&self, data: &[u8], sink: &mut dyn Sink) -> Result<()> {
         let types = &self.outputs.types;
         if !decode::check(types, data) {
@@ -100,10 +111,11 @@ impl Function {
             [only] => decode::emit(only, data, 0, sink),
             _ => {
                 sink.list(types.len());
-                types.iter().fold(0, |at, ty| {
+                let mut at = 0;
+                for ty in types {
                     decode::emit(ty, data, at, sink);
-                    at + ty.head
-                });
+                    at += ty.head_bytes;
+                }
                 sink.end();
             }
         }
@@ -113,12 +125,13 @@ impl Function {
 
 /// What a reverted call's data says, in words.
 pub fn revert_reason(data: &[u8]) -> String {
-    const ERROR: [u8; 4] = [0x08, 0xc3, 0x79, 0xa0];
-    const PANIC: [u8; 4] = [0x4e, 0x48, 0x7b, 0x71];
-    const MOST: usize = 1024;
+    // The selectors of Solidity's `Error(string)` and `Panic(uint256)`.
+    const ERROR: [u8; SELECTOR_BYTES] = [0x08, 0xc3, 0x79, 0xa0];
+    const PANIC: [u8; SELECTOR_BYTES] = [0x4e, 0x48, 0x7b, 0x71];
+    const MAX_SHOWN_BYTES: usize = 1024;
     let Some((selector, rest)) = data.split_first_chunk() else { return "no reason given".into() };
     match (*selector, decode::lone_bytes(rest)) {
-        (ERROR, Some(text)) => String::from_utf8_lossy(&text[..text.len().min(MOST)]).into(),
+        (ERROR, Some(text)) => String::from_utf8_lossy(&text[..text.len().min(MAX_SHOWN_BYTES)]).into(),
         (PANIC, _) if rest.len() == WORD => {
             let meaning = match rest[WORD - 1] {
                 0x01 => " (failed assertion)",
@@ -132,6 +145,6 @@ pub fn revert_reason(data: &[u8]) -> String {
             };
             format!("panic {}{meaning}", const_hex::encode_prefixed(&rest[WORD - 1..]))
         }
-        _ => format!("custom error {}", const_hex::encode_prefixed(&data[..data.len().min(MOST)])),
+        _ => format!("custom error {}", const_hex::encode_prefixed(&data[..data.len().min(MAX_SHOWN_BYTES)])),
     }
 }

@@ -1,34 +1,26 @@
 //! Decoders and encoders, prepared once from an ABI in any of its forms.
+//!
+//! Start at [`Event`] for logs, and at [`Overloads`] for contract calls. Each module imports only from those above it.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `errors` | What the messages share. |
+//! | `types`, `item` | A Solidity type, and an event or function as an ABI declares it. |
+//! | `signature` | Reads human-readable signatures. |
+//! | `forms` | Reads JSON, and finds the ABI in whatever the user passed. |
+//! | `decode`, `encode` | Between ABI-encoded bytes and values. |
+//! | `event`, `function` | What the rest of the core uses. |
 
 mod decode;
 mod encode;
+mod errors;
 mod event;
+mod forms;
 mod function;
 mod item;
 mod signature;
 mod types;
 
-use crate::error::{Code, Error};
-
+pub(crate) use errors::listing;
 pub use event::{Event, EventParam};
 pub use function::{Function, Overloads, revert_reason};
-
-fn invalid(message: impl Into<String>) -> Error {
-    Code::InvalidAbi.error(message)
-}
-
-/// Names for an error message, each once, cut short.
-pub(crate) fn listing(names: &mut dyn Iterator<Item = &str>) -> String {
-    const MOST: usize = 20;
-    let mut shown = Vec::new();
-    for name in names {
-        if shown.len() == MOST {
-            shown.push("…");
-            break;
-        }
-        if !shown.contains(&name) {
-            shown.push(name);
-        }
-    }
-    if shown.is_empty() { "none".into() } else { shown.join(", ") }
-}

@@ -1,24 +1,41 @@
 //! Reads human-readable signatures, as viem, ethers and Solidity write them.
 
-use super::invalid;
-use super::item::{Item, Wanted};
+use super::errors::invalid;
+use super::item::{AbiItem, ItemFilter};
 use super::types::{Param, Tuple, Type, check_limits};
 use crate::error::{Error, Result};
 use crate::value::describe;
 
-/// Each struct's name, and the text that follows it.
-type Structs<'a> = [(&'a str, &'a str)];
-
+/// The token at the end of the text.
+const END: &str = "";
 /// What may follow the parameters of an item.
 const MODIFIERS: [&str; 9] =
     ["anonymous", "external", "override", "payable", "public", "pure", "returns", "view", "virtual"];
 
-pub fn items(texts: &[&str], wanted: Wanted) -> Result<Vec<Item>> {
-    let mut structs = Vec::new();
-    let mut starts = Vec::new();
+/// A struct that the ABI declares. It is parsed afresh wherever it is used.
+struct StructText<'a> {
+    name: &'a str,
+    /// The text from its opening brace on.
+    body: &'a str,
+}
+
+/// How a list of parameters is written.
+struct Punctuation {
+    open: &'static str,
+    separator: &'static str,
+    close: &'static str,
+}
+
+const PARAMETERS: Punctuation = Punctuation { open: "(", separator: ",", close: ")" };
+const STRUCT_FIELDS: Punctuation = Punctuation { open: "{", separator: ";", close: "}" };
+
+/// Reads the items that `filter` accepts. Each text may hold several.
+pub fn read_items(texts: &[&str], filter: ItemFilter) -> Result<Vec<AbiItem>> {
+    // An item may use a struct that is declared after it, so a first pass only finds where each of them is.
+    let (mut structs, mut item_texts) = (Vec::new(), Vec::new());
     for text in texts {
-        let mut parser = Parser { rest: text, structs: &[] };
-        while !parser.peek().is_empty() {
+        let mut parser = SignatureParser { rest: text, structs: &[] };
+        while parser.peek() != END {
             let start = parser.rest;
             let kind = parser.next();
             if !starts_item(kind) {
@@ -31,36 +48,36 @@ pub fn items(texts: &[&str], wanted: Wanted) -> Result<Vec<Item>> {
             let name = parser.peek();
             if kind == "struct" {
                 parser.next();
-                structs.push((name, parser.rest));
+                structs.push(StructText { name, body: parser.rest });
             }
-            let body = parser.rest;
+            let from_name = parser.rest;
             parser.skip_item();
-            if wanted.takes(kind, name) {
-                starts.push(&body[..body.len() - parser.rest.len()]);
+            if filter.accepts(kind, name) {
+                item_texts.push(&from_name[..from_name.len() - parser.rest.len()]);
             }
         }
     }
-    let read = |rest| Parser { rest, structs: &structs }.item(wanted).map_err(|error| error.at(&quote(rest)));
-    starts.into_iter().map(read).collect()
+    let read = |rest| SignatureParser { rest, structs: &structs }.item(filter).map_err(|error| error.at(&quote(rest)));
+    item_texts.into_iter().map(read).collect()
 }
 
-/// The `type` of a JSON parameter. `tuple` is what its `components` describe.
-pub fn type_of(text: &str, tuple: Option<Type>) -> Result<Type> {
-    let mut parser = Parser { rest: text, structs: &[] };
+/// Reads the `type` of a JSON parameter. If that starts with `tuple`, pass the type that its `components` describe.
+pub fn read_type(text: &str, tuple: Option<Type>) -> Result<Type> {
+    let mut parser = SignatureParser { rest: text, structs: &[] };
     let ty = match tuple {
         Some(tuple) => {
             parser.next();
-            parser.arrays(tuple)?
+            parser.array_suffixes(tuple)?
         }
         None => parser.ty(0)?,
     };
-    parser.expect("")?;
+    parser.expect(END)?;
     Ok(ty)
 }
 
 /// `Name(types)` as it is hashed, from any spelling of it. Other text stays as it is.
 pub fn canonical(label: &str) -> String {
-    match (Parser { rest: label, structs: &[] }).item(Wanted::Events) {
+    match (SignatureParser { rest: label, structs: &[] }).item(ItemFilter::Events) {
         Ok(item) => item.name + &Tuple::of(item.inputs).name(),
         Err(_) => label.into(),
     }
@@ -82,25 +99,27 @@ fn quote(text: &str) -> String {
     describe(&text.trim().into())
 }
 
-struct Parser<'a, 's> {
+/// Reads tokens from the front of a text.
+struct SignatureParser<'a, 's> {
     rest: &'a str,
-    structs: &'s Structs<'a>,
+    structs: &'s [StructText<'a>],
 }
 
-impl<'a> Parser<'a, '_> {
-    /// A word, or one other character. Empty at the end.
+impl<'a> SignatureParser<'a, '_> {
+    /// The next token after any white space and comments: a word, one other character, or [`END`].
     fn peek(&mut self) -> &'a str {
         loop {
             self.rest = self.rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-            let close = match self.rest.get(..2) {
+            let comment_end = match self.rest.get(..2) {
                 Some("//") => "\n",
                 Some("/*") => "*/",
                 _ => break,
             };
-            self.rest = self.rest[2..].split_once(close).map_or("", |(_, after)| after);
+            self.rest = self.rest[2..].split_once(comment_end).map_or("", |(_, after)| after);
         }
-        let word = self.rest.find(|c| !is_word(c)).unwrap_or(self.rest.len());
-        &self.rest[..word.max(self.rest.chars().next().map_or(0, char::len_utf8))]
+        let word_len = self.rest.find(|c| !is_word(c)).unwrap_or(self.rest.len());
+        let first_char_len = self.rest.chars().next().map_or(0, char::len_utf8);
+        &self.rest[..word_len.max(first_char_len)]
     }
 
     fn next(&mut self) -> &'a str {
@@ -109,8 +128,13 @@ impl<'a> Parser<'a, '_> {
         token
     }
 
+    /// Takes the next token if it is this one.
     fn eat(&mut self, token: &str) -> bool {
-        self.peek() == token && self.next() == token
+        let is_next = self.peek() == token;
+        if is_next {
+            self.next();
+        }
+        is_next
     }
 
     fn expect(&mut self, token: &str) -> Result<()> {
@@ -124,51 +148,58 @@ impl<'a> Parser<'a, '_> {
     /// Goes to the start of the next item, where one text holds several. A new line starts one too, so that a misspelled
     /// keyword is refused and not skipped.
     fn skip_item(&mut self) {
-        let mut open = 0usize;
-        let mut closed = false;
+        let mut open_brackets = 0usize;
+        let mut has_closed_one = false;
         loop {
             let before = self.rest;
             let token = self.peek();
             let on_new_line = before[..before.len() - self.rest.len()].contains('\n');
-            let is_next = starts_item(token) || on_new_line && is_identifier(token) && !MODIFIERS.contains(&token);
-            if token.is_empty() || closed && open == 0 && is_next {
+            let may_start_item =
+                starts_item(token) || (on_new_line && is_identifier(token) && !MODIFIERS.contains(&token));
+            let is_past_parameters = has_closed_one && open_brackets == 0;
+            if token == END || (is_past_parameters && may_start_item) {
                 return;
             }
             match self.next() {
-                "(" | "{" => open += 1,
-                ")" | "}" => (open, closed) = (open.saturating_sub(1), true),
+                "(" | "{" => open_brackets += 1,
+                ")" | "}" => {
+                    open_brackets = open_brackets.saturating_sub(1);
+                    has_closed_one = true;
+                }
                 _ => {}
             }
         }
     }
 
-    fn item(&mut self, wanted: Wanted) -> Result<Item> {
+    /// Reads an item from its name on. `filter` says whether it is an event or a function.
+    fn item(&mut self, filter: ItemFilter) -> Result<AbiItem> {
         if !is_identifier(self.peek()) {
             return Err(self.unexpected("a name"));
         }
-        let mut item = Item { name: self.next().into(), ..Item::default() };
-        item.inputs = self.params(["(", ",", ")"], 0)?;
-        match wanted {
-            Wanted::Events => item.anonymous = self.eat("anonymous"),
-            Wanted::Functions(_) => {
+        let mut item = AbiItem { name: self.next().into(), ..AbiItem::default() };
+        item.inputs = self.params(&PARAMETERS, 0)?;
+        match filter {
+            ItemFilter::Events => item.anonymous = self.eat("anonymous"),
+            ItemFilter::FunctionsNamed(_) => {
                 while is_identifier(self.peek()) {
                     if self.next() == "returns" {
-                        item.outputs = self.params(["(", ",", ")"], 0)?;
+                        item.outputs = self.params(&PARAMETERS, 0)?;
                     }
                 }
             }
         }
         self.eat(";");
-        self.expect("")?;
+        self.expect(END)?;
         Ok(item)
     }
 
-    fn params(&mut self, [open, separator, close]: [&str; 3], depth: usize) -> Result<Vec<Param>> {
+    fn params(&mut self, punctuation: &Punctuation, depth: usize) -> Result<Vec<Param>> {
+        let Punctuation { open, separator, close } = *punctuation;
         self.expect(open)?;
         let mut params = Vec::new();
-        let mut name_len = 0;
+        let mut signature_len = 0;
         while !self.eat(close) {
-            check_limits(depth, name_len)?;
+            check_limits(depth, signature_len)?;
             let mut param = Param { ty: self.ty(depth)?, name: String::new(), indexed: false };
             while param.name.is_empty() && is_identifier(self.peek()) {
                 match self.next() {
@@ -177,7 +208,7 @@ impl<'a> Parser<'a, '_> {
                     name => param.name = name.into(),
                 }
             }
-            name_len += param.ty.name.len();
+            signature_len += param.ty.name.len();
             params.push(param);
             if self.peek() != close {
                 self.expect(separator)?;
@@ -188,16 +219,18 @@ impl<'a> Parser<'a, '_> {
 
     fn ty(&mut self, depth: usize) -> Result<Type> {
         let base = if self.eat("tuple") || self.peek() == "(" {
-            Type::tuple(self.params(["(", ",", ")"], depth + 1)?)?
+            Type::tuple(self.params(&PARAMETERS, depth + 1)?)?
         } else if !is_identifier(self.peek()) {
             return Err(self.unexpected("a type"));
         } else {
             let name = self.next();
+            // As in `address payable`.
             self.eat("payable");
-            match (Type::elementary(name), self.structs.iter().find(|(known, _)| *known == name)) {
+            match (Type::elementary(name), self.structs.iter().find(|declared| declared.name == name)) {
                 (Some(ty), _) => ty,
-                (None, Some((_, rest))) => {
-                    Type::tuple(Parser { rest, structs: self.structs }.params(["{", ";", "}"], depth + 1)?)?
+                (None, Some(declared)) => {
+                    let mut parser = SignatureParser { rest: declared.body, structs: self.structs };
+                    Type::tuple(parser.params(&STRUCT_FIELDS, depth + 1)?)?
                 }
                 (None, None) => {
                     let cure = "declare the struct, or write uint8 for an enum and address for a contract";
@@ -205,10 +238,11 @@ impl<'a> Parser<'a, '_> {
                 }
             }
         };
-        self.arrays(base)
+        self.array_suffixes(base)
     }
 
-    fn arrays(&mut self, mut ty: Type) -> Result<Type> {
+    /// Reads each `[]` or `[length]` that follows a type.
+    fn array_suffixes(&mut self, mut ty: Type) -> Result<Type> {
         while self.eat("[") {
             ty = ty.array(if self.peek() == "]" { "" } else { self.next() })?;
             self.expect("]")?;
@@ -217,6 +251,7 @@ impl<'a> Parser<'a, '_> {
     }
 }
 
+/// A token as an error message names it.
 fn show(token: &str) -> String {
-    if token.is_empty() { "the end".into() } else { quote(token) }
+    if token == END { "the end".into() } else { quote(token) }
 }

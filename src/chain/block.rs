@@ -1,23 +1,30 @@
-use super::{Address, B256, U256};
+//! Blocks with their logs, and how two answers about the same blocks are combined.
+
+use alloy_primitives::{Address, B256, U256};
 use arrayvec::ArrayVec;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+/// The topics of a log.
 pub type Topics = ArrayVec<B256, 4>;
-/// Most logs have one word of data at most, and then need no allocation.
-pub type Data = SmallVec<[u8; 32]>;
+/// The data of a log.
+pub type Data = SmallVec<[u8; INLINE_DATA_BYTES]>;
+
+/// Most logs have at most one word of data, and then need no allocation.
+const INLINE_DATA_BYTES: usize = 32;
 
 /// The logs that were wanted from one block. Lists of blocks ascend by number, and leave out blocks with no logs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
     pub number: u64,
     pub hash: B256,
-    /// Seconds. Never zero: nodes send zero for "not known".
+    /// In seconds. It is never zero, since that is what nodes send for "not known".
     pub timestamp: Option<u64>,
     /// Ascending by [`Log::position`]. A few nodes give two logs one position.
     pub logs: Vec<Log>,
 }
 
+/// A log as a node gives it, apart from what its [`Block`] says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Log {
     pub address: Address,
@@ -30,38 +37,42 @@ pub struct Log {
     pub transaction: Option<Box<Transaction>>,
 }
 
+/// What `include: 'transaction'` adds to a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transaction {
     pub from: Address,
+    /// `None` if it creates a contract.
     pub to: Option<Address>,
     pub value: U256,
     pub input: Vec<u8>,
 }
 
+/// Data of this length, for a decoder to fill.
 #[inline]
 pub fn zeroed(len: usize) -> Data {
-    if len <= 32 { Data::from_buf_and_len([0; 32], len) } else { vec![0; len].into() }
+    if len <= INLINE_DATA_BYTES { Data::from_buf_and_len([0; INLINE_DATA_BYTES], len) } else { vec![0; len].into() }
 }
 
 impl Log {
-    /// Chain order within a block. Some chains restart `log_index` in each transaction.
+    /// Sorts the logs of a block into chain order. `log_index` alone would not: some chains restart it in each transaction.
     pub fn position(&self) -> (u64, u64) {
         (self.transaction_index, self.log_index)
     }
 
-    /// As `position`. Where two transactions claim one, their hashes decide, so that every node gives the same order.
+    /// Like `position`, with the hash to break a tie between two transactions, so that every node gives the same order.
     pub fn order(&self) -> ((u64, u64), &B256) {
         (self.position(), &self.transaction_hash)
     }
 
-    /// What makes it the same log in another answer about its block. Nodes disagree about indexes, so those are no part.
+    /// What makes it the same log in another answer about its block. Nodes disagree about indexes, so those are left out.
     fn identity(&self) -> (&B256, &Address, &[B256], &[u8]) {
         (&self.transaction_hash, &self.address, &self.topics, &self.data)
     }
 }
 
 impl Block {
-    /// The logs of another answer about this block that this one lacks. Equal logs of one transaction are counted.
+    /// Those logs of another answer about this block that this one lacks. A transaction may emit the same log several
+    /// times, so each log here accounts for only one of `others`.
     pub fn lacks<'a>(&self, others: &'a [Log]) -> Vec<&'a Log> {
         let mut unmatched = HashMap::<_, usize>::default();
         for log in &self.logs {
@@ -89,25 +100,30 @@ impl Block {
             self.logs = other.logs;
             return;
         }
-        let mut own = std::mem::take(&mut self.logs).into_iter().peekable();
+        let mut own_logs = std::mem::take(&mut self.logs).into_iter().peekable();
         for log in new {
-            self.logs.extend(std::iter::from_fn(|| own.next_if(|own| own.order() <= log.order())));
+            while let Some(earlier) = own_logs.next_if(|own| own.order() <= log.order()) {
+                self.logs.push(earlier);
+            }
             self.logs.push(log.clone());
         }
-        self.logs.extend(own);
+        self.logs.extend(own_logs);
     }
 }
 
-/// The union of two answers. Fails with the number of a block that they give different hashes.
+/// The union of two answers. If they give one block different hashes, it fails with the number of that block.
 pub fn merge_blocks(mut left: Vec<Block>, right: Vec<Block>) -> Result<Vec<Block>, u64> {
     let Some(first) = right.first() else { return Ok(left) };
     if left.is_empty() {
         return Ok(right);
     }
+    // Mostly `right` follows `left`, so only the part of `left` that may overlap it is moved.
     let start = left.partition_point(|block| block.number < first.number);
     let mut rest = left.split_off(start).into_iter().peekable();
     for block in right {
-        left.extend(std::iter::from_fn(|| rest.next_if(|own| own.number < block.number)));
+        while let Some(earlier) = rest.next_if(|own| own.number < block.number) {
+            left.push(earlier);
+        }
         match rest.next_if(|own| own.number == block.number) {
             Some(own) if own.hash != block.hash => return Err(block.number),
             Some(mut own) => {
@@ -121,15 +137,17 @@ pub fn merge_blocks(mut left: Vec<Block>, right: Vec<Block>) -> Result<Vec<Block
     Ok(left)
 }
 
+/// The block with this number, in a list that ascends.
 pub fn block_at(blocks: &[Block], number: u64) -> Option<&Block> {
     blocks.binary_search_by_key(&number, |block| block.number).ok().map(|index| &blocks[index])
 }
 
-/// The logs of `others` that `blocks` lack, in their blocks.
+/// The logs of `others` that `blocks` lack, in their blocks. A block under another hash is lacking as a whole.
 pub fn lacking(blocks: &[Block], others: &[Block]) -> Vec<Block> {
-    let news = others.iter().map(|other| match block_at(blocks, other.number).filter(|own| own.hash == other.hash) {
-        Some(own) => Block { logs: own.lacks(&other.logs).into_iter().cloned().collect(), ..*other },
-        None => other.clone(),
-    });
-    news.filter(|block| !block.logs.is_empty()).collect()
+    let missing =
+        others.iter().map(|other| match block_at(blocks, other.number).filter(|own| own.hash == other.hash) {
+            Some(own) => Block { logs: own.lacks(&other.logs).into_iter().cloned().collect(), ..*other },
+            None => other.clone(),
+        });
+    missing.filter(|block| !block.logs.is_empty()).collect()
 }

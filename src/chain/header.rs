@@ -1,11 +1,14 @@
-use super::{B256, U256};
+//! The header of a block.
 
+use alloy_primitives::{B256, U256};
+
+/// The members of a header that the core reads. Those that not every chain has are optional.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
     pub number: u64,
     pub hash: B256,
     pub parent_hash: B256,
-    /// Seconds.
+    /// In seconds.
     pub timestamp: u64,
     /// Its bloom filter shows that some contract emitted a log. False proves nothing: some chains leave it blank.
     pub has_logs: bool,

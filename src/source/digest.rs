@@ -1,10 +1,90 @@
-//! Names a source by what it stores. Stored streams are found by this, so a change here orphans them.
+//! Names a source by which logs it stores.
+//!
+//! Stored streams and published seeds are found by this digest, so any change to what is hashed here orphans them.
 
-use super::part::{Argument, Emitters, Part, Rule, Span, Start};
-use super::sorted;
+use super::factory::{AddressLocation, FactoryRule};
+use super::log_set::{BlockBounds, Emitters, LogSet, StartBlock};
+use super::sorted::sorted;
 use crate::chain::{B256, Filter};
 use alloy_primitives::keccak256;
 
+/// A source's digest is this many bytes of its hash.
+const DIGEST_BYTES: usize = 16;
+
+/// The digest in hex. The stream covers all of `bounds`.
+pub fn of_source(chain_id: u64, sets: &[LogSet], rule_ids: &[B256], bounds: &[BlockBounds]) -> String {
+    let mut hasher = Hasher::default();
+    hasher.number(chain_id).unordered(rule_ids.to_vec()).unordered(hash_sets(sets));
+    hasher.unordered(bounds.iter().map(|bounds| Hasher::default().bounds(*bounds).finish()).collect());
+    const_hex::encode(&hasher.finish()[..DIGEST_BYTES])
+}
+
+/// The id of a factory's rule.
+pub fn of_rule(rule: &FactoryRule) -> B256 {
+    let mut hasher = Hasher::default();
+    hasher.unordered(hash_sets(std::slice::from_ref(&rule.announcements)));
+    hasher.number(rule.topic_count as u64).number(rule.min_data_len as u64);
+    match rule.address_at {
+        AddressLocation::Topic(topic) => hasher.number(0).number(topic as u64),
+        AddressLocation::Data(offset) => hasher.number(1).number(offset as u64),
+    };
+    hasher.finish()
+}
+
+/// One hash for each distinct pattern, which also covers all the emitters that it is wanted from.
+///
+/// Going by pattern and not by set makes the digest the same however the addresses and events are split into contracts.
+fn hash_sets(sets: &[LogSet]) -> Vec<B256> {
+    // Each pattern's hash, with a set that has it. The `Some` makes these the items of a `TopicTable`, so that the sort
+    // is compiled only once for both.
+    let mut uses = Vec::new();
+    for (index, set) in sets.iter().enumerate() {
+        uses.extend(set.patterns.iter().map(|pattern| (Some(hash_pattern(set, pattern)), index)));
+    }
+
+    // Each distinct pattern, led by the list of all the sets that have it.
+    let mut patterns: Vec<(Vec<usize>, Option<B256>)> = Vec::new();
+    for same_pattern in sorted(uses).chunk_by(|(left, _), (right, _)| left == right) {
+        let (pattern, _) = same_pattern[0];
+        patterns.push((same_pattern.iter().map(|(_, set)| *set).collect(), pattern));
+    }
+
+    // Sorting brings together the patterns that have the same sets, so that a long list of addresses is hashed once.
+    let mut hashes = Vec::new();
+    for same_sets in sorted(patterns).chunk_by(|(left, _), (right, _)| left == right) {
+        let (indexes, _) = &same_sets[0];
+        let emitters = hash_emitters(&mut indexes.iter().map(|index| &sets[*index].emitters));
+        for pattern in same_sets.iter().filter_map(|(_, pattern)| *pattern) {
+            hashes.push(keccak256([pattern.0, emitters.0].as_flattened()));
+        }
+    }
+    hashes
+}
+
+/// Covers the pattern's topics, and the bounds and includes of its set.
+fn hash_pattern(set: &LogSet, pattern: &Filter) -> B256 {
+    let mut hasher = Hasher::default();
+    hasher.bounds(set.bounds).number(set.include.timestamp.into()).number(set.include.transaction.into());
+    for any_of in &pattern.topics {
+        hasher.unordered(any_of.clone());
+    }
+    hasher.finish()
+}
+
+/// Covers the union of these emitters.
+fn hash_emitters(all: &mut dyn Iterator<Item = &Emitters>) -> B256 {
+    let (mut addresses, mut rule_ids) = (Vec::new(), Vec::new());
+    for emitters in all {
+        match emitters {
+            Emitters::Any => return B256::ZERO,
+            Emitters::Listed(listed) => addresses.extend(listed.iter().map(|address| address.into_word())),
+            Emitters::Children(id) => rule_ids.push(*id),
+        }
+    }
+    Hasher::default().unordered(addresses).unordered(rule_ids).finish()
+}
+
+/// Collects the bytes to be hashed.
 #[derive(Default)]
 struct Hasher(Vec<u8>);
 
@@ -14,82 +94,23 @@ impl Hasher {
         self
     }
 
-    fn set(&mut self, words: Vec<B256>) -> &mut Self {
+    /// Adds words whose order and repetition do not matter.
+    fn unordered(&mut self, words: Vec<B256>) -> &mut Self {
         let words = sorted(words);
-        self.number(words.len() as u64).0.extend(words.into_iter().flatten());
+        self.number(words.len() as u64);
+        self.0.extend(words.into_iter().flatten());
         self
     }
 
-    fn span(&mut self, span: Span) -> &mut Self {
-        match span.start {
-            Start::Block(block) => self.number(0).number(block),
-            Start::BehindHead(depth) => self.number(1).number(depth),
-        }
-        .number(span.end.unwrap_or(u64::MAX))
+    fn bounds(&mut self, bounds: BlockBounds) -> &mut Self {
+        match bounds.start {
+            StartBlock::Number(block) => self.number(0).number(block),
+            StartBlock::BehindHead(depth) => self.number(1).number(depth),
+        };
+        self.number(bounds.end.unwrap_or(u64::MAX))
     }
 
     fn finish(&self) -> B256 {
         keccak256(&self.0)
     }
-}
-
-/// 32 hex digits. `spans` bound the stream.
-pub fn of_source(chain_id: u64, parts: &[Part], rules: &[B256], spans: &[Span]) -> String {
-    let mut hasher = Hasher::default();
-    hasher.number(chain_id).set(rules.to_vec()).set(demands(parts));
-    hasher.set(spans.iter().map(|span| Hasher::default().span(*span).finish()).collect());
-    const_hex::encode(&hasher.finish()[..16])
-}
-
-pub fn of_rule(rule: &Rule) -> B256 {
-    let mut hasher = Hasher::default();
-    hasher.set(demands(std::slice::from_ref(&rule.creation)));
-    hasher.number(rule.topic_count as u64).number(rule.min_data_len as u64);
-    match rule.argument {
-        Argument::Topic(topic) => hasher.number(0).number(topic as u64),
-        Argument::Data(offset) => hasher.number(1).number(offset as u64),
-    }
-    .finish()
-}
-
-/// A hash for each pattern with its range and includes, and all who emit it: how they are split into entries is lost.
-fn demands(parts: &[Part]) -> Vec<B256> {
-    // Shaped as an index's table, so that one sort serves both.
-    let mut wishes = Vec::new();
-    for (place, part) in parts.iter().enumerate() {
-        wishes.extend(part.patterns.iter().map(|pattern| (Some(wish(part, pattern)), place)));
-    }
-    // Patterns with the same parts are brought together, so that a long list of addresses is hashed once.
-    let by_parts = sorted(wishes)
-        .chunk_by(|left, right| left.0 == right.0)
-        .map(|group| (group.iter().map(|(_, place)| *place).collect::<Vec<_>>(), group[0].0))
-        .collect();
-    let mut demands = Vec::new();
-    for group in sorted(by_parts).chunk_by(|left, right| left.0 == right.0) {
-        let emitters = emitters(&mut group[0].0.iter().map(|place| &parts[*place].emitters));
-        let wishes = group.iter().filter_map(|(_, wish)| *wish);
-        demands.extend(wishes.map(|wish| keccak256([wish.0, emitters.0].as_flattened())));
-    }
-    demands
-}
-
-fn wish(part: &Part, pattern: &Filter) -> B256 {
-    let mut hasher = Hasher::default();
-    hasher.span(part.span).number(part.include.timestamp.into()).number(part.include.transaction.into());
-    for any_of in &pattern.topics {
-        hasher.set(any_of.clone());
-    }
-    hasher.finish()
-}
-
-fn emitters(all: &mut dyn Iterator<Item = &Emitters>) -> B256 {
-    let (mut addresses, mut rules) = (Vec::new(), Vec::new());
-    for emitters in all {
-        match emitters {
-            Emitters::Any => return B256::ZERO,
-            Emitters::Listed(listed) => addresses.extend(listed.iter().map(|address| address.into_word())),
-            Emitters::Children(rule) => rules.push(*rule),
-        }
-    }
-    Hasher::default().set(addresses).set(rules).finish()
 }

@@ -1,7 +1,9 @@
-//! Events and raw logs as apps see them.
+//! The members that apps see on events and on raw logs.
+//!
+//! A sink is given the names of a record first and then the values, so each list of names here is in the order in which
+//! the functions emit the values.
 
-use super::contracts::Route;
-use super::part::Include;
+use super::log_set::Include;
 use crate::chain::{Block, Log};
 use crate::value::{Names, Sink, names};
 
@@ -12,31 +14,29 @@ thread_local! {
     static TRANSACTION: Names = names(&["from", "to", "value", "input"]);
 }
 
-pub fn event_names(include: Include) -> Names {
+/// The members of an event whose contract includes this.
+pub fn event_member_names(include: Include) -> Names {
     let mut list = [&["name", "contract", "address", "args"][..], &POSITION].concat();
     list.extend(include.timestamp.then_some("timestamp"));
     list.extend(include.transaction.then_some("transaction"));
     names(&list)
 }
 
-pub fn emit_event(route: &Route, block: &Block, log: &Log, sink: &mut dyn Sink) {
-    sink.event(&route.names, &route.labels);
-    sink.address(&log.address);
-    route.event.emit_args(log, sink);
-    emit_position(block, log, sink);
-    if route.include.timestamp {
+/// Emits the members that `include` adds to an event.
+#[inline]
+pub fn emit_included(include: Include, block: &Block, log: &Log, sink: &mut dyn Sink) {
+    if include.timestamp {
         match block.timestamp {
             Some(seconds) => sink.number(seconds as f64),
             None => sink.absent(),
         }
     }
-    if route.include.transaction {
+    if include.transaction {
         emit_transaction(log, sink);
     }
-    sink.end();
 }
 
-/// A log that no event decodes.
+/// Emits a log as it is, for when no event decodes it.
 pub fn emit_raw(block: &Block, log: &Log, sink: &mut dyn Sink) {
     RAW.with(|names| sink.record(names));
     sink.address(&log.address);
@@ -48,7 +48,8 @@ pub fn emit_raw(block: &Block, log: &Log, sink: &mut dyn Sink) {
     sink.end();
 }
 
-fn emit_position(block: &Block, log: &Log, sink: &mut dyn Sink) {
+/// Emits the members that say where in the chain a log is.
+pub fn emit_position(block: &Block, log: &Log, sink: &mut dyn Sink) {
     sink.number(block.number as f64);
     sink.hash(&block.hash);
     sink.hash(&log.transaction_hash);

@@ -1,35 +1,47 @@
 //! What to fetch, and which contract and event each log belongs to.
 //!
-//! A [`Source`] knows no names, and belongs to a stream. [`Contracts`] adds the names, and belongs to a generation.
+//! A processor's `contracts` are parsed into two things. A [`Source`] says which logs are wanted. It knows no names and
+//! belongs to a stream, so processors that want the same logs share one stream. [`Contracts`] adds the names and the
+//! decoders, and belongs to a generation.
+//!
+//! Each module imports only from those above it in this table.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `sorted`, `input` | Sorted sets, and checks on what the user wrote. |
+//! | `log_set` | The logs that one contract wants, with no names. |
+//! | `factory`, `children` | How a factory announces contracts, and those that it has announced. |
+//! | `digest` | The hash that names a source. |
+//! | `filters` | Merges filters, so that a node is asked few questions. |
+//! | `candidates`, `matcher` | Find what wants a log, without trying every contract. |
+//! | `source` | [`Source`]. |
+//! | `selection`, `declaration`, `linking` | Parse `contracts`. |
+//! | `emit`, `route`, `contracts` | Give each log to its events, and decode it. |
 
+mod candidates;
 mod children;
 mod contracts;
+mod declaration;
 mod digest;
 mod emit;
-mod entry;
+mod factory;
 mod filters;
-mod index;
-mod part;
+mod input;
+mod linking;
+mod log_set;
+mod matcher;
+mod route;
 mod selection;
-mod wanted;
+mod sorted;
+#[expect(clippy::module_inception, reason = "a type in this file would show its fields to every module below")]
+mod source;
 
 pub use children::{Child, ChildQuery, Children, Scope};
-pub use contracts::{Contracts, Route, Routed};
+pub use contracts::Contracts;
 pub use emit::emit_raw;
-pub use part::Include;
-pub use wanted::Source;
+pub use log_set::Include;
+pub use route::{EventRoute, Routed};
+pub use source::Source;
 
-use crate::error::{Code, Error};
-
-fn invalid(message: impl Into<String>) -> Error {
-    Code::InvalidProcessor.error(message)
-}
-
-/// Ascending, each item once. A heap sort, since its code is a fraction of the standard sort's for each type.
-fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
-    if !items.is_sorted() {
-        items = std::collections::BinaryHeap::from(items).into_sorted_vec();
-    }
-    items.dedup();
-    items
-}
+// TRANSITIONAL
+pub use EventRoute as Route;

@@ -1,0 +1,154 @@
+//! Reads one member of a processor's `contracts`.
+
+use super::input::{check_keys, expected, invalid, members, one_or_many};
+use super::log_set::{BlockBounds, Emitters, Include, LogSet, StartBlock};
+use super::selection::{self, Selection, unfiltered};
+use super::sorted::sorted;
+use crate::abi::{Event, listing};
+use crate::chain::Filter;
+use crate::error::{Code, Error, Result};
+use crate::value::{Integer, address_of, is_undefined};
+use serde_json::Value;
+use std::rc::Rc;
+
+/// One member of `contracts`, as it is parsed.
+#[derive(Debug)]
+pub struct Declaration {
+    pub name: String,
+    /// Every event of the ABI, selected or not.
+    pub events: Vec<Rc<Event>>,
+    pub selection: Selection,
+    /// The logs of the selected events.
+    pub logs: LogSet,
+}
+
+/// What a label such as `token.Transfer` means.
+pub struct LabeledEvent {
+    /// The index of the declaration.
+    pub contract: usize,
+    /// Indexes into its events. See [`selection::variants_of`].
+    pub variants: Vec<usize>,
+}
+
+/// Looks up `contract.Event` or `contract.Event(types)` among declarations that are sorted by name.
+pub fn find_event(declarations: &[Declaration], label: &str) -> Result<LabeledEvent> {
+    let dot = label.rfind('.').ok_or_else(|| expected("'contract.Event'", &label.into()))?;
+    let (name, event) = (&label[..dot], &label[dot + 1..]);
+    let contract = declarations.binary_search_by(|declaration| declaration.name.as_str().cmp(name)).map_err(|_| {
+        let known = listing(&mut declarations.iter().map(|declaration| declaration.name.as_str()));
+        invalid(format!("there is no contract {name}: use one of {known}"))
+    })?;
+    Ok(LabeledEvent { contract, variants: selection::variants_of(&declarations[contract].events, event)? })
+}
+
+impl Declaration {
+    /// If its address is a factory, it has no emitters yet: `linking` gives it those.
+    pub fn parse(name: &str, given: &Value) -> Result<Self> {
+        let place = format!("contracts.{name}");
+        let at = |key: &'static str| {
+            let place = &place;
+            move |error: Error| error.at(&format!("{place}.{key}"))
+        };
+        check_keys(given, &["abi", "address", "startBlock", "endBlock", "events", "include"])
+            .map_err(|error| error.at(&place))?;
+        let option = |key| given.get(key).filter(|value| !is_undefined(value));
+
+        let events = parse_abi(option("abi")).map_err(at("abi"))?;
+        let emitters = parse_address(given.get("address")).map_err(at("address"))?;
+        let start = parse_start(option("startBlock")).map_err(at("startBlock"))?;
+        let end = option("endBlock").map(|end| parse_end(start, end)).transpose().map_err(at("endBlock"))?;
+        let include = parse_include(option("include").map_or(&[], one_or_many)).map_err(at("include"))?;
+        let selection = selection::parse(&events, option("events"), &format!("{place}.events"))?;
+
+        let (mut patterns, mut unwanted) = (Vec::new(), Vec::new());
+        for (event, selected) in events.iter().zip(&selection) {
+            if let Some(selected) = selected {
+                check_distinct(event, &events).map_err(at("abi"))?;
+                patterns.extend(selected.iter().cloned());
+            }
+            let is_wanted_in_full = selected.as_deref() == Some(&[unfiltered(event)]);
+            if !is_wanted_in_full {
+                unwanted.extend(event.selector());
+            }
+        }
+        // Whoever names such an event in `events` is taken to mean it.
+        let wants_every_log = given.get("address").is_none() && patterns.contains(&Filter::default());
+        if wants_every_log && option("events").is_none() {
+            let cause = "an anonymous event at any address means every log of the chain";
+            return Err(invalid(format!("{cause}: give an `address`, or name the wanted `events`")).at(&place));
+        }
+        let bounds = BlockBounds { start, end };
+        let logs = LogSet { emitters, bounds, include, patterns, unwanted: sorted(unwanted) };
+        Ok(Self { name: name.into(), events, selection, logs })
+    }
+}
+
+fn parse_abi(abi: Option<&Value>) -> Result<Vec<Rc<Event>>> {
+    let events = Event::all_of(abi.ok_or_else(|| invalid("missing: give the contract's ABI"))?)?;
+    if events.is_empty() {
+        return Err(Code::InvalidAbi.error("it has no events: for a proxy, give the ABI of its implementation"));
+    }
+    Ok(events.into_iter().map(Rc::new).collect())
+}
+
+/// Fails if the logs of another event of the ABI look the same as those of this one.
+fn check_distinct(event: &Event, all: &[Rc<Event>]) -> Result<()> {
+    let alike = |other: &&Rc<Event>| (other.selector(), other.topic_count()) == (event.selector(), event.topic_count());
+    if event.selector().is_some() && all.iter().filter(alike).count() > 1 {
+        let cause = "twice with different arguments indexed, and a log cannot tell which it is";
+        return Err(Code::InvalidAbi.error(format!("it has {} {cause}: keep one", event.signature())));
+    }
+    Ok(())
+}
+
+/// Only a missing key means any address. An `undefined` is most likely an address that the app does not know yet.
+fn parse_address(address: Option<&Value>) -> Result<Emitters> {
+    let Some(address) = address else { return Ok(Emitters::Any) };
+    if is_undefined(address) {
+        return Err(invalid("it is undefined: wait until it is known, or leave the key out to mean any address"));
+    }
+    let is_factory = members(address).is_some();
+    if is_factory {
+        check_keys(address, &["factory", "arg"])?;
+        return Ok(Emitters::Listed(Rc::new([])));
+    }
+    let parse = |value| address_of(value).ok_or_else(|| expected("an address (0x and 40 hex digits)", value));
+    let addresses = one_or_many(address).iter().map(parse).collect::<Result<_>>()?;
+    Ok(Emitters::Listed(sorted(addresses).into()))
+}
+
+fn parse_count(value: &Value) -> Result<u64> {
+    Integer::count_of(value).ok_or_else(|| expected("a whole number or bigint from 0 to 2^53 - 2", value))
+}
+
+fn parse_start(given: Option<&Value>) -> Result<StartBlock> {
+    let given = given.ok_or_else(|| invalid("missing: give the block of the deployment, or { behindHead: n }"))?;
+    if members(given).is_none() {
+        return parse_count(given).map(StartBlock::Number);
+    }
+    check_keys(given, &["behindHead"])?;
+    // An empty object is passed on as it is, so that the error shows it.
+    parse_count(given.get("behindHead").unwrap_or(given)).map(StartBlock::BehindHead)
+}
+
+fn parse_end(start: StartBlock, given: &Value) -> Result<u64> {
+    let end = parse_count(given)?;
+    match start {
+        StartBlock::Number(start) if end < start => {
+            Err(invalid(format!("{end} is before startBlock {start}: raise it, or leave it out")).with_block(end))
+        }
+        _ => Ok(end),
+    }
+}
+
+fn parse_include(names: &[Value]) -> Result<Include> {
+    let mut include = Include::default();
+    for name in names {
+        match name.as_str() {
+            Some("timestamp") => include.timestamp = true,
+            Some("transaction") => include.transaction = true,
+            _ => return Err(expected("'timestamp' or 'transaction'", name)),
+        }
+    }
+    Ok(include)
+}

@@ -1,0 +1,88 @@
+//! Describes some logs by who emits them, when, and with which topics. A source is a list of such sets.
+
+use crate::chain::{Address, B256, Filter};
+use std::rc::Rc;
+
+/// The logs that one contract wants, or that a factory's rule reads.
+#[derive(Clone, Debug)]
+pub struct LogSet {
+    pub emitters: Emitters,
+    pub bounds: BlockBounds,
+    pub include: Include,
+    /// A log must match one of these. A *pattern* is a filter that has topics but no addresses.
+    pub patterns: Vec<Filter>,
+    /// The sorted selectors of events that these emitters are known to emit, and that are not wanted in full.
+    ///
+    /// They keep filters from being merged in a way that fetches many such logs for nothing. They never change what is
+    /// stored, and so are no part of the digest.
+    pub unwanted: Vec<B256>,
+}
+
+impl LogSet {
+    /// Whether no log can be in it.
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty() || matches!(&self.emitters, Emitters::Listed(addresses) if addresses.is_empty())
+    }
+
+    pub fn is_of_children(&self) -> bool {
+        matches!(self.emitters, Emitters::Children(_))
+    }
+}
+
+/// The contracts whose logs are meant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Emitters {
+    Any,
+    /// These addresses, which are sorted.
+    Listed(Rc<[Address]>),
+    /// Those that the factory rule with this id announces.
+    Children(B256),
+}
+
+/// What is fetched and stored with a log, besides the log.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Include {
+    pub timestamp: bool,
+    pub transaction: bool,
+}
+
+impl Include {
+    pub fn union(self, other: Self) -> Self {
+        Self { timestamp: self.timestamp || other.timestamp, transaction: self.transaction || other.transaction }
+    }
+}
+
+/// A contract's `startBlock` and `endBlock`. Both are inclusive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BlockBounds {
+    pub start: StartBlock,
+    pub end: Option<u64>,
+}
+
+impl BlockBounds {
+    /// Whether it has a block of `from..=to`.
+    pub fn overlaps(self, from: u64, to: u64, origin: u64) -> bool {
+        self.start.resolve(origin).max(from) <= self.end.unwrap_or(u64::MAX).min(to)
+    }
+
+    pub fn contains(self, block: u64, origin: u64) -> bool {
+        self.overlaps(block, block, origin)
+    }
+}
+
+/// A contract's `startBlock`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StartBlock {
+    Number(u64),
+    /// This many blocks before the *origin*, which is the head when the stream began.
+    BehindHead(u64),
+}
+
+impl StartBlock {
+    pub fn resolve(self, origin: u64) -> u64 {
+        match self {
+            Self::Number(block) => block,
+            Self::BehindHead(depth) => origin.saturating_sub(depth),
+        }
+    }
+}

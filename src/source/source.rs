@@ -1,0 +1,199 @@
+//! Which logs a stream wants, and how to ask a node for them.
+//!
+//! Wherever a method takes `origin`, that is the head when the stream began. A `behindHead` start counts from it.
+
+use super::children::{Child, ChildQuery, Children, Scope};
+use super::factory::{FactoryRule, FactoryRules};
+use super::log_set::{BlockBounds, Emitters, Include, LogSet, StartBlock};
+use super::matcher::LogSetMatcher;
+use super::sorted::sorted;
+use super::{digest, filters};
+use crate::chain::{Address, B256, Block, Filter, Log};
+
+/// The logs that a stream wants. Two sources with the same digest are interchangeable.
+#[derive(Clone, Debug)]
+pub struct Source {
+    digest: String,
+    /// The stream covers all of these.
+    bounds: Vec<BlockBounds>,
+    /// The logs of the contracts, and those in which factories announce children.
+    wanted: LogSetMatcher,
+    /// For each wanted set, its patterns merged into the few that a node is asked for.
+    merged_patterns: Vec<Vec<Filter>>,
+    /// Sorted. A rule's *number* is its index here, in `rules` and in `announcements`.
+    rule_ids: Vec<B256>,
+    rules: Vec<FactoryRule>,
+    announcements: LogSetMatcher,
+}
+
+/// Which addresses a node is asked about for one log set.
+enum AskedAddresses {
+    Any,
+    Only(Vec<Address>),
+    /// The set is left out.
+    Nothing,
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
+impl Source {
+    pub(super) fn new(chain_id: u64, mut sets: Vec<LogSet>, rules: FactoryRules) -> Self {
+        // Rules are numbered by id, so that the numbers do not depend on how the contracts are named.
+        let rule_ids = sorted(rules.iter().map(|(id, _)| *id).collect());
+        let rule_with_id = |id: &B256| rules.iter().find(|(own, _)| own == id).map(|(_, rule)| rule.clone());
+        let rules: Vec<FactoryRule> = rule_ids.iter().filter_map(rule_with_id).collect();
+        let announcements: Vec<LogSet> = rules.iter().map(|rule| rule.announcements.clone()).collect();
+        sets.extend(announcements.iter().cloned());
+
+        let bounds_of = |sets: &[LogSet]| -> Vec<BlockBounds> { sets.iter().map(|set| set.bounds).collect() };
+        let declared_bounds = bounds_of(&sets);
+        sets.retain(|set| !set.is_empty());
+        // A source that selects nothing still needs a range to cover.
+        let bounds = if sets.is_empty() { declared_bounds } else { bounds_of(&sets) };
+        Self {
+            digest: digest::of_source(chain_id, &sets, &rule_ids, &bounds),
+            bounds,
+            merged_patterns: sets.iter().map(|set| filters::merge_to_few(set.patterns.clone())).collect(),
+            wanted: LogSetMatcher::new(sets, &rule_ids),
+            announcements: LogSetMatcher::new(announcements, &rule_ids),
+            rule_ids,
+            rules,
+        }
+    }
+
+    pub(super) fn rule_ids(&self) -> &[B256] {
+        &self.rule_ids
+    }
+
+    /// 32 hex digits that depend on which logs are stored, and on nothing else.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Whether some contract's start counts from the origin.
+    pub fn needs_origin(&self) -> bool {
+        self.bounds.iter().any(|bounds| matches!(bounds.start, StartBlock::BehindHead(_)))
+    }
+
+    /// The lowest block wanted.
+    pub fn start(&self, origin: u64) -> u64 {
+        // No child is older than its factory, so the stream need not reach further back for one.
+        let roots = self.wanted.sets().iter().filter(|set| !set.is_of_children());
+        let lowest = roots.map(|set| set.bounds.start.resolve(origin)).min();
+        lowest.or_else(|| self.bounds.iter().map(|bounds| bounds.start.resolve(origin)).min()).unwrap_or(0)
+    }
+
+    /// The highest block wanted, if every contract has an end.
+    pub fn end(&self) -> Option<u64> {
+        self.bounds.iter().try_fold(0, |highest, bounds| Some(bounds.end?.max(highest)))
+    }
+
+    pub fn has_factories(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
+    /// All that some contract includes.
+    pub fn includes(&self) -> Include {
+        self.wanted.sets().iter().fold(Include::default(), |all, set| all.union(set.include))
+    }
+
+    /// A few filters that between them select every wanted log of `from..=to`, and perhaps others. There are none if
+    /// nothing is wanted from that range.
+    pub fn filters(&self, from: u64, to: u64, origin: u64, children: ChildQuery) -> Vec<Filter> {
+        self.filters_for(from, to, origin, &|emitters| match (emitters, children) {
+            (Emitters::Any, _) | (Emitters::Children(_), ChildQuery::ByTopic) => AskedAddresses::Any,
+            (Emitters::Listed(addresses), _) => AskedAddresses::Only(addresses.to_vec()),
+            (Emitters::Children(rule), ChildQuery::Listed(children)) => self.children_of(rule, children, to),
+        })
+    }
+
+    /// Like [`Source::filters`], for the logs of these children only.
+    pub fn child_filters(&self, from: u64, to: u64, origin: u64, children: &[Child]) -> Vec<Filter> {
+        self.filters_for(from, to, origin, &|emitters| match emitters {
+            Emitters::Children(rule) => self.children_of(rule, children, to),
+            _ => AskedAddresses::Nothing,
+        })
+    }
+
+    /// False if [`ChildQuery::ByTopic`] would select every log of the chain, as it would for an anonymous event.
+    pub fn can_fetch_children_by_topic(&self) -> bool {
+        let of_children = self.wanted.sets().iter().filter(|set| set.is_of_children());
+        of_children.flat_map(|set| &set.patterns).all(|pattern| *pattern != Filter::default())
+    }
+
+    /// Those of `children` that the rule has announced by block `to`.
+    fn children_of(&self, rule_id: &B256, children: &[Child], to: u64) -> AskedAddresses {
+        let is_own = |child: &&Child| child.block <= to && self.rule_ids.get(child.rule as usize) == Some(rule_id);
+        let addresses = sorted(children.iter().filter(is_own).map(|child| child.address).collect());
+        if addresses.is_empty() { AskedAddresses::Nothing } else { AskedAddresses::Only(addresses) }
+    }
+
+    fn filters_for(&self, from: u64, to: u64, origin: u64, asked: &dyn Fn(&Emitters) -> AskedAddresses) -> Vec<Filter> {
+        let mut unpooled = Vec::new();
+        for (set, patterns) in self.wanted.sets().iter().zip(&self.merged_patterns) {
+            if !set.bounds.overlaps(from, to, origin) {
+                continue;
+            }
+            let addresses = match asked(&set.emitters) {
+                AskedAddresses::Any => Vec::new(),
+                AskedAddresses::Only(addresses) => addresses,
+                AskedAddresses::Nothing => continue,
+            };
+            for pattern in patterns {
+                let filter = Filter { addresses: addresses.clone(), topics: pattern.topics.clone() };
+                unpooled.push((filter, &set.unwanted[..]));
+            }
+        }
+        filters::pool(unpooled)
+    }
+
+    /// The children that `blocks` announce, and the children of those, in block order. It leaves out any that `scope`
+    /// already has from the same block or an earlier one.
+    pub fn discover(&self, blocks: &[Block], scope: Scope) -> Vec<Child> {
+        if !self.has_factories() {
+            return Vec::new();
+        }
+        let has_nested_factories = self.rules.iter().any(|rule| rule.announcements.is_of_children());
+        let mut found = Children::default();
+        let mut announced = Vec::new();
+        for block in blocks {
+            // A child's logs count from the start of its block. If it is a factory too, it may have announced children
+            // earlier in that block, so the block is read again for as long as it yields new ones.
+            loop {
+                for log in &block.logs {
+                    self.announcements.visit(block.number, log, scope.origin, &[scope.children, &found], |rule| {
+                        if let Some(address) = self.rules[rule].child_in(log) {
+                            announced.push(Child { rule: rule as u32, address, block: block.number });
+                        }
+                    });
+                }
+                let found_before = found.list().len();
+                for child in announced.drain(..) {
+                    if !scope.children.already_has(&child) && !found.already_has(&child) {
+                        found.push(child);
+                    }
+                }
+                if !has_nested_factories || found.list().len() == found_before {
+                    break;
+                }
+            }
+        }
+        found.list().to_vec()
+    }
+
+    /// What is to be stored with a log of this block, or `None` if the log is not wanted.
+    ///
+    /// The number of topics plays no part, as it plays none in a node's answer. So correcting `indexed` in an ABI needs
+    /// no new stream.
+    pub fn select(&self, block: u64, log: &Log, scope: Scope) -> Option<Include> {
+        let mut include = None;
+        self.wanted.visit(block, log, scope.origin, &[scope.children], |set| {
+            include = Some(self.wanted.sets()[set].include.union(include.unwrap_or_default()));
+        });
+        include
+    }
+}
