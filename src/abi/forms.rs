@@ -4,8 +4,8 @@ use super::errors::invalid;
 use super::item::{AbiItem, ItemFilter};
 use super::signature;
 use super::types::{Param, Type, check_limits};
-use crate::error::{Error, Result};
-use crate::value::{describe, is_undefined};
+use crate::error::{Code, Error, Result};
+use crate::value::{Options, describe};
 use serde_json::Value;
 
 /// The keys under which artifacts, compiler metadata, block explorers and JSON modules keep an ABI.
@@ -74,7 +74,7 @@ fn read_item(entry: &Value, name: &str) -> Result<AbiItem> {
 
 /// A member that is `null` or `undefined` counts as missing.
 fn member<'a>(owner: &'a Value, key: &str) -> Option<&'a Value> {
-    owner.get(key).filter(|value| !value.is_null() && !is_undefined(value))
+    Options::of(Some(owner), Code::InvalidAbi).get(key)
 }
 
 fn read_flag(owner: &Value, key: &str) -> Result<bool> {

@@ -1,13 +1,13 @@
 //! Reads one member of a processor's `contracts`.
 
-use super::input::{check_keys, expected, invalid, members, one_or_many};
+use super::input::{check_keys, expected, invalid};
 use super::log_set::{BlockBounds, Emitters, Include, LogSet, StartBlock};
 use super::selection::{self, Selection, unfiltered};
 use super::sorted::sorted;
 use crate::abi::{Event, listing};
 use crate::chain::Filter;
 use crate::error::{Code, Error, Result};
-use crate::value::{Integer, address_of, is_undefined};
+use crate::value::{Integer, Options, address_of, is_undefined, members, one_or_many};
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -51,14 +51,14 @@ impl Declaration {
         };
         check_keys(given, &["abi", "address", "startBlock", "endBlock", "events", "include"])
             .map_err(|error| error.at(&place))?;
-        let option = |key| given.get(key).filter(|value| !is_undefined(value));
+        let options = Options::of(Some(given), Code::InvalidProcessor);
 
-        let events = parse_abi(option("abi")).map_err(at("abi"))?;
-        let emitters = parse_address(given.get("address")).map_err(at("address"))?;
-        let start = parse_start(option("startBlock")).map_err(at("startBlock"))?;
-        let end = option("endBlock").map(|end| parse_end(start, end)).transpose().map_err(at("endBlock"))?;
-        let include = parse_include(option("include").map_or(&[], one_or_many)).map_err(at("include"))?;
-        let selection = selection::parse(&events, option("events"), &format!("{place}.events"))?;
+        let events = parse_abi(options.defined("abi")).map_err(at("abi"))?;
+        let emitters = parse_address(options.raw("address")).map_err(at("address"))?;
+        let start = parse_start(options.defined("startBlock")).map_err(at("startBlock"))?;
+        let end = options.defined("endBlock").map(|end| parse_end(start, end)).transpose().map_err(at("endBlock"))?;
+        let include = parse_include(options.defined("include").map_or(&[], one_or_many)).map_err(at("include"))?;
+        let selection = selection::parse(&events, options.defined("events"), &format!("{place}.events"))?;
 
         let (mut patterns, mut unwanted) = (Vec::new(), Vec::new());
         for (event, selected) in events.iter().zip(&selection) {
@@ -72,8 +72,8 @@ impl Declaration {
             }
         }
         // Whoever names such an event in `events` is taken to mean it.
-        let wants_every_log = given.get("address").is_none() && patterns.contains(&Filter::default());
-        if wants_every_log && option("events").is_none() {
+        let wants_every_log = options.raw("address").is_none() && patterns.contains(&Filter::default());
+        if wants_every_log && options.defined("events").is_none() {
             let cause = "an anonymous event at any address means every log of the chain";
             return Err(invalid(format!("{cause}: give an `address`, or name the wanted `events`")).at(&place));
         }

@@ -3,13 +3,13 @@
 use super::declaration::{Declaration, LabeledEvent, find_event};
 use super::digest;
 use super::factory::{AddressLocation, FactoryRule, FactoryRules};
-use super::input::{expected, invalid, members};
+use super::input::{expected, invalid};
 use super::log_set::{Emitters, Include, LogSet};
 use super::selection::unfiltered;
 use super::sorted::sorted;
 use crate::abi::listing;
 use crate::error::Result;
-use crate::value::describe;
+use crate::value::{describe, members};
 use serde_json::Value;
 
 /// Returns the declarations, sorted by name, and the rules of their factories.

@@ -1,12 +1,12 @@
 //! Reads a contract's `events`: which are wanted, and with which indexed arguments.
 
 use super::filters;
-use super::input::{expected, invalid, members, one_or_many};
+use super::input::{expected, invalid};
 use super::sorted::sorted;
 use crate::abi::{Event, listing};
 use crate::chain::{B256, Filter};
 use crate::error::{Code, Result};
-use crate::value::{describe, is_undefined, unescaped};
+use crate::value::{describe, is_undefined, members, one_or_many, unescaped};
 use serde_json::Value;
 use std::rc::Rc;
 

@@ -5,7 +5,7 @@ use super::encoding::{Column, Field, FieldType, Key, Layout, Order, Row, Scalar,
 use super::limits;
 use crate::chain::Address;
 use crate::error::{Code, Error, Result};
-use crate::value::{Names, Sink, describe, is_undefined};
+use crate::value::{Names, Options, Sink, describe, is_undefined, one_or_many, unknown_key};
 use serde_json::{Map, Value};
 use std::rc::Rc;
 
@@ -64,12 +64,12 @@ impl Schema {
 
 impl Entity {
     fn parse(name: &str, value: &Value) -> Result<Self> {
-        let options = named_members(value, usize::MAX)?;
-        if let Some(unknown) = options.keys().find(|option| !["key", "fields", "indexes"].contains(&option.as_str())) {
+        if let Some(unknown) = unknown_key(named_members(value, usize::MAX)?, &["key", "fields", "indexes"]) {
             return Err(invalid(format!("\"{unknown}\" is not an option. An entity has key, fields and indexes.")));
         }
-        let given = |option| options.get(option).filter(|value| !is_undefined(value));
-        let needed = |option| given(option).ok_or_else(|| invalid(format!("\"{option}\" is missing. Add it.")));
+        let options = Options::of(Some(value), Code::InvalidProcessor);
+        let needed =
+            |option| options.defined(option).ok_or_else(|| invalid(format!("\"{option}\" is missing. Add it.")));
 
         let mut fields = Vec::new();
         for (name, ty) in named_members(needed("fields")?, limits::FIELDS).map_err(|error| error.at("fields"))? {
@@ -85,7 +85,7 @@ impl Entity {
 
         let layout = Rc::new(Layout::new(&fields, &key));
         let mut orders = vec![Order::new(&layout, &key, &[])];
-        let indexes = match given("indexes") {
+        let indexes = match options.defined("indexes") {
             None => &[][..],
             Some(Value::Array(indexes)) => indexes,
             Some(other) => return Err(invalid(format!("indexes: expected lists of fields, not {}.", describe(other)))),
@@ -233,7 +233,7 @@ fn named_members(value: &Value, limit: usize) -> Result<&Map<String, Value>> {
 /// Reads the fields of a key or of an index, given as one name or a list of names.
 fn field_list(fields: &[Field], value: &Value) -> Result<Vec<usize>> {
     let mut list = Vec::new();
-    for name in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+    for name in one_or_many(value) {
         let name = name.as_str().ok_or_else(|| invalid(format!("expected a field name, not {}.", describe(name))))?;
         let field = field::find(fields, name, Code::InvalidProcessor)?;
         if fields[field].ty.scalar == Scalar::Json {

@@ -4,6 +4,7 @@ use crate::state::commit::Change;
 use crate::state::encoding::Row;
 use crate::state::schema::Schema;
 use crate::store::record::Format;
+use crate::value::varint;
 use serde::{Deserialize, Serialize};
 
 /// The format of every record of a checkpoint.
@@ -57,14 +58,14 @@ impl<'a> RecordItem<'a> {
     }
 
     pub fn write(&self, out: &mut Vec<u8>) {
-        write_number(out, self.entity as u64 * 2 + u64::from(self.has_row));
-        write_number(out, self.bytes.len() as u64);
+        varint::write(out, self.entity as u64 * 2 + u64::from(self.has_row));
+        varint::write(out, self.bytes.len() as u64);
         out.extend_from_slice(self.bytes);
     }
 
     /// Takes an item from the front of `rest`. `None` if it is cut short.
     pub fn read(rest: &mut &'a [u8]) -> Option<Self> {
-        let (tag, len) = (read_number(rest)?, read_number(rest)?);
+        let (tag, len) = (varint::read(rest)?, varint::read(rest)?);
         Some(Self { entity: (tag / 2) as usize, has_row: tag % 2 == 1, bytes: rest.split_off(..len as usize)? })
     }
 
@@ -81,17 +82,4 @@ impl<'a> RecordItem<'a> {
     pub fn restore_work(&self) -> usize {
         Row::SEEK_WORK / 2 + self.bytes.len() / Row::COPIED_BYTES_PER_WORK
     }
-}
-
-pub fn write_number(out: &mut Vec<u8>, number: u64) {
-    match number {
-        ..0x80 => out.push(number as u8),
-        _ => out.extend_from_slice(postcard::to_slice(&number, &mut [0; 10]).expect("ten bytes hold any number")),
-    }
-}
-
-pub fn read_number(rest: &mut &[u8]) -> Option<u64> {
-    let number;
-    (number, *rest) = postcard::take_from_bytes(rest).ok()?;
-    Some(number)
 }

@@ -3,7 +3,7 @@
 //! For each commit it holds the block, the number of changes, and an item for what each changed key held before. What
 //! the keys held afterwards is not stored, since it can be worked out. A record's mark is its last block.
 
-use super::format::{FULL_RECORD_BYTES, RecordItem, SMALL_RECORD_BYTES, read_number, write_number};
+use super::format::{FULL_RECORD_BYTES, RecordItem, SMALL_RECORD_BYTES};
 use super::output::CheckpointOutput;
 use super::queue::{RecordInfo, RecordQueue};
 use crate::runtime::Pace;
@@ -13,6 +13,7 @@ use crate::state::journal::Journal;
 use crate::state::layer::Layer;
 use crate::state::schema::Schema;
 use crate::state::table::Tables;
+use crate::value::varint;
 use std::rc::Rc;
 
 /// The records of the journal, and how far they are out of date.
@@ -69,8 +70,8 @@ impl JournalLog {
     pub async fn save(&mut self, schema: &Schema, commits: &[Rc<Commit>], out: &mut CheckpointOutput<'_>, pace: &Pace) {
         let (mut commits, mut items) = (commits.iter().peekable(), Vec::new());
         while let Some(commit) = commits.next() {
-            write_number(&mut items, commit.block);
-            write_number(&mut items, commit.changes.len() as u64);
+            varint::write(&mut items, commit.block);
+            varint::write(&mut items, commit.changes.len() as u64);
             for change in &commit.changes {
                 RecordItem::of_change(schema, change, change.before.as_ref()).write(&mut items);
                 pace.step(change.row().copy_work()).await;
@@ -99,7 +100,7 @@ impl JournalLog {
             // A record can only be read forwards, so a first pass finds where its commits start.
             let (mut rest, mut commits) = (&record[..], Vec::new());
             while !rest.is_empty() {
-                let (block, change_count) = (read_number(&mut rest)?, read_number(&mut rest)? as usize);
+                let (block, change_count) = (varint::read(&mut rest)?, varint::read(&mut rest)? as usize);
                 if block >= floor {
                     commits.push(StoredCommit { block, change_count, items: rest });
                 }

@@ -2,14 +2,14 @@
 
 use super::cursor;
 use super::predicate::{CellTest, Predicate};
-use super::where_parser::{self, members};
+use super::where_parser;
 use crate::error::{Code, Result};
 use crate::runtime::Pace;
 use crate::state::encoding::input::expected;
 use crate::state::encoding::{Column, Order, Row, Scalar, field};
 use crate::state::limits::{self, PAGE_ROWS};
 use crate::state::schema::{Entity, Schema};
-use crate::value::{Integer, is_undefined};
+use crate::value::{Integer, is_undefined, members};
 use serde_json::Value;
 use std::cmp::Ordering;
 

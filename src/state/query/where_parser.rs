@@ -6,7 +6,8 @@ use crate::state::encoding::input::{expected, put_value};
 use crate::state::encoding::{Field, FieldType, cell, field};
 use crate::state::limits;
 use crate::state::table::Side;
-use serde_json::{Map, Value};
+use crate::value::members;
+use serde_json::Value;
 
 /// A value other than `null` that `eq`, `ne` or `in` compares a field with.
 #[derive(Clone, Debug)]
@@ -20,12 +21,6 @@ pub struct Operand {
 /// Parses a `where` over these fields. If `operands` is given, they are collected in it.
 pub fn parse(fields: &[Field], value: &Value, operands: Option<&mut Vec<Operand>>) -> Result<Predicate> {
     WhereParser { fields, size: 0, operands }.predicate(value, 0).map_err(|error| error.at("where"))
-}
-
-/// The members of an object that is not a tagged value.
-pub fn members(value: &Value) -> Option<&Map<String, Value>> {
-    let is_tag = |name: &String| ["$bigint", "$number", "$undefined"].contains(&name.as_str());
-    value.as_object().filter(|members| !members.keys().any(is_tag))
 }
 
 struct WhereParser<'a> {

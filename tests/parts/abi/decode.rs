@@ -1,3 +1,5 @@
+//! Logs decode to the values that were encoded, and malformed data is refused.
+
 use crate::abi_support::*;
 use proptest::prelude::*;
 use serde_json::{Value, json};

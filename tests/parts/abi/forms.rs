@@ -1,3 +1,5 @@
+//! An ABI is understood in each form that people pass, and a bad one is refused with its cause.
+
 use crate::abi_support::*;
 use serde_json::{Value, json};
 use tabfold::abi::Event;

@@ -1,3 +1,5 @@
+//! Contract calls are encoded, and their results and reverts are decoded.
+
 use crate::abi_support::*;
 use serde_json::{Value, json};
 use std::rc::Rc;

@@ -1,3 +1,5 @@
+//! What `contracts` mean for a source and its digest, and how bad ones are refused.
+
 use crate::abi_support::*;
 use serde_json::{Value, json};
 use tabfold::source::Contracts;
@@ -117,4 +119,20 @@ fn bad_input_is_refused_naming_the_place() {
     let error = |all| Contracts::parse(1, &all).unwrap_err().message;
     assert!(error(json!({})).contains("at least one contract"));
     assert!(error(json!({ "c": { "abi": "event E() anonymous", "startBlock": 0 } })).contains("every log"));
+}
+
+#[test]
+fn an_error_carries_the_block_or_limit_that_its_message_names() {
+    let details = |changes| Contracts::parse(1, &json!({ "c": token(changes) })).unwrap_err().details.unwrap();
+    assert_eq!(details(json!({ "endBlock": 4 })).block, Some(4));
+    assert_eq!(details(json!({ "events": { "Transfer": vec![json!({}); 1001] } })).limit, Some(1000));
+    for (event, limit) in [
+        (format!("event E(bool{})", "[]".repeat(33)), 32),
+        (format!("event E({}bool)", "bool,".repeat(5000)), 16 << 10),
+        ("event E(uint[99999999])".into(), 16 << 20),
+        (format!("event E({})", ["bool indexed"; 4].join(",")), 3),
+        (format!("event E({}) anonymous", ["bool indexed"; 5].join(",")), 4),
+    ] {
+        assert_eq!(details(json!({ "abi": [event] })).limit, Some(limit));
+    }
 }

@@ -1,3 +1,5 @@
+//! Factories announce children, and the logs of those are wanted from then on.
+
 use crate::abi_support::*;
 use serde_json::{Value, json};
 use tabfold::source::{Child, ChildQuery, Children, Contracts};

@@ -1,3 +1,5 @@
+//! The filters that a node is sent are few, and select every wanted log.
+
 use crate::abi_support::*;
 use proptest::collection::vec;
 use proptest::option;

@@ -1,3 +1,5 @@
+//! Each log goes to the events that it belongs to, and is emitted as apps see it.
+
 use crate::abi_support::*;
 use serde_json::{Value, json};
 use tabfold::chain::{Block, Log, Transaction, U256};

@@ -2,7 +2,7 @@
 
 use crate::state_support::*;
 use serde_json::{Value, json};
-use tabfold::error::{Code, Error};
+use tabfold::error::{Code, Details, Error};
 use tabfold::state::{Aggregate, Cells, Condition, Field, FieldType, Query, Schema, State, Writes, limits};
 use tabfold::value::Sink;
 
@@ -172,6 +172,40 @@ fn a_block_past_a_size_limit_changes_nothing() {
     assert_eq!((state.floor(), state.journal(0).count()), (0, 1));
     assert_eq!(state.view().count(&query(&state, json!({ "where": { "level": 7 } }))), 0);
     assert_eq!(state.apply(1, with_text(&state, 1000), true).unwrap().changes.len(), 2);
+}
+
+#[test]
+fn an_error_carries_the_entity_block_and_limit_that_its_message_names() {
+    fn details<T>(result: Result<T, Error>) -> Details {
+        *result.err().expect("an error").details.expect("details")
+    }
+    let account = Details { entity: Some("account".into()), ..Details::default() };
+    let past = |limit: usize| Details { limit: Some(limit as u64), ..account.clone() };
+    let mut state = accounts();
+
+    let parse = |query: Value| Query::parse(state.schema(), 0, Some(&query));
+    assert_eq!(details(parse(json!({ "where": { "levle": 1 } }))), account);
+    assert_eq!(details(parse(json!({ "limit": limits::PAGE_ROWS + 1 }))), past(limits::PAGE_ROWS));
+    let deep = (0..=limits::WHERE_DEPTH).fold(json!({}), |inner, _| json!({ "or": [inner] }));
+    assert_eq!(details(parse(json!({ "where": deep }))), past(limits::WHERE_DEPTH));
+    let wide = json!({ "level": { "in": vec![1; limits::WHERE_TERMS + 1] } });
+    assert_eq!(details(parse(json!({ "where": wide }))), past(limits::WHERE_TERMS));
+    for key in [json!(OWNER), json!([1, 1])] {
+        assert_eq!(details(state.schema().entities()[0].key_of(&key)), account);
+    }
+    for field in ["owner", "levle"] {
+        assert_eq!(details(state.view().aggregate(&query(&state, json!({})), Aggregate::Sum, field)), account);
+    }
+    assert_eq!(details(Schema::default().find("account")), account);
+    let indexed = json!({ "key": "a", "fields": { "a": "bool" }, "indexes": vec!["a"; limits::INDEXES + 1] });
+    assert_eq!(details(Schema::parse(Some(&json!({ "account": indexed })))), past(limits::INDEXES));
+
+    let with_text = |state: &State, len| writes(state, json!([0, OWNER, 7, 0, null, ["x".repeat(len)]]));
+    let too_wide = state.apply(3, with_text(&state, limits::ROW_BYTES), true);
+    assert_eq!(details(too_wide), Details { block: Some(3), ..past(limits::ROW_BYTES) });
+    state.set_size_limit(2000);
+    let too_large = state.apply(4, with_text(&state, 2000), true);
+    assert_eq!(details(too_large), Details { block: Some(4), limit: Some(2000), ..Details::default() });
 }
 
 #[test]

@@ -9,6 +9,7 @@ use tabfold::state::{Entity, Query, Scalar};
 
 type Test = Rc<dyn Fn(&Record) -> bool>;
 
+/// A query as a user writes it, with the same `where` and order in plain Rust.
 #[derive(Clone)]
 pub struct Ask {
     pub entity: usize,
@@ -26,6 +27,7 @@ impl Ask {
         self.order.iter().map(rank).fold(Ordering::Equal, Ordering::then)
     }
 
+    /// The rows that the query must give.
     pub fn scan(&self, model: &Model) -> Vec<Record> {
         let mut rows: Vec<Record> = model[self.entity].values().filter(|row| (self.test)(row)).cloned().collect();
         rows.sort_by(|a, b| self.compare(a, b));
@@ -44,6 +46,7 @@ impl World {
         Query::parse(&self.schema, ask.entity, Some(&ask.json)).unwrap()
     }
 
+    /// A random query.
     pub fn ask(&mut self) -> Ask {
         let schema = self.schema.clone();
         let id = self.rng.usize(..schema.entities().len());
@@ -84,7 +87,10 @@ impl World {
                 let any = self.rng.u8(..3) > 0;
                 let (values, tests): (Vec<Value>, Vec<Test>) =
                     (0..self.rng.u8(..4)).map(|_| self.condition(entity, &mut along.clone(), depth - 1)).unzip();
-                let test = move |row: &Record| tests.iter().any(|test| test(row) == any) == any;
+                let test = move |row: &Record| {
+                    let mut results = tests.iter().map(|test| test(row));
+                    if any { results.any(|holds| holds) } else { results.all(|holds| holds) }
+                };
                 (if any { "or" } else { "and" }.to_string(), json!(values), Rc::new(test) as Test)
             } else {
                 let field = self.field(entity, along);

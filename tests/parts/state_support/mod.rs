@@ -12,12 +12,14 @@ use std::rc::Rc;
 use tabfold::state::{Commit, Entity, Query, Row, Schema, State, View, Writes};
 use tabfold::value::JsonSink;
 
+/// A row of the model: a value for each field.
 pub type Record = Vec<Datum>;
 /// By entity, then by key.
 pub type Model = Vec<BTreeMap<Record, Record>>;
 
 const TYPES: &str = "address bool string bytes bytes1 bytes32 uint8 int8 int48 uint56 uint256 int256 float64 json";
 
+/// Makes the same random changes to a state and to its model.
 pub struct World {
     pub rng: Rng,
     pub schema: Rc<Schema>,
@@ -29,7 +31,9 @@ pub struct World {
     pub before: Vec<Model>,
     /// By entity: the fields of its key, and of each index.
     shapes: Vec<Vec<Vec<usize>>>,
+    /// About how many values the last field of a key takes.
     keys: u64,
+    /// About how many values any other field takes. They are few, so that rows tie.
     ties: u64,
 }
 
