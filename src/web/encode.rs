@@ -1,4 +1,6 @@
-//! ABI encoding for `tabfold/testing`, which makes up what a chain would say. Arguments are a list, as tagged JSON.
+//! ABI encoding for `tabfold/testing`, which makes up what a chain would say.
+//!
+//! Each function takes its arguments as one list in tagged JSON, as a tab would send it, and throws a message.
 
 use crate::abi::Overloads;
 use crate::error::Result;
@@ -11,6 +13,7 @@ use wasm_bindgen::prelude::*;
 pub fn encode_event(json: &str) -> Result<String, String> {
     encode(json, &|given| {
         let contracts = Contracts::parse(0, &given[0])?;
+        // A label may stand for several overloads. The first that takes these arguments is meant.
         let mut encoded = Ok(Vec::new());
         for route in contracts.find(given[1].as_str().unwrap_or_default())? {
             encoded = contracts.routes()[route].event.encode(&given[2]);
@@ -28,7 +31,10 @@ pub fn encode_call(json: &str) -> Result<String, String> {
     encode(json, &|given| {
         let args = given[2].as_array().map_or(&[][..], Vec::as_slice);
         let (function, data) = Overloads::find(&given[0], given[1].as_str().unwrap_or_default())?.choose(args)?;
-        Ok(vec![given.get(3).map_or(Ok(data), |result| function.encode_result(result))?])
+        match given.get(3) {
+            Some(result) => Ok(vec![function.encode_result(result)?]),
+            None => Ok(vec![data]),
+        }
     })
 }
 

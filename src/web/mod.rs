@@ -1,88 +1,14 @@
-//! The only Rust that knows JavaScript: the platform beneath the core, and the host as a worker or Node calls it.
+//! The only Rust that knows JavaScript.
+//!
+//! `host` and `encode` are what JavaScript calls. The rest is the platform beneath the core: its `network`, its
+//! `storage`, its `runtime`, and the `processor` that runs the app's handlers.
 
 mod encode;
+mod host;
+mod js;
 mod memcmp;
 pub mod network;
 pub mod processor;
 pub mod runtime;
 pub mod storage;
 mod turns;
-
-use crate::host::{self, Platform};
-use crate::protocol::HostKind;
-use crate::runtime::{Runtime, memory};
-use crate::store::{MemoryStorage, Storage};
-use js_sys::{Function, Object, Reflect};
-use std::cell::RefCell;
-use std::rc::Rc;
-use wasm_bindgen::prelude::*;
-
-/// [`host::Host`] on this platform.
-#[wasm_bindgen]
-pub struct Host(Rc<host::Host>);
-
-#[wasm_bindgen]
-impl Host {
-    /// `handlers` is what `createRuntime` returns. In Node it also has [`runtime::NodeTimers`], and nothing is stored.
-    #[wasm_bindgen(constructor)]
-    pub fn new(
-        #[wasm_bindgen(unchecked_param_type = "'shared-worker' | 'dedicated-worker' | 'node'")] kind: &str,
-        handlers: JsValue,
-    ) -> Self {
-        let kind = match kind {
-            "shared-worker" => HostKind::SharedWorker,
-            "dedicated-worker" => HostKind::DedicatedWorker,
-            _ => HostKind::Node,
-        };
-        let timers = (kind == HostKind::Node).then(|| handlers.clone().unchecked_into());
-        let runtime: Rc<dyn Runtime> = Rc::new(runtime::WebRuntime::new(timers));
-        memory::free_on(Rc::downgrade(&runtime));
-        let storage: Rc<dyn Storage> = match kind {
-            HostKind::Node => Rc::new(MemoryStorage::default()),
-            _ => Rc::new(storage::WebStorage::new(runtime.clone())),
-        };
-        let network = Rc::new(network::WebNetwork(handlers.clone().unchecked_into()));
-        let loader = Rc::new(processor::JsLoader::new(handlers));
-        Self(host::Host::new(Platform { runtime, storage, network, loader, kind }))
-    }
-
-    /// `post` must not call back into the host before it returns.
-    pub fn open(&self, #[wasm_bindgen(unchecked_param_type = "(frame: string) => void")] post: Function) -> u32 {
-        // A port that is gone is no fault of the other sessions'.
-        self.0.open(Box::new(move |frame| drop(post.call1(&JsValue::NULL, &frame.into()))))
-    }
-
-    /// `request` is UTF-8: the bindings would encode text a character at a time.
-    pub fn receive(&self, session: u32, request: Vec<u8>) {
-        self.0.receive(session, request);
-    }
-
-    pub fn close(&self, session: u32) {
-        self.0.close(session);
-    }
-}
-
-fn property(of: &JsValue, name: &str) -> JsValue {
-    Reflect::get(of, &name.into()).unwrap_or_default()
-}
-
-fn object(name: &str, value: JsValue) -> JsValue {
-    let object = Object::new();
-    Reflect::set(&object, &name.into(), &value).unwrap_throw();
-    object.into()
-}
-
-thread_local! {
-    static REPORT_PANIC: RefCell<Option<Function>> = const { RefCell::new(None) };
-}
-
-/// `report` gets a panic's place and message. The module traps right after, and must not be used again.
-#[wasm_bindgen(js_name = onPanic)]
-pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void")] report: Function) {
-    REPORT_PANIC.set(Some(report));
-    std::panic::set_hook(Box::new(|panic| {
-        if let Some(report) = REPORT_PANIC.take() {
-            drop(report.call1(&JsValue::NULL, &panic.to_string().into()));
-        }
-    }));
-}

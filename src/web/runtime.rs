@@ -21,28 +21,32 @@ extern "C" {
     fn elapsed() -> f64;
 }
 
+/// The core's [`Runtime`].
 pub struct WebRuntime {
     random: RefCell<fastrand::Rng>,
-    waits: Waits,
+    timers: Timers,
     /// The system clock is read once, so that setting it has no effect on any wait.
     origin: f64,
 }
 
-enum Waits {
+/// What `sleep` and `pause` are made of.
+enum Timers {
     Worker(Turns),
     Node(NodeTimers),
 }
 
-fn ended(promise: Promise) -> Pending<()> {
+fn when_settled(promise: Promise) -> Pending<()> {
     let ending = JsFuture::from(promise);
     Box::pin(async move { drop(ending.await) })
 }
 
 impl WebRuntime {
+    /// `node` is `None` in a worker.
     pub fn new(node: Option<NodeTimers>) -> Self {
-        let half = || (Math::random() * f64::from(u32::MAX)) as u64;
-        let waits = node.map_or_else(|| Waits::Worker(Turns::new()), Waits::Node);
-        Self { random: fastrand::Rng::with_seed(half() << 32 | half()).into(), waits, origin: Date::now() - elapsed() }
+        let random_32_bits = || (Math::random() * f64::from(u32::MAX)) as u64;
+        let timers = node.map_or_else(|| Timers::Worker(Turns::new()), Timers::Node);
+        let seed = random_32_bits() << 32 | random_32_bits();
+        Self { random: fastrand::Rng::with_seed(seed).into(), timers, origin: Date::now() - elapsed() }
     }
 }
 
@@ -58,16 +62,16 @@ impl Runtime for WebRuntime {
     fn sleep(&self, ms: f64) -> Pending<()> {
         // A longer delay would overflow the timer, which then fires at once.
         let ms = (ms.ceil() as u32).min(i32::MAX as u32);
-        match &self.waits {
-            Waits::Worker(_) => Box::pin(TimeoutFuture::new(ms)),
-            Waits::Node(timers) => ended(timers.sleep(ms)),
+        match &self.timers {
+            Timers::Worker(_) => Box::pin(TimeoutFuture::new(ms)),
+            Timers::Node(timers) => when_settled(timers.sleep(ms)),
         }
     }
 
     fn pause(&self) -> Pending<()> {
-        match &self.waits {
-            Waits::Worker(turns) => turns.next(),
-            Waits::Node(timers) => ended(timers.pause()),
+        match &self.timers {
+            Timers::Worker(turns) => turns.next(),
+            Timers::Node(timers) => when_settled(timers.pause()),
         }
     }
 

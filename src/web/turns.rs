@@ -1,7 +1,8 @@
 //! Gives paused work the thread again, one turn at a time.
 //!
-//! A message to oneself is a new task, with none of a timer's minimum delay. An empty task follows each turn, and only
-//! that one asks for the next. So whatever came during a turn, such as a tab's read, waits for no second one.
+//! A message to oneself is a new task, with none of a timer's minimum delay. An empty task, the *gap*, follows each
+//! turn, and only the gap asks for the next turn. So a message that came during a turn, such as a tab's read, is served
+//! before the next turn begins.
 
 use crate::runtime::Pending;
 use futures::channel::oneshot;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageChannel, MessagePort};
 
+/// The queue of paused work in a worker.
 pub struct Turns {
     queue: Rc<Queue>,
     receiver: MessagePort,
@@ -38,7 +40,10 @@ impl Queue {
 
     fn on_message(&self) {
         if let Some(Task::Turn) = self.posted.take() {
-            let _cancelled = self.paused.borrow_mut().pop_front().map(|first| first.send(()));
+            let first = self.paused.borrow_mut().pop_front();
+            if let Some(first) = first {
+                let _no_longer_waits = first.send(());
+            }
             self.post(Task::Gap);
         } else if !self.paused.borrow().is_empty() {
             self.post(Task::Turn);
@@ -50,12 +55,13 @@ impl Turns {
     pub fn new() -> Self {
         let channel = MessageChannel::new().unwrap_throw();
         let queue = Rc::new(Queue { sender: channel.port1(), paused: RefCell::default(), posted: Cell::default() });
-        let heard = queue.clone();
-        let on_message = Closure::<dyn FnMut()>::new(move || heard.on_message());
+        let listening = queue.clone();
+        let on_message = Closure::<dyn FnMut()>::new(move || listening.on_message());
         channel.port2().set_onmessage(Some(on_message.as_ref().unchecked_ref()));
         Self { queue, receiver: channel.port2(), _on_message: on_message }
     }
 
+    /// Ends when it is the caller's turn.
     pub fn next(&self) -> Pending<()> {
         let (resume, resumed) = oneshot::channel();
         self.queue.paused.borrow_mut().push_back(resume);

@@ -1,6 +1,8 @@
-//! A WebSocket that connects when there is something to send, so the pool's cool-downs also pace its reconnects.
+//! JSON-RPC over a WebSocket, which also announces new blocks.
+//!
+//! It connects only when there is something to send. So the waits after an endpoint's errors also pace its reconnects.
 
-use super::unreachable;
+use super::error::unreachable;
 use crate::rpc::parse::reply_id;
 use crate::rpc::{MAX_RESPONSE_BYTES, Response, Transport, TransportError};
 use crate::runtime::{Pending, Signal};
@@ -12,26 +14,43 @@ use std::rc::{Rc, Weak};
 use wasm_bindgen::prelude::*;
 use web_sys::{BinaryType, MessageEvent, WebSocket};
 
-/// Calls are numbered from 1.
+/// Its id is free, since the core numbers its requests from 1.
 const SUBSCRIBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"eth_subscribe","params":["newHeads"]}"#;
-/// A connection that has been silent for this long, while a call was given up on, is dead without having closed.
+/// A connection that has been silent for this long, while a request was given up on, is dead without having closed.
 const DEAD_MS: f64 = 9000.0;
+/// The wait between losing a connection and having the core ask for the head, which opens the next.
 const RECONNECT_MS: u32 = 250;
 
-type Waiter = (Option<u64>, oneshot::Sender<Result<Response, TransportError>>);
+/// A request that waits for its answer.
+struct Waiter {
+    id: Option<u64>,
+    answer: oneshot::Sender<Result<Response, TransportError>>,
+}
 
+impl Waiter {
+    fn has_given_up(&self) -> bool {
+        self.answer.is_canceled()
+    }
+
+    fn give(self, answer: Result<Response, TransportError>) {
+        let _has_given_up = self.answer.send(answer);
+    }
+}
+
+/// A WebSocket endpoint.
 pub struct Socket {
     url: String,
     new_head: Signal,
-    lost: Cell<u64>,
-    connection: RefCell<Option<Connection>>,
+    connections_lost: Cell<u64>,
+    connection: RefCell<Option<SocketConnection>>,
     reconnect: Cell<Option<Timeout>>,
     /// Shared by all connections, so that none frees the closure that is running.
     listener: Closure<dyn Fn(MessageEvent)>,
 }
 
-struct Connection {
+struct SocketConnection {
     socket: WebSocket,
+    /// Requests that were made before the socket opened.
     unsent: Vec<String>,
     waiting: Vec<Waiter>,
     /// When the first request since the last message was made.
@@ -45,54 +64,55 @@ impl Socket {
             let this = this.clone();
             let listener = Closure::new(move |event| {
                 if let Some(this) = this.upgrade() {
-                    this.hear(&event);
+                    this.on_event(&event);
                 }
             });
-            let (lost, connection, reconnect) = Default::default();
-            Self { url: url.into(), new_head, lost, connection, reconnect, listener }
+            let (connections_lost, connection, reconnect) = Default::default();
+            Self { url: url.into(), new_head, connections_lost, connection, reconnect, listener }
         })
     }
 
     fn enqueue(&self, request: String, waiter: Waiter) -> Result<(), JsValue> {
-        let is_dead = |connection: &Connection| {
+        let is_dead = |connection: &SocketConnection| {
             connection.silent_since.is_some_and(|since| Date::now() - since > DEAD_MS)
-                && connection.waiting.iter().any(|(_, waiter)| waiter.is_canceled())
+                && connection.waiting.iter().any(Waiter::has_given_up)
         };
         if self.connection.borrow().as_ref().is_some_and(is_dead) {
-            self.lose();
+            self.drop_connection();
         }
         let connection = match &mut *self.connection.borrow_mut() {
             Some(connection) => return connection.send(request, waiter),
-            None => Connection::open(&self.url, self.listener.as_ref().unchecked_ref())?,
+            None => SocketConnection::open(&self.url, self.listener.as_ref().unchecked_ref())?,
         };
         self.connection.borrow_mut().insert(connection).send(request, waiter)
     }
 
-    fn hear(&self, event: &MessageEvent) {
+    fn on_event(&self, event: &MessageEvent) {
         let mut slot = self.connection.borrow_mut();
         let Some(connection) = &mut *slot else { return };
-        let is_news = match event.type_().as_str() {
+        let may_have_new_head = match event.type_().as_str() {
             "message" => connection.receive(event.data()),
             "open" => {
                 connection.was_open = true;
                 for request in connection.unsent.drain(..) {
                     let _reported_by_close = connection.socket.send_with_str(&request);
                 }
-                self.lost.get() > 0
+                // Blocks may have been announced while there was no connection.
+                self.connections_lost.get() > 0
             }
             _ => {
                 drop(slot);
-                return self.lose();
+                return self.drop_connection();
             }
         };
-        if is_news {
+        if may_have_new_head {
             self.new_head.raise();
         }
     }
 
-    /// Fails the calls in flight. The look at the head that follows opens the next connection.
-    fn lose(&self) {
-        self.lost.set(self.lost.get() + 1);
+    /// Fails the requests in flight. If the connection had worked, it has the core ask for the head, which reconnects.
+    fn drop_connection(&self) {
+        self.connections_lost.set(self.connections_lost.get() + 1);
         if self.connection.take().is_some_and(|connection| connection.was_open) {
             let new_head = self.new_head.clone();
             self.reconnect.set(Some(Timeout::new(RECONNECT_MS, move || new_head.raise())));
@@ -102,9 +122,9 @@ impl Socket {
 
 impl Transport for Socket {
     fn send(&self, request: String) -> Pending<Result<Response, TransportError>> {
-        let (waiter, answered) = oneshot::channel();
+        let (answer, answered) = oneshot::channel();
         let id = reply_id(request.as_bytes());
-        let sent = self.enqueue(request, (id, waiter)).map_err(unreachable);
+        let sent = self.enqueue(request, Waiter { id, answer }).map_err(unreachable);
         Box::pin(async move {
             sent?;
             answered.await.unwrap_or_else(|_| Err(TransportError::Unreachable("the WebSocket closed".into())))
@@ -112,11 +132,11 @@ impl Transport for Socket {
     }
 
     fn connection(&self) -> u64 {
-        self.lost.get()
+        self.connections_lost.get()
     }
 }
 
-impl Connection {
+impl SocketConnection {
     fn open(url: &str, listener: &js_sys::Function) -> Result<Self, JsValue> {
         let socket = WebSocket::new(url)?;
         socket.set_binary_type(BinaryType::Arraybuffer);
@@ -134,27 +154,27 @@ impl Connection {
         Ok(())
     }
 
-    /// Says whether the message announces a block.
+    /// Gives a message to the request that it answers. True if it announces a block instead.
     fn receive(&mut self, data: JsValue) -> bool {
         self.silent_since = None;
-        self.waiting.retain(|(_, waiter)| !waiter.is_canceled());
+        self.waiting.retain(|waiter| !waiter.has_given_up());
         let length = match data.dyn_ref::<js_sys::JsString>() {
             Some(text) => text.length(),
             None => Uint8Array::new(&data).length(),
         };
-        // Its id is not worth copying it for. Of the calls in flight, those that were innocent just ask for less.
+        // Finding its id would mean copying it. So all the requests in flight fail, and each then asks for less.
         if length as usize > MAX_RESPONSE_BYTES {
-            self.waiting.drain(..).for_each(|(_, waiter)| drop(waiter.send(Err(TransportError::TooLarge))));
+            self.waiting.drain(..).for_each(|waiter| waiter.give(Err(TransportError::TooLarge)));
             return false;
         }
         let message = data.as_string().map_or_else(|| Uint8Array::new(&data).to_vec(), String::into_bytes);
         match reply_id(&message) {
             None if memchr::memmem::find(&message, b"\"eth_subscription\"").is_some() => return true,
-            // A refusal with no id, or something that is not JSON-RPC, is the answer to every call in flight.
-            None => self.waiting.drain(..).for_each(|(_, waiter)| drop(waiter.send(Ok(Response::ok(&*message))))),
+            // A refusal with no id, or something that is not JSON-RPC, is the answer to every request in flight.
+            None => self.waiting.drain(..).for_each(|waiter| waiter.give(Ok(Response::ok(&*message)))),
             id => {
-                if let Some(at) = self.waiting.iter().position(|(wanted, _)| *wanted == id) {
-                    drop(self.waiting.remove(at).1.send(Ok(Response::ok(message))));
+                if let Some(at) = self.waiting.iter().position(|waiter| waiter.id == id) {
+                    self.waiting.remove(at).give(Ok(Response::ok(message)));
                 }
             }
         }
@@ -162,7 +182,7 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Drop for SocketConnection {
     fn drop(&mut self) {
         listen(&self.socket, None);
         let _already_closed = self.socket.close();

@@ -108,7 +108,7 @@ impl Drop for Started {
 }
 
 async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> Outcome {
-    crate::web::storage::safe_to_hang().await;
+    crate::web::storage::until_safe_to_hang().await;
     if shared.dictionary.borrow().is_full() && handlers.held() == 0 && shared.open.borrow().is_empty() {
         shared.dictionary.take();
         // Cached rows would keep the old addresses alive.
@@ -132,7 +132,7 @@ async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> 
             break progress;
         }
         runtime.pause().await;
-        crate::web::storage::safe_to_hang().await;
+        crate::web::storage::until_safe_to_hang().await;
     };
     match outcome.as_f64() {
         Some(delivered) => Outcome {

@@ -1,97 +1,106 @@
-//! Keeps a replaced writer from writing.
+//! Keeps a writer that has been replaced from writing.
 //!
-//! Writers are numbered. Each leaves a tombstone under the number of the one before, and each commit begins by adding
-//! a record under its own writer's number. On a tombstone that fails, and the database aborts the transaction by itself,
-//! where reading a token and comparing it would need a callback.
+//! Writers are numbered. A new writer *claims* the database by leaving a tombstone under the number of the one before.
+//! Each commit begins by adding a record under its own writer's number, and deleting it again. If a tombstone is there,
+//! the `add` fails and IndexedDB aborts the transaction by itself. Reading a token and comparing it would instead need
+//! this thread in the middle of every transaction.
 
-use super::idb::{Attempt, Connection, Fault, Transaction, result_of};
+use super::connection::Connection;
+use super::exception::{Exception, IdbResult};
+use super::transaction::{Keys, Transaction};
 use js_sys::Math;
 use wasm_bindgen::JsValue;
-use web_sys::IdbKeyRange;
 
-/// Holds the number of the present writer.
+/// The key of the present writer's number.
 const WRITER: &str = "writer";
-/// Marks a database that could only be emptied, not deleted.
+/// The key that marks a database which could only be emptied, and not deleted.
 const ERASED: &str = "erased";
-/// A writer would have to sleep through this many successors, and miss the loss of its lock too.
+/// How many tombstones are kept. To outlive its own, a writer would have to sleep through this many later writers, and
+/// miss the loss of its lock too.
 const TOMBSTONES: f64 = 256.0;
+/// The first writer's number is random and below this, which leaves a float room to count on exactly.
+const FIRST_NUMBER_BOUND: f64 = (1u64 << 48) as f64;
 
+/// One writer's right to write.
 #[derive(Clone, Copy)]
 pub struct Fence {
     number: f64,
-    /// The writer that was there. None for a new database.
+    /// The number of the writer before. `None` for a new database.
     previous: Option<f64>,
-    /// False only while a full disk has refused the claim, which then goes with each commit.
-    claimed: bool,
-}
-
-async fn read(connection: &Connection, key: &str) -> Attempt<JsValue> {
-    let transaction = connection.begin(false)?;
-    let request = transaction.fence.get(&key.into())?;
-    transaction.finish().await?;
-    Ok(request.result()?)
-}
-
-pub async fn is_erased(connection: &Connection) -> Attempt<bool> {
-    Ok(read(connection, ERASED).await?.is_truthy())
+    /// False until the claim has been committed. While a full disk refuses it, it goes with each commit.
+    is_claimed: bool,
 }
 
 impl Fence {
-    /// The fence of the writer after the present one. It counts once a transaction that it guards is committed.
-    pub async fn next(connection: &Connection) -> Attempt<Self> {
+    /// The fence of the writer after the present one. It takes effect with the first transaction that it guards.
+    pub async fn next(connection: &Connection) -> IdbResult<Self> {
         let previous = read(connection, WRITER).await?.as_f64();
-        // A random start keeps the writers of a deleted database apart from those of its namesake.
-        let number = previous.map_or_else(|| (Math::random() * (1u64 << 48) as f64).floor(), |number| number + 1.0);
-        Ok(Self { number, previous, claimed: false })
+        let number = match previous {
+            Some(previous) => previous + 1.0,
+            // A random start keeps the writers of a deleted database apart from those of a new one of the same name.
+            None => (Math::random() * FIRST_NUMBER_BOUND).floor(),
+        };
+        Ok(Self { number, previous, is_claimed: false })
     }
 
-    pub fn committed(self) -> Self {
-        Self { claimed: true, ..self }
+    /// This fence, after a transaction that it guards has been committed.
+    pub fn claimed(self) -> Self {
+        Self { is_claimed: true, ..self }
     }
 
     /// Makes the transaction fail if another writer has come since.
-    pub fn guard(&self, transaction: &Transaction) -> Attempt<()> {
-        let (fence, own) = (&transaction.fence, JsValue::from(self.number));
-        if self.claimed {
-            fence.add_with_key(&JsValue::TRUE, &own)?;
-            fence.delete(&own)?;
-            return Ok(());
+    pub fn guard(&self, transaction: &Transaction) -> IdbResult<()> {
+        let (fence, own) = (transaction.fence()?, JsValue::from(self.number));
+        if self.is_claimed {
+            fence.add(&own, &JsValue::TRUE)?;
+            return fence.delete(Keys::Only(own));
         }
-        match self.previous {
-            Some(previous) => {
-                fence.add_with_key(&JsValue::TRUE, &previous.into())?;
-                fence.put_with_key(&own, &WRITER.into())?;
-                fence.delete(&IdbKeyRange::upper_bound(&(previous - TOMBSTONES).into())?.into())?;
-                fence.delete(&ERASED.into())?
-            }
-            None => fence.add_with_key(&own, &WRITER.into())?,
-        };
-        Ok(())
+        // The claim starts with an `add` too, so of two writers that claim the same number, only one succeeds.
+        let Some(previous) = self.previous else { return fence.add(&WRITER.into(), &own) };
+        fence.add(&previous.into(), &JsValue::TRUE)?;
+        fence.put(&WRITER.into(), &own)?;
+        fence.delete((..=JsValue::from(previous - TOMBSTONES)).into())?;
+        fence.delete(Keys::Only(ERASED.into()))
     }
 
-    /// As `guard`, but it writes nothing: for deleting when the disk has no room even for a fence.
-    pub async fn guard_by_reading(&self, transaction: &Transaction) -> Attempt<()> {
-        self.accept(result_of(&transaction.fence.get(&WRITER.into())?).await?)
+    /// As `guard`, but it writes nothing. This is for deleting records when the disk has no room even for the fence.
+    pub async fn guard_by_reading(&self, transaction: &Transaction<'_>) -> IdbResult<()> {
+        let writer = transaction.fence()?.get(WRITER)?.await?;
+        self.check_writer(writer.unwrap_or_default().as_f64())
     }
 
-    /// For a connection that was opened again.
-    pub async fn check(&self, connection: &Connection) -> Attempt<()> {
-        self.accept(read(connection, WRITER).await?)
+    /// Fails if another writer has come while the connection was closed.
+    pub async fn check(&self, connection: &Connection) -> IdbResult<()> {
+        self.check_writer(read(connection, WRITER).await?.as_f64())
     }
 
-    fn accept(&self, writer: JsValue) -> Attempt<()> {
-        // A claim can have gone through although its connection was lost.
-        let own = writer.as_f64() == Some(self.number) || (!self.claimed && writer.as_f64() == self.previous);
-        if own { Ok(()) } else { Err(Fault::named(Fault::FENCED)) }
+    fn check_writer(&self, stored: Option<f64>) -> IdbResult<()> {
+        // This may be so with no claim known, since a claim can go through although its connection is lost.
+        let is_own = stored == Some(self.number);
+        let awaits_claim = !self.is_claimed && stored == self.previous;
+        if is_own || awaits_claim { Ok(()) } else { Err(Exception::named(Exception::FENCED)) }
     }
 }
 
-/// Empties a database, and fences off its writer.
-pub async fn erase(connection: &Connection) -> Attempt<()> {
+/// A value of the fence's object store, or `undefined`.
+async fn read(connection: &Connection, key: &str) -> IdbResult<JsValue> {
+    let transaction = connection.begin_read()?;
+    let value = transaction.fence()?.get(key)?;
+    transaction.finish().await?;
+    Ok(value.await?.unwrap_or_default())
+}
+
+/// Empties a database, and shuts out its writer.
+pub async fn erase(connection: &Connection) -> IdbResult<()> {
     let fence = Fence::next(connection).await?;
-    let transaction = connection.begin(true)?;
+    let transaction = connection.begin_write()?;
     fence.guard(&transaction)?;
-    transaction.records.clear()?;
-    transaction.fence.put_with_key(&JsValue::TRUE, &ERASED.into())?;
+    transaction.records()?.clear()?;
+    transaction.fence()?.put(&ERASED.into(), &JsValue::TRUE)?;
     transaction.finish().await
+}
+
+/// Whether the database was emptied by [`erase`], and has had no writer since.
+pub async fn is_erased(connection: &Connection) -> IdbResult<bool> {
+    Ok(read(connection, ERASED).await?.is_truthy())
 }

@@ -1,6 +1,6 @@
-//! Web Locks.
+//! Web Locks, which elect the writer of a database. web-sys has them only as an unstable API.
 
-use crate::web::{object, property};
+use crate::web::js::{object, property};
 use js_sys::{Array, Function, Promise};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -16,6 +16,7 @@ extern "C" {
 /// Held until it is dropped or stolen.
 pub struct Lock {
     release: Function,
+    /// Resolves when the lock is released, and rejects when it is stolen.
     ended: Promise,
 }
 
@@ -32,6 +33,7 @@ impl Lock {
         Self::take(name, &object("steal", true.into())).await
     }
 
+    /// Takes a lock that others can hold at the same time.
     pub async fn share(name: &str) -> Option<Self> {
         Self::take(name, &object("mode", "shared".into())).await
     }
@@ -44,13 +46,16 @@ impl Lock {
             released
         });
         let lock = Self { release, ended: request(name, options, &on_grant).ok()? };
-        let outcome = JsFuture::from(Promise::race(&Array::of2(&granted, &lock.ended))).await;
-        // A lock that was stolen even before it was granted is still a lock, whose loss the caller will hear of.
-        outcome.err().is_none_or(|error| property(&error, "name") == "AbortError").then_some(lock)
+        match JsFuture::from(Promise::race(&Array::of2(&granted, &lock.ended))).await {
+            Ok(_) => Some(lock),
+            // It was stolen even before it was granted. The caller hears of that as of any other theft.
+            Err(error) if property(&error, "name") == "AbortError" => Some(lock),
+            Err(_) => None,
+        }
     }
 
-    /// Ends with the lock: true if it was stolen.
-    pub fn stolen(&self) -> impl Future<Output = bool> + use<> {
+    /// Ends when the lock is no longer held.
+    pub fn is_stolen(&self) -> impl Future<Output = bool> + use<> {
         let ended = JsFuture::from(self.ended.clone());
         async move { ended.await.is_err() }
     }

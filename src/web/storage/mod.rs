@@ -1,89 +1,113 @@
-//! The origin's databases, in IndexedDB.
+//! The origin's databases, in IndexedDB, on the crate `indexed_db_futures`.
+//!
+//! From the top down: [`WebStorage`] opens, lists and deletes databases. An open one is a `store`, whose `writer` holds
+//! the `locks` and the `fence`, and queues its calls. Each call reads or writes `records` in one `transaction` of a
+//! `connection`.
 
+mod connection;
+mod exception;
 mod fence;
-mod idb;
 mod locks;
+mod records;
 mod store;
+mod transaction;
+mod writer;
 
 use crate::runtime::Runtime;
 use crate::store::{DATABASE_PREFIX, MemoryStorage, Storage, Store, StoreError, Stored};
+use connection::{Connection, IfMissing};
+use exception::{Exception, IdbResult, is_denied};
 use futures::channel::oneshot;
 use futures::future::join;
-use idb::{Attempt, Connection, Fault};
+use indexed_db_futures::factory::DBFactory;
 use locks::Lock;
 use std::cell::RefCell;
-use std::rc::Rc;
-use store::{Backlog, IdbStore};
-use web_sys::IdbFactory;
+use std::rc::{Rc, Weak};
+use store::IdbStore;
+use writer::{Locks, Writer};
 
-pub use idb::safe_to_hang;
+pub use transaction::until_safe_to_hang;
 
-/// IndexedDB waits for ever where another connection is in its way.
-const PATIENCE_MS: f64 = 30_000.0;
+/// IndexedDB waits for ever where another connection is in its way, so its calls are given up after this long.
+const TIMEOUT_MS: f64 = 30_000.0;
+/// A worker that was replaced a moment ago gets this many checks, this far apart, to close its connection.
+const HUNG_WORKER_CHECKS: usize = 4;
+const HUNG_WORKER_CHECK_MS: f64 = 100.0;
 
-/// Falls back on memory where the browser has no IndexedDB or Web Locks, or denies them.
+/// The core's [`Storage`]. It falls back on memory where the browser has no IndexedDB or Web Locks, or denies them.
 #[derive(Clone)]
 pub struct WebStorage {
     runtime: Rc<dyn Runtime>,
     memory: Rc<MemoryStorage>,
-    opened: Rc<RefCell<Vec<Backlog>>>,
+    /// Those that this worker has opened. One lives on after its store is dropped, until its calls are done.
+    writers: Rc<RefCell<Vec<Weak<Writer>>>>,
 }
 
+/// This is also the name of its writer's lock.
 fn database_name(id: &str) -> String {
     [DATABASE_PREFIX, id].concat()
 }
 
-/// Shared by every worker that has the database open, a replaced one too until it notices.
+/// The lock that every worker shares while it has the database open. A replaced worker holds it until it notices.
 fn connection_lock(name: &str) -> String {
     format!("open:{name}")
 }
 
-fn is_denied(error: &StoreError) -> bool {
-    matches!(error, StoreError::Failed(cause) if cause.starts_with("SecurityError") || cause.starts_with("InvalidStateError"))
-}
-
-async fn visit(factory: &IdbFactory, name: &str) -> Attempt<Option<Connection>> {
-    match Connection::open(factory, name, false, Box::new(drop)).await {
-        Err(fault) if fault.name == Fault::GONE => Ok(None),
+/// Connects to a database without becoming its writer. `None` if it does not exist.
+async fn connect_if_exists(factory: &DBFactory, name: &str) -> IdbResult<Option<Connection>> {
+    match Connection::open(factory, name, IfMissing::Fail, Box::new(drop)).await {
+        Err(exception) if exception.is(Exception::MISSING) => Ok(None),
         opened => opened.map(Some),
     }
 }
 
+async fn database_names(factory: &DBFactory) -> IdbResult<Vec<String>> {
+    let databases = factory.databases()?.await?;
+    Ok(databases.flatten().map(|database| database.name().to_string()).collect())
+}
+
 impl WebStorage {
     pub fn new(runtime: Rc<dyn Runtime>) -> Self {
-        Self { runtime, memory: Rc::default(), opened: Rc::default() }
+        Self { runtime, memory: Rc::default(), writers: Rc::default() }
     }
 
-    /// What this worker has already asked of a database comes before opening or deleting it.
-    async fn drain(&self, name: &str) {
-        self.opened.borrow_mut().retain(|backlog| !backlog.is_over());
-        let backlogs: Vec<_> = self.opened.borrow().iter().filter_map(|backlog| backlog.drained(name)).collect();
-        for drained in backlogs {
-            let _empty = drained.await;
+    /// Waits for the calls that this worker has already made to a database, so that they come before its opening or
+    /// deletion.
+    async fn finish_calls(&self, name: &str) {
+        self.writers.borrow_mut().retain(|writer| writer.strong_count() > 0);
+        let queues: Vec<_> = (self.writers.borrow().iter().filter_map(Weak::upgrade))
+            .filter(|writer| writer.name() == name)
+            .map(|writer| writer.drained())
+            .collect();
+        for drained in queues {
+            let _always_ok = drained.await;
         }
     }
 
-    /// `work` goes on when it is given up, so that a connection which opens late is still closed.
-    fn patiently<T: 'static>(&self, work: Stored<T>) -> Stored<T> {
-        let (answer, answered) = oneshot::channel();
-        self.runtime.spawn(Box::pin(async move { drop(answer.send(work.await)) }));
+    /// `work` goes on after the timeout, so that a connection which opens late is still closed.
+    fn with_timeout<T: 'static>(&self, work: Stored<T>) -> Stored<T> {
+        let (result, on_result) = oneshot::channel();
+        self.runtime.spawn(Box::pin(async move { drop(result.send(work.await)) }));
         let runtime = self.runtime.clone();
         Box::pin(async move {
-            let late = || Err(StoreError::Failed("IndexedDB does not answer; close this site's other tabs".into()));
-            runtime.within(PATIENCE_MS, answered).await.and_then(Result::ok).unwrap_or_else(late)
+            match runtime.within(TIMEOUT_MS, on_result).await {
+                Some(Ok(result)) => result,
+                _ => Err(StoreError::Failed("IndexedDB does not answer; close this site's other tabs".into())),
+            }
         })
     }
 
-    /// Whether a replaced worker has the database open still. It has hung, and would block a deletion for good, along
-    /// with every later attempt to open the database.
-    async fn is_pinned(&self, name: &str) -> bool {
-        for _ in 0..4 {
+    /// Whether a worker that is no longer the writer still has the database open. It has hung, and would block a
+    /// deletion for good, along with every later attempt to open the database.
+    async fn is_open_in_hung_worker(&self, name: &str) -> bool {
+        for _ in 0..HUNG_WORKER_CHECKS {
             let held = locks::held().await;
             let holders = |lock: &str| held.iter().filter(|held| *held == lock).count();
-            if holders(&connection_lock(name)) <= holders(name) {
+            let (connections, writers) = (holders(&connection_lock(name)), holders(name));
+            if connections <= writers {
                 return false;
             }
-            self.runtime.sleep(100.0).await;
+            self.runtime.sleep(HUNG_WORKER_CHECK_MS).await;
         }
         true
     }
@@ -92,17 +116,18 @@ impl WebStorage {
 impl Storage for WebStorage {
     fn open(&self, id: &str) -> Stored<Rc<dyn Store>> {
         let (storage, id, name) = (self.clone(), id.to_string(), database_name(id));
-        self.patiently(Box::pin(async move {
-            storage.drain(&name).await;
-            if let Some(factory) = idb::factory()
-                && let (Some(writer), Some(open)) = join(Lock::steal(&name), Lock::share(&connection_lock(&name))).await
+        self.with_timeout(Box::pin(async move {
+            storage.finish_calls(&name).await;
+            if let Ok(factory) = DBFactory::new()
+                && let (Some(writer), Some(shared)) =
+                    join(Lock::steal(&name), Lock::share(&connection_lock(&name))).await
             {
-                match IdbStore::open(factory, name, vec![writer, open]).await {
+                match Writer::open(factory, name, Locks { writer, _connection: shared }).await {
                     Err(error) if is_denied(&error) => {}
                     Err(error) => return Err(error),
-                    Ok(store) => {
-                        storage.opened.borrow_mut().push(store.backlog());
-                        return Ok(Rc::new(store) as Rc<dyn Store>);
+                    Ok(writer) => {
+                        storage.writers.borrow_mut().push(Rc::downgrade(&writer));
+                        return Ok(Rc::new(IdbStore(writer)) as Rc<dyn Store>);
                     }
                 }
             }
@@ -112,16 +137,16 @@ impl Storage for WebStorage {
 
     fn list(&self) -> Stored<Vec<String>> {
         let in_memory = self.memory.list();
-        self.patiently(Box::pin(async move {
+        self.with_timeout(Box::pin(async move {
             let mut ids = in_memory.await?;
-            let Some(factory) = idb::factory() else { return Ok(ids) };
-            let names = match idb::database_names(&factory).await.map_err(StoreError::from) {
+            let Ok(factory) = DBFactory::new() else { return Ok(ids) };
+            let names = match database_names(&factory).await.map_err(StoreError::from) {
                 Err(error) if is_denied(&error) => Vec::new(),
                 names => names?,
             };
             for name in names {
-                if let Some(id) = name.strip_prefix(&database_name(""))
-                    && let Some(connection) = visit(&factory, &name).await?
+                if let Some(id) = name.strip_prefix(DATABASE_PREFIX)
+                    && let Some(connection) = connect_if_exists(&factory, &name).await?
                     && !fence::is_erased(&connection).await?
                 {
                     ids.push(id.to_string());
@@ -132,14 +157,16 @@ impl Storage for WebStorage {
     }
 
     fn delete(&self, id: &str) -> Stored<()> {
-        let (Some(factory), None) = (idb::factory(), self.memory.store(id)) else { return self.memory.delete(id) };
+        let factory = match DBFactory::new() {
+            Ok(factory) if self.memory.store(id).is_none() => factory,
+            _ => return self.memory.delete(id),
+        };
         let (storage, name) = (self.clone(), database_name(id));
-        self.patiently(Box::pin(async move {
-            storage.drain(&name).await;
-            if !storage.is_pinned(&name).await {
-                let request = factory.delete_database(&name).map_err(Fault::from)?;
-                idb::result_of(&request).await?;
-            } else if let Some(connection) = visit(&factory, &name).await? {
+        self.with_timeout(Box::pin(async move {
+            storage.finish_calls(&name).await;
+            if !storage.is_open_in_hung_worker(&name).await {
+                factory.delete_db(&name).map_err(Exception::from)?.await.map_err(Exception::from)?;
+            } else if let Some(connection) = connect_if_exists(&factory, &name).await? {
                 fence::erase(&connection).await?;
             }
             Ok(())
