@@ -1,46 +1,66 @@
-/// <reference lib="es2024.string" />
-
-// JSON that also carries bigints, numbers that are not finite, and `undefined`. src/value defines the tags.
+// Tagged JSON, which also carries bigints, `undefined` and numbers that are not finite. src/value/tagged.rs defines it.
 
 const LIKE_TAG = /^\$+(bigint|number|undefined|json)$/
 
-/** A member's name as it travels. */
-export const escaped = (name: string) => (LIKE_TAG.test(name) ? `$${name}` : name)
+/** This is below what the core's parser accepts. It also ends the walk of a value that contains itself. */
+const MAX_DEPTH = 100
 
-const unescaped = (name: string) => (LIKE_TAG.test(name) ? name.slice(1) : name)
+/** The member names and indexes that lead to a part of a value. */
+export type Path = (string | number)[]
 
-function renamed(members: object, names: string[], rename: (name: string) => string): object {
-  if (!names.some((name) => name[0] === '$')) return members
-  return Object.fromEntries(Object.entries(members).map(([name, member]) => [rename(name), member]))
+/** The type that a value must not have, or the limit that it has passed. */
+export interface Named {
+  type?: string
+  limit?: number
 }
 
-/** Throws a TypeError for what is not data: a function, a symbol, a Map, a cycle. */
-export function stringify(value: unknown): string {
-  return JSON.stringify(value, tag)
+/** What a caller of `tag` decides for itself. */
+export interface TagOptions {
+  /** Makes the error to throw. `problem` is a sentence less its subject, and `named` has the values in it. */
+  error(path: Path, problem: string, named?: Named): Error
+  /** Replaces each part of the value before it is checked. */
+  convert?(value: unknown): unknown
 }
 
-function tag(this: Record<string, unknown>, name: string, converted: unknown): unknown {
-  // Many apps give BigInt a `toJSON`, which has already run.
-  const value = typeof this[name] === 'bigint' ? this[name] : converted
-  switch (typeof value) {
-    case 'undefined':
-      return { $undefined: true }
-    case 'bigint':
-      return { $bigint: `${value}` }
-    case 'number':
-      return Number.isFinite(value) ? value : { $number: `${value}` }
-    case 'string':
-      return value.toWellFormed()
-    case 'boolean':
-      return value
+/**
+ * A copy of a value that holds only what JSON can, with tags for the rest.
+ *
+ * It throws for whatever would be lost or changed on the way. JSON would write a Set or a promise as `{}`, which as a
+ * filter means "everything". And half of a surrogate pair has no UTF-8 form, so the core would get some other text.
+ */
+export function tag(given: unknown, options: TagOptions, path: Path = []): unknown {
+  const value = options.convert ? options.convert(given) : given
+  if (typeof value === 'string') {
+    if (!/\p{Surrogate}/u.test(value)) return value
+    throw options.error(path, 'has half of a surrogate pair. Pass whole characters')
   }
-  // JSON would write a Set or a promise as `{}`, which as a filter means "everything".
-  const kind = Object.prototype.toString.call(value).slice(8, -1)
-  if (kind === 'Null' || kind === 'Array') return value
-  if (kind === 'Object' || kind === 'Module') return renamed(value as object, Object.keys(value as object), escaped)
-  throw new TypeError(`${name ? `"${name}"` : 'the value'} is a ${kind}: pass plain objects, arrays and primitives`)
+  if (typeof value === 'bigint') return { $bigint: `${value}` }
+  if (typeof value === 'number') return Number.isFinite(value) ? value : { $number: `${value}` }
+  if (typeof value === 'boolean' || value === null) return value
+  if (value === undefined) return { $undefined: true }
+
+  const type = Object.prototype.toString.call(value).slice('[object '.length, -1)
+  if (!Array.isArray(value) && type !== 'Object' && type !== 'Module') {
+    const problem = `is of type ${type}. Pass strings, numbers, bigints, booleans, arrays and plain objects`
+    throw options.error(path, problem, { type })
+  }
+  if (path.length > MAX_DEPTH) {
+    throw options.error(path, `contains itself, or is over ${MAX_DEPTH} levels deep. Pass plain data`, {
+      limit: MAX_DEPTH,
+    })
+  }
+  if (Array.isArray(value)) return Array.from(value, (item, index) => tag(item, options, [...path, index]))
+  // With no prototype, a member named `__proto__` is a member like any other.
+  const members = Object.create(null)
+  for (const [name, member] of Object.entries(value)) {
+    const place = [...path, name]
+    const escaped = tag(LIKE_TAG.test(name) ? `$${name}` : name, options, place) as string
+    members[escaped] = tag(member, options, place)
+  }
+  return members
 }
 
+/** The value of tagged JSON text. */
 export function parse(text: string): unknown {
   return untag(JSON.parse(text))
 }
@@ -56,5 +76,6 @@ export function untag(value: unknown): unknown {
     if (names[0] === '$json') return members.$json
   }
   for (const name of names) members[name] = untag(members[name])
-  return renamed(members, names, unescaped)
+  if (!names.some((name) => name[0] === '$')) return members
+  return Object.fromEntries(names.map((name) => [LIKE_TAG.test(name) ? name.slice(1) : name, members[name]]))
 }

@@ -1,6 +1,9 @@
+// Turns the options that cannot cross a port, such as URLs, wallets and modules, into what the core takes.
+// The core checks all the others, in src/value/options.rs.
+
+import { failure } from '../error.js'
 import type { EndpointSpec, ErrorCode, Processor } from '../protocol.js'
 import type { IndexerOptions, ProcessorReference, Provider } from '../types/index.js'
-import { failure, TabfoldError } from './error.js'
 
 /** Gives the text of the module at an absolute URL. */
 export type ReadModule = (url: string) => Promise<string>
@@ -16,9 +19,11 @@ function absolute(url: unknown, option: string, code: ErrorCode = 'INVALID_OPTIO
   throw failure(code, `${option} is not a URL. Pass a whole one, or one relative to the page.`)
 }
 
+const hasUnknownKey = (options: object, known: string[]) => Object.keys(options).some((key) => !known.includes(key))
+
 /** For a call that takes one option. Anything else in its place, or beside it, is a mistake. */
 export function soleOption<Options extends object>(options: Options, key: keyof Options & string) {
-  if (`${Object.keys(options ?? {})}` === key) return options[key]
+  if (Object.hasOwn(options ?? {}, key) && !hasUnknownKey(options, [key])) return options[key]
   throw failure('INVALID_OPTIONS', `This call takes { ${key} } and nothing else.`)
 }
 
@@ -31,9 +36,10 @@ export function endpointsOf(rpc: IndexerOptions['rpc']): { endpoints: EndpointSp
   const endpoints = listOf(rpc).map((given): EndpointSpec => {
     const endpoint = (isUrl(given) ? { url: given } : (given ?? {})) as Provider & { url?: unknown; headers?: object }
     if (typeof endpoint.request === 'function') return { kind: 'wallet', wallet: wallets.push(endpoint) - 1 }
-    const { url, headers, ...unknown } = endpoint
+    const { url, headers } = endpoint
     const pairs = headers instanceof Headers ? [...headers] : Object.entries(headers ?? {})
-    if (!isUrl(url) || Object.keys(unknown).length > 0 || pairs.some(([, value]) => typeof value !== 'string')) {
+    const hasBadHeader = pairs.some(([, value]) => typeof value !== 'string')
+    if (!isUrl(url) || hasUnknownKey(endpoint, ['url', 'headers']) || hasBadHeader) {
       throw failure(
         'INVALID_OPTIONS',
         'rpc takes a URL, { url, headers } with text for each header, an EIP-1193 provider, or a list of these.',
@@ -74,6 +80,6 @@ export async function loadProcessor(input: unknown, read: ReadModule): Promise<P
     return { kind: 'module', url, code: await read(url) }
   } catch (cause) {
     const message = `The processor at ${url} could not be read (${cause}). Check that it is served there.`
-    throw new TabfoldError({ code: 'MODULE_LOAD_FAILED', message }, { cause })
+    throw failure('MODULE_LOAD_FAILED', message, { cause })
   }
 }

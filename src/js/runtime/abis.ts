@@ -1,7 +1,9 @@
-import { stringify } from '../tagged.js'
+// The ABIs of contract calls.
+
+import { toCore } from './convert.js'
 import type { Job } from './core.js'
 
-/** Handlers that make up ABIs from chain data must not fill the memory with them. */
+/** Past this much JSON all are dropped, so that a handler which makes up ABIs from chain data cannot fill the memory. */
 const MAX_CHARACTERS = 4 << 20
 
 /** The ABIs that `read` was given, each sent to the core once. */
@@ -11,24 +13,26 @@ export class Abis {
   private readonly byText = new Map<string, number>()
   private characters = 0
 
+  /** The number by which the core knows the ABI. */
   idOf(job: Job, abi: unknown): number {
     const isObject = typeof abi === 'object' && abi !== null
     const known = isObject ? this.byObject.get(abi) : undefined
     if (known !== undefined) return known
-    const text = stringify(abi)
-    const id = this.byText.get(text) ?? this.add(job, text)
+    const tagged = toCore(abi)
+    const text = JSON.stringify(tagged)
+    const id = this.byText.get(text) ?? this.add(job, tagged, text)
     if (isObject) this.byObject.set(abi, id)
     return id
   }
 
-  private add(job: Job, text: string): number {
+  private add(job: Job, tagged: unknown, text: string): number {
     if (this.characters > MAX_CHARACTERS) {
-      job.forgetAbis()
+      job.clearAbis()
       this.byObject = new WeakMap()
       this.byText.clear()
       this.characters = 0
     }
-    const id = job.addAbi(text)
+    const id = job.addAbi(tagged)
     this.byText.set(text, id)
     this.characters += text.length
     return id

@@ -1,10 +1,13 @@
+// The `{ db, read }` that a handler is given, and the checks that it is used only while that handler runs.
+
 import type { RowCache } from './cache.js'
-import { fault, type Job } from './core.js'
+import type { Job } from './core.js'
+import { runtimeError } from './error.js'
 import type { Table } from './table.js'
 
 const FINISHED = '`db` and `read` work only until their handler has finished; is an `await` missing?'
 
-/** The run that a handler was called by. */
+/** What a context needs of the run that called its handler. */
 export interface Scope {
   readonly job: Job
   read(call: unknown): Promise<unknown>
@@ -12,100 +15,106 @@ export interface Scope {
   spill(): void
 }
 
+/** A handler's second argument. */
 export interface Context {
   db: object
   read(call: unknown): Promise<unknown>
 }
 
-/** A handler's second argument, which works only while it is lent. */
-export interface Loan {
+export type Handler = (event: unknown, context: Context) => unknown
+
+/** A context, and what it may do at present. The handler never sees this object. */
+export interface ContextState {
+  context: Context
+  /** Set while a handler is running with this context. At any other time, `db` and `read` throw. */
   scope: Scope | undefined
-  /** Where `read` goes on working without `db`, for the losers of a race that the handler has finished with. */
+  /** Set while `read` goes on working without `db`, for the losers of a race that the handler has finished with. */
   readScope: Scope | undefined
-  /** What goes wrong with it is no fault to report. */
-  isExcused: boolean
+  /** Its stray work is not to be reported. */
+  ignoresStrays: boolean
   /** Hears of an error that was thrown in work which no handler waits for. */
-  readonly onStray: (loan: Loan, error: unknown) => void
-  readonly context: Context
+  readonly onStray: (state: ContextState, error: unknown) => void
 }
 
-/** The loan through which `db` threw each error. */
-const throwers = new WeakMap<object, Loan>()
+/** The context whose `db` threw each error. */
+const contextOfError = new WeakMap<object, ContextState>()
 
-/** For each rejection that nothing has handled. One that comes from `db` is a write that was lost in an async callback. */
+/** Call this for each unhandled rejection. One that comes from `db` is a write that was lost in an async callback. */
 export function reportUnhandled(reason: unknown): void {
-  const loan = throwers.get(reason as object)
-  loan?.onStray(loan, reason)
+  const state = contextOfError.get(reason as object)
+  state?.onStray(state, reason)
 }
 
-function enter(loan: Loan): Scope {
-  if (loan.scope) return loan.scope
-  const error = fault('HANDLER_FAILED', FINISHED)
-  loan.onStray(loan, error)
+/** Throws, and reports stray work, if the context's handler has finished. */
+function scopeOf(state: ContextState): Scope {
+  if (state.scope) return state.scope
+  const error = runtimeError('HANDLER_FAILED', FINISHED)
+  state.onStray(state, error)
   throw error
 }
 
-/** `db.X`. Its functions work detached from it. */
-function access(table: Table, cache: RowCache, loan: Loan) {
-  function enterWithRoom(): Job {
-    const scope = enter(loan)
+/** `db.X`. Its functions use no `this`, so a handler may destructure them. */
+function tableOfDb(table: Table, cache: RowCache, state: ContextState) {
+  /** Checks that the handler is still running, and makes room in the cache. */
+  function enter(): Job {
+    const scope = scopeOf(state)
     if (cache.mustSpill) scope.spill()
     return scope.job
   }
-  function noted(error: unknown): unknown {
-    if (error instanceof Error) throwers.set(error, loan)
+  function remember(error: unknown): unknown {
+    if (error instanceof Error) contextOfError.set(error, state)
     return error
   }
-  // Written out, since one wrapper for all would keep an engine from inlining any of them.
+  // Each has its own `try`, since one wrapper for all would keep an engine from inlining any of them.
   return Object.freeze({
     get(key: unknown) {
       try {
-        return table.get(enterWithRoom(), key)
+        return table.get(enter(), key)
       } catch (error) {
-        throw noted(error)
+        throw remember(error)
       }
     },
     set(row: unknown) {
       try {
-        enterWithRoom()
+        enter()
         table.set(row)
       } catch (error) {
-        throw noted(error)
+        throw remember(error)
       }
     },
     update(key: unknown, changes: unknown) {
       try {
-        table.update(enterWithRoom(), key, changes)
+        table.update(enter(), key, changes)
       } catch (error) {
-        throw noted(error)
+        throw remember(error)
       }
     },
     delete(key: unknown) {
       try {
-        enterWithRoom()
+        enter()
         table.delete(key)
       } catch (error) {
-        throw noted(error)
+        throw remember(error)
       }
     },
     list(query: unknown = {}) {
       try {
-        return table.list(enterWithRoom(), query)
+        return table.list(enter(), query)
       } catch (error) {
-        throw noted(error)
+        throw remember(error)
       }
     },
   })
 }
 
-/** Gives the function that makes a loan, at a cost that does not grow with the tables. */
-export function loanMaker(cache: RowCache): (onStray: Loan['onStray']) => Loan {
+/** Gives the function that makes a context. Each `db.X` is made on first use, so more entities make it no slower. */
+export function contextMaker(cache: RowCache): (onStray: ContextState['onStray']) => ContextState {
   class Db {
-    readonly #loan: Loan
-    readonly #made: object[] = []
+    readonly #state: ContextState
+    readonly #tables: object[] = []
 
-    constructor(loan: Loan) {
-      this.#loan = loan
+    constructor(state: ContextState) {
+      this.#state = state
     }
 
     static {
@@ -113,8 +122,8 @@ export function loanMaker(cache: RowCache): (onStray: Loan['onStray']) => Loan {
         Object.defineProperty(Db.prototype, table.entity.name, {
           enumerable: true,
           get(this: Db) {
-            this.#made[index] ??= access(table, cache, this.#loan)
-            return this.#made[index]
+            this.#tables[index] ??= tableOfDb(table, cache, this.#state)
+            return this.#tables[index]
           },
         })
       })
@@ -122,12 +131,16 @@ export function loanMaker(cache: RowCache): (onStray: Loan['onStray']) => Loan {
   }
 
   return (onStray) => {
-    const loan = { scope: undefined, readScope: undefined, isExcused: false, onStray } as {
-      -readonly [Key in keyof Loan]: Loan[Key]
+    const state: ContextState = {
+      context: undefined as never, // It is set below, since it refers to this object.
+      scope: undefined,
+      readScope: undefined,
+      ignoresStrays: false,
+      onStray,
     }
-    const read = (call: unknown) => (loan.readScope ?? enter(loan)).read(call)
+    const read = (call: unknown) => (state.readScope ?? scopeOf(state)).read(call)
     // Frozen, so that no handler can leave anything on them for the next.
-    loan.context = Object.freeze({ db: Object.freeze(new Db(loan)), read })
-    return loan
+    state.context = Object.freeze({ db: Object.freeze(new Db(state)), read })
+    return state
   }
 }

@@ -1,27 +1,31 @@
+// The rows and keys of one entity, between the form that handlers use and the form that is cached.
+
 import type { Addresses } from './addresses.js'
-import { type EntityLayout, fault } from './core.js'
+import type { EntityLayout } from './core.js'
 import { describe } from './describe.js'
-import { Field, isSame, leastBytes, type Stored } from './field.js'
+import { runtimeError } from './error.js'
+import { Field, isSame, minBytes, type Stored } from './field.js'
 import { mix, SEED } from './hash.js'
-import { outbox } from './outbox.js'
-import { Rows } from './rows.js'
+import { rowEncoder } from './row-encoder.js'
+import { type Key, Rows, type Values } from './rows.js'
 import { intern, type Members, put } from './shape.js'
 
-/** A row: a value for each field, or `undefined` where it is absent. */
-export type Values = (Stored | undefined)[]
-
-/** The value of a key's one field, or else a row of which only the key's fields count. */
-export type Key = Stored | Values
+/** Stands for a field that an `update` leaves as it is. */
+const UNCHANGED = Symbol()
 
 /** Converts between what handlers hold and what is cached, and refuses what does not fit. */
 export class Entity {
   readonly name: string
   readonly fields: Field[]
+  /** The indexes of the key's fields. */
   private readonly key: number[]
   readonly holdsText: boolean
   private readonly names: string[]
+  /** The indexes of the fields whose values have no fixed size. */
   private readonly unbounded: number[]
+  /** No field is named `__proto__`, so each can be set by assignment. */
   private readonly isPlain: boolean
+  /** `UNCHANGED` for each field. */
   private readonly unchanged: unknown[]
 
   constructor(
@@ -35,7 +39,7 @@ export class Entity {
     this.names = fields.map(([name]) => intern(name))
     this.unbounded = this.fields.flatMap((field, index) => (field.isUnbounded ? [index] : []))
     this.holdsText = this.fields.some((field) => field.holdsText)
-    this.unchanged = fields.map(() => KEPT)
+    this.unchanged = fields.map(() => UNCHANGED)
     this.isPlain = !this.names.includes('__proto__')
   }
 
@@ -44,17 +48,18 @@ export class Entity {
     return new Rows(fields.length, key, key.length === 1 && fields[key[0]!]!.type === 'address')
   }
 
-  /** The members of `row` in field order, unchecked, over those of `base`. */
-  gather(row: unknown, base?: unknown[]): unknown[] {
+  /** The members of `row` in the order of the fields, unchecked. Those that it lacks are taken from `base`. */
+  inFieldOrder(row: unknown, base?: unknown[]): unknown[] {
     if (typeof row !== 'object' || row === null || Array.isArray(row) || row instanceof Promise) {
-      throw this.refusal(`expected an object of fields, but got ${describe(row)}`)
+      throw this.error(`expected an object of fields, but got ${describe(row)}`)
     }
     const { names } = this
     const given = base ? base.slice() : new Array(names.length)
     let index = 0
     for (const name in row) {
+      // Members mostly come in the order of the fields, and then need no search.
       if (names[index] !== name) index = names.indexOf(name)
-      if (index < 0) throw this.refusal(`there is no field ${describe(name)}; its fields are ${names.join(', ')}`)
+      if (index < 0) throw this.error(`there is no field ${describe(name)}; its fields are ${names.join(', ')}`)
       given[index++] = (row as Members)[name]
     }
     return given
@@ -68,14 +73,14 @@ export class Entity {
 
   /** `values` with `changes` made. */
   change(values: Values, changes: unknown): Values {
-    const changed = this.gather(changes, this.unchanged) as Values
+    const changed = this.inFieldOrder(changes, this.unchanged) as Values
     for (let index = 0; index < values.length; index++) {
       const given: unknown = changed[index]
-      changed[index] = given === KEPT ? values[index] : this.storeField(index, given)
+      changed[index] = given === UNCHANGED ? values[index] : this.storeField(index, given)
     }
     for (const index of this.key) {
       if (isSame(changed[index], values[index])) continue
-      throw this.refusal(`update cannot change the key field "${this.names[index]}"; delete the row and set another`)
+      throw this.error(`update cannot change the key field "${this.names[index]}"; delete the row and set another`)
     }
     return changed
   }
@@ -86,17 +91,18 @@ export class Entity {
     const stored = field.store(value)
     if (stored !== undefined) return stored
     const problem = value === undefined ? 'is missing or undefined' : `cannot hold ${field.describe(value)}`
-    throw this.refusal(`the field "${field.name}" (${field.type}) ${problem}; it takes ${field.expects()}`)
+    throw this.error(`the field "${field.name}" (${field.type}) ${problem}; it takes ${field.expects()}`)
   }
 
-  /** Roughly the bytes in the unbounded fields of the row at `start`. Refuses one that has more than `most`. */
-  measure(values: Values, start: number, most = Infinity): number {
+  /** Roughly the bytes in the unbounded fields of the row at `start`. Refuses one that has more than `maxBytes`. */
+  measure(values: Values, start: number, maxBytes = Infinity): number {
     let bytes = 0
     for (const index of this.unbounded) {
-      bytes += leastBytes(this.fields[index]!, values[start + index])
-      if (bytes <= most) continue
-      const problem = `the field "${this.names[index]}" takes the row past the limit of ${most} bytes`
-      throw fault('LIMIT_EXCEEDED', `db.${this.name}: ${problem}; spread it over several rows`)
+      bytes += minBytes(this.fields[index]!, values[start + index])
+      if (bytes <= maxBytes) continue
+      const problem = `the field "${this.names[index]}" takes the row past the limit of ${maxBytes} bytes`
+      const message = `db.${this.name}: ${problem}; spread it over several rows`
+      throw runtimeError('LIMIT_EXCEEDED', message, { entity: this.name, limit: maxBytes })
     }
     return bytes
   }
@@ -110,7 +116,7 @@ export class Entity {
       if (stored === undefined) continue
       const name = names[index]!
       const value = fields[index]!.load(stored)
-      // A store for each of the first fields, as in `Tape.record`.
+      // An engine makes an assignment fast only while it sees a single name, so the first fields have one each.
       if (!this.isPlain) put(row, name, value)
       else if (index === 0) row[name] = value
       else if (index === 1) row[name] = value
@@ -132,7 +138,7 @@ export class Entity {
     }
     if (!Array.isArray(given) || given.length !== key.length) {
       const names = key.map((index) => this.names[index]).join(', ')
-      throw this.refusal(`the key is an array [${names}], but got ${describe(given)}`)
+      throw this.error(`the key is an array [${names}], but got ${describe(given)}`)
     }
     const values: Values = new Array(this.fields.length)
     for (let part = 0; part < key.length; part++) values[key[part]!] = this.storeField(key[part]!, given[part])
@@ -147,19 +153,19 @@ export class Entity {
     return hash
   }
 
-  putKey(key: Key): void {
-    const isWhole = this.key.length === 1
-    for (const index of this.key) outbox.put(this.fields[index]!, isWhole ? (key as Stored) : (key as Values)[index])
+  encodeKey(key: Key): void {
+    const isOneField = this.key.length === 1
+    for (const index of this.key)
+      rowEncoder.put(this.fields[index]!, isOneField ? (key as Stored) : (key as Values)[index])
   }
 
-  putRow(values: Values, start: number): void {
+  encodeRow(values: Values, start: number): void {
     const { fields } = this
-    for (let index = 0; index < fields.length; index++) outbox.put(fields[index]!, values[start + index])
+    for (let index = 0; index < fields.length; index++) rowEncoder.put(fields[index]!, values[start + index])
   }
 
-  refusal(problem: string): Error {
-    return fault('HANDLER_FAILED', `db.${this.name}: ${problem}`)
+  /** The error for a handler's mistake with this entity. */
+  error(problem: string): Error {
+    return runtimeError('HANDLER_FAILED', `db.${this.name}: ${problem}`, { entity: this.name })
   }
 }
-
-const KEPT = Symbol()

@@ -1,16 +1,15 @@
 // Stands in for src/web/processor, so that the runtime can be tested without wasm.
 
 import { inspect } from 'node:util'
+import * as format from './constants.js'
 import { Handlers } from './handlers.js'
-
-const NUMBER_BITS = 48
 
 /** Writes `values` as a tape at byte `start`, with a dictionary of its own unless `known` is passed again. */
 export function writeTape(memory, start, values, known = { addresses: new Map(), shapes: new Map() }) {
   const before = [known.addresses.size, known.shapes.size]
   const [cells, words] = [[], []]
   const texts = { text: '', hex: '', addresses: '', shapes: '' }
-  const cell = (tag, payload = 0) => cells.push((payload << 4) | tag)
+  const cell = (tag, payload = 0) => cells.push((payload << format.TAG_BITS) | tag)
   const intern = (kind, key) => {
     if (!known[kind].has(key)) {
       known[kind].set(key, known[kind].size)
@@ -19,33 +18,33 @@ export function writeTape(memory, start, values, known = { addresses: new Map(),
     return known[kind].get(key)
   }
   const write = (value) => {
-    if (value === undefined || value === null) return cell(value === null ? 1 : 0)
-    if (typeof value === 'boolean') return cell(2, Number(value))
+    if (value === undefined || value === null) return cell(value === null ? format.TAG_NULL : format.TAG_ABSENT)
+    if (typeof value === 'boolean') return cell(format.TAG_BOOL, Number(value))
     if (typeof value === 'number') {
-      if (value === (value & 0xfffffff)) return cell(3, value)
+      if (value === (value & 0xfffffff)) return cell(format.TAG_SMALL, value)
       words.push(new BigUint64Array(Float64Array.of(value).buffer)[0])
-      return cell(4)
+      return cell(format.TAG_FLOAT)
     }
     if (typeof value === 'bigint') {
       const limbs = (value < 0n ? -value : value).toString(16).match(/.{1,16}?(?=(.{16})*$)/g)
       words.push(...limbs.map((limb) => BigInt(`0x${limb}`)))
-      return cell(5, ((limbs.length - 1) << 1) | Number(value < 0n))
+      return cell(format.TAG_BIGINT, ((limbs.length - 1) << 1) | Number(value < 0n))
     }
     if (typeof value === 'string') {
-      if (/^0x[0-9a-f]{40}$/.test(value)) return cell(8, intern('addresses', value))
+      if (/^0x[0-9a-f]{40}$/.test(value)) return cell(format.TAG_ADDRESS, intern('addresses', value))
       const isHex = /^0x[0-9a-f]*$/.test(value)
       texts[isHex ? 'hex' : 'text'] += value
-      return cell(isHex ? 11 : 6, value.length)
+      return cell(isHex ? format.TAG_HEX : format.TAG_TEXT, value.length)
     }
-    if (Array.isArray(value)) cell(9, value.length)
-    else cell(10, intern('shapes', `${JSON.stringify([Object.keys(value), []])}\n`))
+    if (Array.isArray(value)) cell(format.TAG_LIST, value.length)
+    else cell(format.TAG_RECORD, intern('shapes', `${JSON.stringify([Object.keys(value), []])}\n`))
     for (const member of Object.values(value)) write(member)
   }
   for (const value of values) write(value)
 
   new BigUint64Array(memory.buffer, start).set(words)
   const handle = start / 4 + words.length * 2
-  let end = (handle + 11 + cells.length) * 4
+  let end = (handle + format.HEADER_CELLS + cells.length) * 4
   const places = Object.values(texts).flatMap((text) => {
     const { written } = new TextEncoder().encodeInto(text, new Uint8Array(memory.buffer, end))
     end += written
@@ -55,7 +54,7 @@ export function writeTape(memory, start, values, known = { addresses: new Map(),
   return handle
 }
 
-/** Reads what the outbox holds. */
+/** Reads what the row encoder has written. */
 function sentReader(bytes, addresses) {
   const buffer = Buffer.from(bytes)
   let at = 0
@@ -67,9 +66,9 @@ function sentReader(bytes, addresses) {
   const scalar = (type) => {
     if (type.startsWith('bool')) return take(1)[0] === 1
     if (type.startsWith('address')) return [...addresses.keys()][integer()]
-    const bits = Number(type.match(/int(\d+)/)?.[1])
-    if (type.startsWith('float') || bits <= NUMBER_BITS) return take(8).readDoubleLE()
-    if (!bits) return (type.startsWith('json') ? JSON.parse : String)(take(integer()).toString())
+    const { kind } = format.SCALAR_TYPES[type.match(/\w+/)[0]]
+    if (kind === 'float64' || kind === 'number') return take(8).readDoubleLE()
+    if (kind !== 'bigint') return (type.startsWith('json') ? JSON.parse : String)(take(integer()).toString())
     const [head] = take(1)
     const digits = Buffer.from(take(8 * (head >> 1))).reverse()
     return BigInt(`0x0${digits.toString('hex')}`) * (head & 1 ? -1n : 1n)
@@ -91,7 +90,7 @@ export function fakeCore(fields, key = ['id'], maxRowBytes = 1000) {
   const known = { addresses: new Map(), shapes: new Map() }
   const answer = (value) => writeTape(memory, 0, [value], known)
   const rowOf = (values) => Object.fromEntries(names.map((name, at) => [name, values[at]]))
-  const core = { stored: new Map(), gets: 0, writes: [], seals: [], reads: [], abis: [], strays: [], pauses: 0 }
+  const core = { stored: new Map(), gets: 0, writes: [], endedBlocks: [], calls: [], abis: [], strays: [], pauses: 0 }
   let steps
   let pending
 
@@ -120,18 +119,18 @@ export function fakeCore(fields, key = ['id'], maxRowBytes = 1000) {
         else pending.set(idOf(entity.key.map((at) => values[at])), values)
       }
     },
-    address(address) {
+    numberOf(address) {
       if (!known.addresses.has(address)) known.addresses.set(address, known.addresses.size)
       return known.addresses.get(address)
     },
-    seal: (delivered) => core.seals.push(delivered),
+    endBlock: (delivered) => core.endedBlocks.push(delivered),
     addAbi: (abi) => core.abis.push(abi),
-    read(id, _delivery, _abi, call) {
-      if (!JSON.parse(call).address) throw JSON.stringify({ code: 'INVALID_OPTIONS', message: 'no address' })
+    call(id, _delivery, _abi, options) {
+      if (!options.address) throw JSON.stringify({ code: 'INVALID_OPTIONS', message: 'no address' })
       const { current } = core
-      core.reads.push({
+      core.calls.push({
         answer: (value) => current.answer(id, answer(value)),
-        refuse: (error) => current.refuse(id, JSON.stringify(error)),
+        reject: (error) => current.reject(id, JSON.stringify(error)),
       })
     },
     free() {},
@@ -140,7 +139,8 @@ export function fakeCore(fields, key = ['id'], maxRowBytes = 1000) {
   core.run = (...given) => {
     steps = given
     pending = new Map(core.stored)
-    const deliveries = steps.flatMap((_, index) => [index === steps.length - 1 ? 3 : Number(!core.isOneBlock), index])
+    const [lastFlags, otherFlags] = [format.ENDS_BLOCK | format.ENDS_WRITES, core.isOneBlock ? 0 : format.ENDS_BLOCK]
+    const deliveries = steps.flatMap((_, index) => [index === steps.length - 1 ? lastFlags : otherFlags, index])
     const tape = writeTape(memory, 1 << 20, [core.stored.size, ...deliveries], known)
     core.current = core.handlers.start(job, tape, steps.length)
     const { current } = core

@@ -1,16 +1,26 @@
 /// <reference lib="es2024.string" />
 
+// The values of one field, between the form that handlers use and the form that is cached.
+
 import type { Addresses } from './addresses.js'
+import { SCALAR_TYPES } from './constants.js'
 import { describe } from './describe.js'
 import { hashOfBigint, hashOfHex, hashOfNumber, hashOfText, mix, SEED } from './hash.js'
-import { jsonText } from './json.js'
+import { jsonText } from './json-field.js'
 
-/** A value in one form, whatever form it came in. An address is its number, and JSON is text, so that it shares nothing. */
+/** A value as it is cached. An address is its number. JSON is text, so that no handler can change it in place. */
 export type Stored = string | number | bigint | boolean | Stored[]
 
 type Kind = 'address' | 'hex' | 'bool' | 'string' | 'float64' | 'json' | 'number' | 'bigint'
 
-const NUMBER_BITS = 48
+/** What the core says of a field's type, less any `[]` and `?`. */
+interface ScalarType {
+  kind: Kind
+  /** The characters of hex that has a fixed size. */
+  length?: number
+  min?: bigint
+  max?: bigint
+}
 
 /** Checks and converts the values of one field of an entity. */
 export class Field {
@@ -19,15 +29,15 @@ export class Field {
   readonly isOptional: boolean
   /** Its values have no fixed size. */
   readonly isUnbounded: boolean
-  /** Its values may be cut from the text of a tape. */
+  /** Its values may be slices of a tape's text, and so keep all that text alive. */
   readonly holdsText: boolean
   /** Characters of fixed-size hex, or 0. */
-  private readonly length: number = 0
-  private readonly min: bigint = 0n
-  private readonly max: bigint = 0n
-  private readonly minNumber: number = 0
-  private readonly maxNumber: number = 0
-  /** The last hex that passed. A key is checked and hashed for a `get`, and again for the `set` after it. */
+  private readonly length: number
+  private readonly min: bigint
+  private readonly max: bigint
+  private readonly minNumber: number
+  private readonly maxNumber: number
+  /** The last hex that was found valid. A key is checked and hashed for a `get`, and again for the `set` after it. */
   private lastHex: string | undefined
   private lastHash = 0
 
@@ -37,26 +47,18 @@ export class Field {
     readonly type: string,
     private readonly addresses: Addresses,
   ) {
-    const [, base, size] = type.match(/^([a-z]+)(\d*)/)!
+    const scalar: ScalarType = SCALAR_TYPES[type.replace(/\W/g, '') as keyof typeof SCALAR_TYPES]
+    this.kind = scalar.kind
     this.isList = type.includes('[]')
     this.isOptional = type.endsWith('?')
-    if (base === 'int' || base === 'uint') {
-      const bits = Number(size || 256)
-      const bound = 1n << BigInt(base === 'int' ? bits - 1 : bits)
-      this.kind = bits > NUMBER_BITS ? 'bigint' : 'number'
-      this.min = base === 'int' ? -bound : 0n
-      this.max = bound - 1n
-      this.minNumber = Number(this.min)
-      this.maxNumber = Number(this.max)
-    } else if (base === 'address' || base === 'bytes') {
-      this.kind = base === 'address' ? base : 'hex'
-      this.length = base === 'address' ? 42 : size ? 2 + 2 * Number(size) : 0
-    } else {
-      this.kind = base === 'float' ? 'float64' : (base as Kind)
-    }
-    const isText = base === 'string' || base === 'json'
-    this.isUnbounded = this.isList || isText || (base === 'bytes' && !size)
-    this.holdsText = this.isUnbounded || base === 'bytes'
+    this.length = scalar.length ?? 0
+    this.min = scalar.min ?? 0n
+    this.max = scalar.max ?? 0n
+    this.minNumber = Number(this.min)
+    this.maxNumber = Number(this.max)
+    const isHex = this.kind === 'hex'
+    this.isUnbounded = this.isList || this.kind === 'string' || this.kind === 'json' || (isHex && !this.length)
+    this.holdsText = this.isUnbounded || isHex
   }
 
   /** `undefined` if the field cannot hold `value`. */
@@ -75,8 +77,9 @@ export class Field {
   private storeScalar(value: unknown): Stored | undefined {
     switch (this.kind) {
       case 'bigint': {
-        const integer = typeof value === 'bigint' ? value : Number.isSafeInteger(value) && BigInt(value as number)
-        return integer !== false && integer >= this.min && integer <= this.max ? integer : undefined
+        if (typeof value !== 'bigint' && !Number.isSafeInteger(value)) return undefined
+        const integer = typeof value === 'bigint' ? value : BigInt(value as number)
+        return integer >= this.min && integer <= this.max ? integer : undefined
       }
       case 'number': {
         const integer = (typeof value === 'bigint' ? Number(value) : value) as number
@@ -109,10 +112,10 @@ export class Field {
 
   private storeHex(value: unknown): string | undefined {
     if (typeof value !== 'string' || (this.length && value.length !== this.length)) return undefined
-    return this.takeHex(value) ?? this.takeHex(value.toLowerCase())
+    return this.checkLowerHex(value) ?? this.checkLowerHex(value.toLowerCase())
   }
 
-  private takeHex(text: string): string | undefined {
+  private checkLowerHex(text: string): string | undefined {
     const hash = text === this.lastHex ? this.lastHash : hashOfHex(text)
     if (hash === undefined) return undefined
     this.lastHex = text
@@ -135,14 +138,14 @@ export class Field {
     if (this.kind === 'address') {
       const { addresses } = this
       return this.isList
-        ? (stored as number[]).map((number) => addresses.give(number))
-        : addresses.give(stored as number)
+        ? (stored as number[]).map((number) => addresses.textOf(number))
+        : addresses.textOf(stored as number)
     }
     if (this.kind === 'json') return JSON.parse(this.isList ? `[${stored}]` : (stored as string))
     return this.isList ? (stored as Stored[]).slice() : stored
   }
 
-  /** A value that the field cannot hold, for an error message. For JSON, the part of it that is at fault. */
+  /** A value that the field cannot hold, for an error message. For JSON, the part of it that is wrong. */
   describe(value: unknown): string {
     const text = this.kind === 'json' && !(value instanceof Promise) ? jsonText(value) : undefined
     return typeof text === 'object' ? `${text}` : describe(value)
@@ -166,15 +169,16 @@ export class Field {
   }
 }
 
+/** Whether two cached values are equal. */
 export function isSame(left: Stored | undefined, right: Stored | undefined): boolean {
   if (left === right) return true
   if (typeof left !== 'object' || typeof right !== 'object') return Object.is(left, right)
   return left.length === right.length && left.every((item, index) => isSame(item, right[index]))
 }
 
-/** Never more than the bytes that the core needs for it. */
-export function leastBytes(field: Field, stored: Stored | undefined): number {
+/** A lower bound on the bytes that the core needs for a value, so that no row is refused which would fit. */
+export function minBytes(field: Field, stored: Stored | undefined): number {
   if (typeof stored === 'string') return field.kind === 'hex' ? stored.length / 2 - 1 : stored.length
   if (typeof stored !== 'object') return 1
-  return stored.reduce<number>((sum, item) => sum + leastBytes(field, item), 0)
+  return stored.reduce<number>((sum, item) => sum + minBytes(field, item), 0)
 }

@@ -1,23 +1,24 @@
+// The object through which the core runs one generation's handlers.
+
 import { Abis } from './abis.js'
 import { RowCache } from './cache.js'
-import type { Context } from './context.js'
-import type { Job, Layout, Stray, TapeHandle } from './core.js'
+import type { Handler } from './context.js'
+import { ContextPool } from './context-pool.js'
+import type { Job, Layout, StrayListener, TapeHandle } from './core.js'
 import type { Origin } from './describe.js'
-import { Lender } from './lender.js'
-import { Run } from './run.js'
-import { Dictionary } from './tape.js'
-
-export type Handler = (event: unknown, context: Context) => unknown
+import { Dictionary } from './dictionary.js'
+import { type Environment, Run } from './run.js'
+import { Tape } from './tape.js'
 
 /** The handlers of one generation, and all that lasts from one of its jobs to the next. */
-export class Handlers {
+export class Handlers implements Environment {
   readonly functions: Handler[]
   readonly dictionary: Dictionary
   readonly cache: RowCache
-  readonly lender: Lender
+  readonly contexts: ContextPool
   readonly abis = new Abis()
-  /** Changed rows stay here from job to job, until `release` has taken them all. */
-  holds = false
+  /** In history, changed rows stay in the cache from job to job, until `takeUnsentPart` has taken them all. */
+  keepsDraft = false
   private run: Run | undefined
 
   constructor(
@@ -29,62 +30,64 @@ export class Handlers {
     this.functions = layout.handlers.map((key) => on[key!]!)
     this.dictionary = new Dictionary(memory)
     this.cache = new RowCache(layout, this.dictionary)
-    this.lender = new Lender(this.cache, this.functions, origin)
+    this.contexts = new ContextPool(this.cache, this.functions, origin)
   }
 
   /** The tape starts with the number of stored rows of each entity, and stays in place until the run ends. */
-  start(job: Job, handle: TapeHandle, deliveries: number, holds = false): Run {
+  start(job: Job, handle: TapeHandle, deliveries: number, keepsDraft = false): Run {
     this.run?.abandon()
-    const tape = this.dictionary.open(handle)
+    const tape = Tape.open(this.dictionary, handle)
     this.dictionary.addresses.job = job
     for (const table of this.cache.tables) {
       const storedRows = tape.next() as number
-      if (!this.holds) table.begin(storedRows)
+      // While there is a draft, the cache has rows that the core has not counted.
+      if (!this.keepsDraft) table.beginDraft(storedRows)
     }
-    this.holds = holds
+    this.keepsDraft = keepsDraft
     this.run = new Run(this, job, tape, deliveries)
     return this.run
   }
 
   /** How many changed rows the core has not been given. */
-  get held(): number {
-    return this.cache.unsent
+  get unsentRows(): number {
+    return this.cache.unsentRows
   }
 
   /** About how much memory those take, with the rows that were read meanwhile. */
-  get heldBytes(): number {
-    return this.cache.intake.bytes
+  get draftBytes(): number {
+    return this.cache.growth.bytes
   }
 
   /** About how many rows the core will have to apply. */
-  get burden(): number {
-    return this.cache.tables.reduce((sum, table) => sum + table.burden, 0)
+  get rowsToApply(): number {
+    return this.cache.tables.reduce((sum, table) => sum + table.rowsToApply, 0)
   }
 
-  /** Some of the rows that are held, as `Job.write` takes them. */
-  release(): Uint8Array {
-    const writes = this.cache.takePiece()
-    if (this.held === 0) this.settle(true)
-    return writes
+  /** Some of the unsent rows, as `Job.write` takes them. */
+  takeUnsentPart(): Uint8Array {
+    const rows = this.cache.takeUnsentPart()
+    if (this.unsentRows === 0) this.endDraft(true)
+    return rows
   }
 
   /** `listener` hears of work that a finished handler has left behind, until it is replaced. */
-  onStray(listener: ((stray: Stray) => void) | undefined): void {
-    this.lender.onStray = listener
+  onStray(listener: StrayListener | undefined): void {
+    this.contexts.onStray = listener
   }
 
-  ended(succeeded: boolean): void {
+  onRunEnd(succeeded: boolean): void {
     this.run = undefined
-    if (!succeeded || !this.holds) this.settle(succeeded)
+    if (!succeeded || !this.keepsDraft) this.endDraft(succeeded)
   }
 
-  private settle(succeeded: boolean): void {
-    this.holds = false
-    this.cache.settle(succeeded)
-  }
-
-  forget(): void {
+  /** Stops any run and drops every cached row, because the state is no longer what earlier runs left. */
+  reset(): void {
     this.run?.abandon()
-    this.settle(false)
+    this.endDraft(false)
+  }
+
+  private endDraft(wasSent: boolean): void {
+    this.keepsDraft = false
+    this.cache.endDraft(wasSent)
   }
 }

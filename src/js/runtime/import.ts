@@ -1,5 +1,7 @@
-import { fault } from './core.js'
+// Runs a processor's module: from its text where the browser allows that, and else from its URL.
+
 import { describeThrown, type Origin } from './describe.js'
+import { runtimeError } from './error.js'
 
 /** The core has checked that `hash` is that of `code`. */
 export interface Module {
@@ -8,6 +10,7 @@ export interface Module {
   url: string
 }
 
+/** A module that has been run. */
 export interface Imported {
   exports: Record<string, unknown>
   origin: Origin
@@ -15,8 +18,8 @@ export interface Imported {
 
 const isNode = typeof globalThis.process?.versions?.node === 'string' && !('WorkerGlobalScope' in globalThis)
 
-/** As a URL's fragment, gives each import a module of its own, and keeps a failed one from being remembered. */
-let imports = 0
+/** Goes into each URL's fragment, so that each import runs the module afresh, even after one has failed. */
+let importCount = 0
 let allowsCode: Promise<boolean> | undefined
 
 /** Whether code may run from its text. Asking early saves the first import the wait. */
@@ -34,7 +37,8 @@ export async function importModule(module: Module): Promise<Imported> {
 }
 
 async function importCode({ code, url }: Module): Promise<Imported> {
-  if (isNode) return importFrom(`data:text/javascript;base64,${Buffer.from(code).toString('base64')}#${imports++}`, url)
+  if (isNode)
+    return importFrom(`data:text/javascript;base64,${Buffer.from(code).toString('base64')}#${importCount++}`, url)
   const specifier = URL.createObjectURL(new Blob([code], { type: 'text/javascript' }))
   try {
     return await importFrom(specifier, url)
@@ -51,13 +55,14 @@ async function importUrl(module: Module): Promise<Imported> {
   if (!/^https?:/i.test(module.url)) throw unavailable(module, 'it has no http(s) URL')
   const url = new URL(module.url)
   url.search += `${url.search ? '&' : ''}tabfold=${module.hash}`
-  url.hash = `${imports++}`
+  url.hash = `${importCount++}`
   await check(url, module)
   const imported = await importFrom(url.href, module.url)
   await check(url, module)
   return imported
 }
 
+/** Throws unless the URL serves exactly the module's code. */
 async function check(url: URL, module: Module): Promise<void> {
   // The HTTP cache comes first, as it does for the import, but a bad answer in it must not last.
   let problem: Error | undefined
@@ -83,7 +88,7 @@ async function problemAt(url: URL, cache: RequestCache, module: Module): Promise
 function unavailable({ url }: Module, problem: string, retryable = false): Error {
   const cause = `The Content Security Policy allows the processor ${url} to run only from its URL, but ${problem}.`
   const cure = 'Keep each build of it at a URL of its own, or allow blob: in script-src.'
-  return fault('MODULE_LOAD_FAILED', `${cause} ${cure}`, retryable)
+  return runtimeError('MODULE_LOAD_FAILED', `${cause} ${cure}`, { retryable })
 }
 
 async function importFrom(specifier: string, url: string): Promise<Imported> {
@@ -91,8 +96,12 @@ async function importFrom(specifier: string, url: string): Promise<Imported> {
   try {
     return { exports: await import(/* @vite-ignore */ /* webpackIgnore: true */ specifier), origin }
   } catch (thrown) {
-    const cause = `The processor ${url} failed to load: ${describeThrown(thrown, origin)}`
+    const cause = describeThrown(thrown, origin)
     const cure = 'It must be one JavaScript module with no imports: use a tabfold bundler plugin, or bundle it first.'
-    throw fault('MODULE_LOAD_FAILED', `${cause.replace(/\.$/, '')}. ${cure}`)
+    throw runtimeError(
+      'MODULE_LOAD_FAILED',
+      `The processor ${url} failed to load: ${cause.replace(/\.$/, '')}. ${cure}`,
+      { cause },
+    )
   }
 }

@@ -6,16 +6,16 @@ const load = (code, params) => createRuntime(new WebAssembly.Memory({ initial: 1
 
 test('the definition is tagged JSON, with the keys of `on`', async () => {
   const code = 'export default (params) => ({ start: params.from + 1n, name: "é", on: { a() {} } })'
-  const { definition } = await load(code, '{"from":{"$bigint":"1"}}')
-  expect(JSON.parse(definition)).toEqual({ start: { $bigint: '2' }, name: 'é', on: ['a'] })
+  const { definition } = await load(code, new Map([['from', new Map([['$bigint', '1']])]]))
+  expect(definition).toEqual({ start: { $bigint: '2' }, name: 'é', on: ['a'] })
 })
 
 test('a module is imported again only for other params than those of its users', async () => {
   const code = 'let loads = 0; export default () => ({ loads: ++loads })'
   const runtime = createRuntime(new WebAssembly.Memory({ initial: 1 }))
   const use = async (account) => {
-    const { definition, release } = await runtime.load('00', code, URL, JSON.stringify({ account }))
-    return { loads: JSON.parse(definition).loads, release }
+    const { definition, release } = await runtime.load('00', code, URL, new Map([['account', account]]))
+    return { loads: definition.loads, release }
   }
   const users = [await use('a'), await use('a'), await use('b')]
   expect(users.map(({ loads }) => loads)).toEqual([1, 2, 1])

@@ -1,3 +1,5 @@
+// Keeps the modules that have been run, for use again.
+
 import { type Imported, importModule, type Module } from './import.js'
 
 /** A running copy of a module, as one user has it. */
@@ -8,7 +10,7 @@ export interface Instance extends Imported {
 
 interface Copy {
   imported: Imported
-  /** Those of its users, as tagged JSON. */
+  /** The fingerprint of its users' params. */
   params: string | undefined
   users: number
 }
@@ -23,12 +25,9 @@ export class Instances {
   async acquire(module: Module, params: string | undefined): Promise<Instance> {
     const copies = this.copiesByHash.get(module.hash) ?? []
     this.copiesByHash.set(module.hash, copies)
-    let found = copies.find((copy) => copy.params === params) ?? copies.find((copy) => copy.users === 0)
-    if (!found) {
-      found = { imported: await importModule(module), params, users: 0 }
-      copies.push(found)
-    }
-    const copy = found
+    const usable = copies.find((copy) => copy.params === params) ?? copies.find((copy) => copy.users === 0)
+    const copy = usable ?? { imported: await importModule(module), params, users: 0 }
+    if (!usable) copies.push(copy)
     copy.params = params
     copy.users++
     const { exports, origin } = copy.imported

@@ -1,28 +1,34 @@
-import { parse, stringify } from '../tagged.js'
-import { fault, type Layout } from './core.js'
+// Checks what a processor's module exports, and splits it into its definition and its handlers.
+
+import type { Handler } from './context.js'
+import { definitionToCore, fromCore } from './convert.js'
+import type { Layout } from './core.js'
 import { describe, describeThrown, type Origin } from './describe.js'
-import { type Handler, Handlers } from './handlers.js'
+import { runtimeError } from './error.js'
+import { Handlers } from './handlers.js'
 import type { Imported } from './import.js'
 import type { Instance } from './instances.js'
 
 /** A processor that is ready to run. */
 export interface Program {
-  /** The processor as tagged JSON, with the keys of `on` in place of `on`. */
-  definition: string
+  /** The processor as the core takes it, with the keys of `on` in place of `on`. */
+  definition: unknown
   /** `layout` is a `Layout` as JSON. */
   handlers(layout: string): Handlers
   /** Neither it nor its handlers will be used again. */
   release(): void
 }
 
-/** `params` is tagged JSON. */
-export function programOf(memory: WebAssembly.Memory, module: Imported & Partial<Instance>, params?: string): Program {
+/** `params` are as the core gives them. */
+export function programOf(memory: WebAssembly.Memory, module: Imported & Partial<Instance>, params?: unknown): Program {
   const { exports, origin, release = () => {} } = module
-  const invalid = (problem: string) => fault('INVALID_PROCESSOR', `The processor ${origin.url} ${problem}.`)
+  const invalid = (problem: string, details?: { cause: string }) =>
+    runtimeError('INVALID_PROCESSOR', `The processor ${origin.url} ${problem}.`, details)
   if (exports.default === undefined) {
     throw invalid('has no default export. End it with `export default defineProcessor({ … })`')
   }
-  const processor = typeof exports.default === 'function' ? apply(exports.default, params, origin) : exports.default
+  const processor =
+    typeof exports.default === 'function' ? applyParams(exports.default, params, origin) : exports.default
   if (!isRecord(processor)) {
     throw invalid(`must give an object such as { chainId, contracts, entities, on }, but gave ${describe(processor)}`)
   }
@@ -35,24 +41,25 @@ export function programOf(memory: WebAssembly.Memory, module: Imported & Partial
   }
   try {
     return {
-      definition: stringify({ ...rest, on: Object.keys(on) }),
+      definition: definitionToCore({ ...rest, on: Object.keys(on) }),
       handlers: (layout) => new Handlers(memory, on as Record<string, Handler>, origin, JSON.parse(layout) as Layout),
       release,
     }
   } catch (thrown) {
-    throw invalid(`may hold only data outside \`on\`: ${describeThrown(thrown, origin)}`)
+    const cause = describeThrown(thrown, origin)
+    throw invalid(`may hold only data outside \`on\`: ${cause}`, { cause })
   }
 }
 
-function apply(make: CallableFunction, params: string | undefined, origin: Origin): unknown {
+function applyParams(make: CallableFunction, params: unknown, origin: Origin): unknown {
   if (params === undefined) {
-    throw fault('INVALID_OPTIONS', `The processor ${origin.url} is a function, so \`connect\` needs \`params\`.`)
+    throw runtimeError('INVALID_OPTIONS', `The processor ${origin.url} is a function, so \`connect\` needs \`params\`.`)
   }
   try {
-    return make(parse(params))
+    return make(fromCore(params))
   } catch (thrown) {
     const cause = describeThrown(thrown, origin)
-    throw fault('INVALID_PROCESSOR', `The processor ${origin.url} failed with these params: ${cause}`)
+    throw runtimeError('INVALID_PROCESSOR', `The processor ${origin.url} failed with these params: ${cause}`, { cause })
   }
 }
 

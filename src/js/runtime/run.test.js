@@ -63,7 +63,7 @@ test('an abandoned handler cannot touch the run after it', async () => {
     await sleep()
     db.row.set({ id: 2 })
   })
-  core.handlers.forget()
+  core.handlers.reset()
   const later = core.run(async ({ db }) => {
     db.row.set({ id: 3 })
     await sleep()
@@ -81,9 +81,9 @@ test('reads run together, send an ABI once, and a revert can be caught', async (
   const outcome = core.run(async ({ read }) => {
     results = await Promise.all([read(call()), read(call()).catch((error) => error.code)])
   })
-  expect([core.reads.length, core.abis.length]).toEqual([2, 1])
-  core.reads[1].refuse({ code: 'READ_REVERTED', message: 'no' })
-  core.reads[0].answer(7)
+  expect([core.calls.length, core.abis.length]).toEqual([2, 1])
+  core.calls[1].reject({ code: 'READ_REVERTED', message: 'no' })
+  core.calls[0].answer(7)
   expect([await outcome, results]).toEqual([1, [7, 'READ_REVERTED']])
 })
 
@@ -97,8 +97,8 @@ test('a job that has waited long ends after the block, with its writes', async (
   const slow = async ({ db, read }) => db.row.set({ id: await read(call()) })
   const outcome = core.run(slow, slow)
   await vi.advanceTimersByTimeAsync(3_600_000)
-  core.reads[0].answer(7)
-  expect([await outcome, core.seals, core.writes, vi.getTimerCount()]).toEqual([1, [1], [[0, 7]], 0])
+  core.calls[0].answer(7)
+  expect([await outcome, core.endedBlocks, core.writes, vi.getTimerCount()]).toEqual([1, [1], [[0, 7]], 0])
 })
 
 test('a handler whose promise never settles fails', async () => {
@@ -124,11 +124,11 @@ test('a mistake in a read fails the run, whatever the handler catches', async ()
 test.each([
   ['plain', (work) => work],
   ['async', (work) => async () => work()],
-])('a long block of %s handlers pauses after each slow one, and is sealed whole', async (_, kind) => {
+])('a long block of %s handlers pauses after each slow one, and is ended whole', async (_, kind) => {
   withClock()
   const core = Object.assign(newCore(), { isOneBlock: true })
   const steps = [...Array(100).fill(0), 4000, 4000, 0, 4000, 0].map((ms) => kind(spend(ms)))
-  expect([await core.run(...steps), core.pauses, core.seals]).toEqual([105, 3, [105]])
+  expect([await core.run(...steps), core.pauses, core.endedBlocks]).toEqual([105, 3, [105]])
 })
 
 test('a run of slow blocks ends early, also where the system clock is set back', () => {
@@ -138,7 +138,7 @@ test('a run of slow blocks ends early, also where the system clock is set back',
     vi.advanceTimersByTime(60)
     vi.setSystemTime(Date.now() - 3_600_000)
   }
-  expect([core.run(slow, slow, slow), core.seals]).toEqual([2, [2]])
+  expect([core.run(slow, slow, slow), core.endedBlocks]).toEqual([2, [2]])
 })
 
 test('a handler that writes many large rows sends them on in pieces, and still reads them', () => {
@@ -149,7 +149,7 @@ test('a handler that writes many large rows sends them on in pieces, and still r
     for (let id = 0; id < 1200; id++) {
       table.set({ id, text: '' })
       table.update(id, { text })
-      most = Math.max(most, core.handlers.cache.tables[0].bytes + core.handlers.held * text.length)
+      most = Math.max(most, core.handlers.cache.tables[0].bytes + core.handlers.unsentRows * text.length)
     }
     return [table.get(0), most]
   })

@@ -1,48 +1,69 @@
-import { stringify } from '../tagged.js'
-import type { Loan, Scope } from './context.js'
-import { fault, faultOf, type Job, type Outcome, type TapeHandle } from './core.js'
-import { describe, describeThrown } from './describe.js'
-import type { Handlers } from './handlers.js'
-import { Reads } from './reads.js'
-import { send } from './table.js'
-import type { Tape } from './tape.js'
+// Runs the handlers over one job, in turns, and decides when the job has succeeded or failed.
 
-// Before each event, the tape has the handler's number shifted past these flags.
-const ENDS_BLOCK = 1
-const ENDS_WRITES = 2
-const FLAG_BITS = 2
+import type { Abis } from './abis.js'
+import type { RowCache } from './cache.js'
+import { Calls } from './calls.js'
+import { ENDS_BLOCK, ENDS_WRITES, FLAG_BITS } from './constants.js'
+import type { ContextState, Handler, Scope } from './context.js'
+import type { ContextPool } from './context-pool.js'
+import { toCore } from './convert.js'
+import type { Job, Outcome, TapeHandle } from './core.js'
+import { describe, type Origin, summariseThrown } from './describe.js'
+import type { Dictionary } from './dictionary.js'
+import { errorFromCore, runtimeError } from './error.js'
+import { sendUnsent } from './table.js'
+import { Tape } from './tape.js'
 
 /** After this long a run pauses between two handlers, even within a block, so that reads and heartbeats are served. */
 const TURN_MS = 12
 /** After this long it ends with its current block, so that tabs see progress. */
 const RUN_MS = 100
 /** How long a handler may wait for anything but `read`. */
-const IDLE_SECONDS = 30
+const MAX_IDLE_SECONDS = 30
 
 const NOT_AWAITED =
   'the handler finished before its `read` was answered; make it async and await it, in a `for` loop or with ' +
   '`Promise.all` rather than `forEach`'
 
-/** `undefined`: the run has paused, and goes on when `proceed` is called again. */
+/** With `undefined` the run has paused, and goes on when `proceed` is called again. */
 type Progress = Outcome | undefined
+
+/** What a run uses of its generation, all of which outlasts it. */
+export interface Environment {
+  /** The processor's `on`, which is `this` for its handlers. */
+  readonly on: object
+  /** The handlers, by their numbers on the tape. */
+  readonly functions: Handler[]
+  readonly origin: Origin
+  readonly dictionary: Dictionary
+  readonly cache: RowCache
+  readonly contexts: ContextPool
+  readonly abis: Abis
+  /** Whether changed rows stay in the cache when a run ends. */
+  readonly keepsDraft: boolean
+  onRunEnd(succeeded: boolean): void
+}
 
 /** One job: calls the handler of each delivery in turn. */
 export class Run implements Scope {
-  private loan: Loan | undefined
+  /** That of the handler that is running. */
+  private contextState: ContextState | undefined
   private delivered = 0
+  /** The number that came before the present event on the tape: its handler's number and its flags. */
   private flags = 0
   /** Set when the run is over. */
   private outcome: Outcome | undefined
   private endsAt = performance.now() + RUN_MS
   private pausesAt = 0
+  /** What `Date.now()` gave when it was last asked. */
   private lastTick = 0
-  private readonly reads = new Reads()
+  private readonly calls = new Calls()
   private idleSeconds = 0
   /** Settles the promise that `proceed` gave, whatever the handler is waiting for. */
   private interrupt: ((outcome: Outcome) => void) | undefined
 
   constructor(
-    private readonly handlers: Handlers,
+    private readonly environment: Environment,
     readonly job: Job,
     private readonly tape: Tape,
     /** It is lowered to end the run early. */
@@ -63,22 +84,22 @@ export class Run implements Scope {
 
   /** Goes on until the job or the turn is over, or a handler returns a promise. */
   private deliver(): PromiseLike<unknown> | undefined {
-    const { tape, reads } = this
-    const { functions, on, lender } = this.handlers
+    const { tape, calls } = this
+    const { functions, on, contexts } = this.environment
     while (this.delivered < this.deliveries) {
       this.flags = tape.next() as number
       const handler = this.flags >> FLAG_BITS
       const event = tape.next()
-      const loan = lender.loanFor(handler, event)
-      this.loan = loan
-      loan.scope = this
-      const result = functions[handler]!.call(on, event, loan.context)
+      const contextState = contexts.contextFor(handler, event)
+      this.contextState = contextState
+      contextState.scope = this
+      const result = functions[handler]!.call(on, event, contextState.context)
       if (result !== undefined && isThenable(result)) {
-        lender.noteWaiting(handler)
+        contexts.noteWaiting(handler)
         return result
       }
       if (this.outcome !== undefined) break
-      if (reads.count > 0) throw fault('HANDLER_FAILED', NOT_AWAITED)
+      if (calls.count > 0) throw runtimeError('HANDLER_FAILED', NOT_AWAITED)
       if (!this.finishDelivery()) break
     }
     return undefined
@@ -86,19 +107,23 @@ export class Run implements Scope {
 
   /** Gives whether the turn goes on. */
   private finishDelivery(): boolean {
-    this.loan!.scope = undefined
-    this.loan = undefined
+    this.contextState!.scope = undefined
+    this.contextState = undefined
     const isTurnOver = this.isTurnOver()
-    if (isTurnOver && this.flags & ENDS_BLOCK && performance.now() > this.endsAt) {
+    const endsEarly = isTurnOver && this.flags & ENDS_BLOCK && performance.now() > this.endsAt
+    if (endsEarly) {
       this.deliveries = this.delivered + 1
-      if (!this.handlers.holds) this.flags |= ENDS_WRITES
+      if (!this.environment.keepsDraft) this.flags |= ENDS_WRITES
     }
-    if (this.flags & ENDS_WRITES) this.seal()
+    if (this.flags & ENDS_WRITES) this.endBlock()
     this.delivered++
     return !isTurnOver
   }
 
-  /** Asked after every handler. The system clock is much cheaper to read, and only tells when to look at the other. */
+  /**
+   * This is asked after every handler. `Date.now()` is far cheaper than `performance.now()`, but it may jump, so it only
+   * says when a millisecond has passed.
+   */
   private isTurnOver(): boolean {
     const tick = Date.now()
     if (tick === this.lastTick) return false
@@ -106,32 +131,34 @@ export class Run implements Scope {
     return performance.now() > this.pausesAt
   }
 
-  private seal(): void {
+  private endBlock(): void {
     try {
-      send(this.job, this.handlers.cache.tables)
+      sendUnsent(this.job, this.environment.cache.tables)
     } catch (thrown) {
-      throw faultOf(thrown, 'db')
+      throw errorFromCore(thrown, 'db')
     }
-    this.job.seal(this.delivered + 1)
+    this.job.endBlock(this.delivered + 1)
   }
 
   spill(): void {
-    // So that the large rows of many blocks do not pile up in one run.
+    // The run ends with this block, so that the large rows of many blocks do not pile up in it.
     this.endsAt = this.pausesAt = this.lastTick = 0
     try {
-      this.handlers.cache.spill(this.job)
+      this.environment.cache.spill(this.job)
     } catch (thrown) {
-      const error = faultOf(thrown, 'db')
+      const error = errorFromCore(thrown, 'db')
       this.fail(error)
       throw error
     }
   }
 
+  /** Goes on with the turn once a handler's promise has settled, or fails the run if it never does. */
   private wait(first: PromiseLike<unknown>): Promise<Progress> {
     const watchdog = setInterval(() => {
-      this.idleSeconds = this.reads.count > 0 ? 0 : this.idleSeconds + 1
-      if (this.idleSeconds < IDLE_SECONDS) return
-      this.fail(`the handler waited ${IDLE_SECONDS} s for something that is not one of its own reads`)
+      this.idleSeconds = this.calls.count > 0 ? 0 : this.idleSeconds + 1
+      if (this.idleSeconds < MAX_IDLE_SECONDS) return
+      const message = `the handler waited ${MAX_IDLE_SECONDS} s for something that is not one of its own reads`
+      this.fail(runtimeError('HANDLER_FAILED', message, { limit: MAX_IDLE_SECONDS * 1000 }))
     }, 1000)
     return new Promise<Progress>((resolve) => {
       this.interrupt = resolve
@@ -144,7 +171,7 @@ export class Run implements Scope {
     try {
       for (let waiting: typeof first | undefined = first; waiting; waiting = this.deliver()) {
         await waiting
-        if (this.reads.count > 0) await this.finishLeftovers()
+        if (this.calls.count > 0) await this.finishLeftoverCalls()
         if (this.outcome !== undefined) break
         this.idleSeconds = 0
         if (!this.finishDelivery()) break
@@ -155,16 +182,16 @@ export class Run implements Scope {
     }
   }
 
-  /** Answers the reads that a handler has finished without, so that whatever waits for them shows what it does. */
-  private async finishLeftovers(): Promise<void> {
-    const loan = this.loan!
-    const leftovers = this.reads.leftovers()
-    if (leftovers === 'forgotten') throw fault('HANDLER_FAILED', NOT_AWAITED)
+  /** Answers the contract calls that a handler has finished without, so that whatever waits for them shows what it does. */
+  private async finishLeftoverCalls(): Promise<void> {
+    const contextState = this.contextState!
+    const reason = this.calls.leftoverReason()
+    if (reason === 'forgotten') throw runtimeError('HANDLER_FAILED', NOT_AWAITED)
     // The rest of a `Promise.all` goes on after one part has failed, and its writes count. Nothing else may write now.
-    if (leftovers === 'overtaken') loan.scope = undefined
-    loan.readScope = this
-    await this.reads.drained()
-    loan.readScope = undefined
+    if (reason === 'overtaken') contextState.scope = undefined
+    contextState.readScope = this
+    await this.calls.drained()
+    contextState.readScope = undefined
   }
 
   private progress(): Progress {
@@ -172,7 +199,7 @@ export class Run implements Scope {
   }
 
   private fail(thrown: unknown): Outcome {
-    return this.end({ delivery: this.delivered, message: describeThrown(thrown, this.handlers.origin) }, false)
+    return this.end({ delivery: this.delivered, ...summariseThrown(thrown, this.environment.origin) }, false)
   }
 
   /** Does nothing to a run that is over. */
@@ -184,46 +211,51 @@ export class Run implements Scope {
   private end(outcome: Outcome, succeeded: boolean): Outcome {
     if (this.outcome !== undefined) return this.outcome
     this.outcome = outcome
-    if (this.loan) {
-      this.loan.scope = this.loan.readScope = undefined
-      this.handlers.lender.excuse(this.loan)
+    if (this.contextState) {
+      this.contextState.scope = this.contextState.readScope = undefined
+      this.environment.contexts.ignoreStraysOf(this.contextState)
     }
-    this.reads.cancel()
+    this.calls.cancel()
     this.job.free()
-    this.handlers.ended(succeeded)
+    this.environment.onRunEnd(succeeded)
     this.interrupt?.(outcome)
     return outcome
   }
 
+  /** A handler's `read`. */
   read(call: unknown): Promise<unknown> {
     try {
-      this.ask(call)
+      this.startCall(call)
     } catch (thrown) {
       // A mistake is no revert. The run fails here and the promise never settles, so no `catch` can hide it.
-      this.fail(faultOf(thrown, 'read'))
+      this.fail(errorFromCore(thrown, 'read'))
       return new Promise(() => {})
     }
-    return this.reads.add((answer) => {
-      if ('revert' in answer) throw faultOf(answer.revert, 'read')
+    return this.calls.add((answer) => {
+      if ('revert' in answer) throw errorFromCore(answer.revert, 'read')
       return answer.value
     })
   }
 
-  private ask(call: unknown): void {
+  private startCall(call: unknown): void {
     if (typeof call !== 'object' || call === null) {
-      throw fault('HANDLER_FAILED', `read takes { address, abi, functionName, args }, but got ${describe(call)}`)
+      throw runtimeError('HANDLER_FAILED', `read takes { address, abi, functionName, args }, but got ${describe(call)}`)
     }
-    const { abi, ...rest } = call as { abi?: unknown }
-    const [abiId, text] = [this.handlers.abis.idOf(this.job, abi), stringify(rest)]
-    this.job.read(this.reads.nextId, this.delivered, abiId, text)
+    const { abi, ...options } = call as { abi?: unknown }
+    // These come first, because they can run the handler's own getters, which may make calls too.
+    const abiId = this.environment.abis.idOf(this.job, abi)
+    const tagged = toCore(options)
+    this.job.call(this.calls.nextId, this.delivered, abiId, tagged)
   }
 
+  /** The core calls this with the result of a contract call. */
   answer(id: number, tape: TapeHandle): void {
-    this.reads.arrive(id, { value: this.handlers.dictionary.open(tape).next() })
+    this.calls.arrive(id, { value: Tape.open(this.environment.dictionary, tape).next() })
   }
 
-  refuse(id: number, error: string): void {
-    this.reads.arrive(id, { revert: error })
+  /** The core calls this for a contract call that has reverted, with an `ErrorData` as JSON text. */
+  reject(id: number, error: string): void {
+    this.calls.arrive(id, { revert: error })
   }
 }
 

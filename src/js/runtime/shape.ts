@@ -1,3 +1,5 @@
+// Helpers for making the plain objects that handlers are given.
+
 export type Members = Record<string, unknown>
 
 /** Sets a member whatever its name, and leaves out `undefined`. */
@@ -7,7 +9,7 @@ export function put(record: Members, name: string, value: unknown): void {
   else Object.defineProperty(record, name, { value, writable: true, enumerable: true, configurable: true })
 }
 
-/** A string that has been a property key stands alone, and compares with another such by pointer. */
+/** Once a string has been a property key, it keeps no larger text alive, and engines compare it by pointer. */
 export function intern(text: string): string {
   const holder = Object.create(null)
   holder[text] = 0
@@ -18,7 +20,7 @@ export function intern(text: string): string {
 export class Shape {
   /** Only an event has constants: its name and contract. */
   readonly isEvent: boolean
-  /** No name needs `put`. */
+  /** No member is named `__proto__`, so each can be set by assignment. */
   readonly isPlain: boolean
 
   constructor(

@@ -32,7 +32,7 @@ test.each([
     table.set({ value: given, id: 1 })
     return table.get(1)
   })
-  core.handlers.forget()
+  core.handlers.reset()
   expect([cached, core.handle((table) => table.get(1)), core.gets]).toStrictEqual([row, row, 1])
 })
 
@@ -87,7 +87,7 @@ test('a key too long for any row is absent, and can be deleted', () => {
   const core = fakeCore({ id: 'string' })
   const key = 'x'.repeat(1001)
   core.handle((table) => table.set({ id: 'kept' }))
-  core.handlers.forget()
+  core.handlers.reset()
   expect(core.handle((table) => [table.get(key), table.delete(key)])).toEqual([undefined, undefined])
   expect([...core.stored.values()]).toEqual([['kept']])
 })
@@ -133,7 +133,7 @@ test.each([
     })
     const found = () => core.handle((table) => keys.map((id) => table.get(key.length > 1 ? [true, id] : id).n))
     expect(found()).toEqual([...keys.keys()])
-    core.handlers.forget()
+    core.handlers.reset()
     expect(found()).toEqual([...keys.keys()])
   }
 })
@@ -184,7 +184,7 @@ test('a miss asks the core only while some stored row is not cached', () => {
   core.handle((table) => table.get(1) ?? table.set({ id: 1 }))
   core.handle((table) => table.get(2))
   expect(core.gets).toBe(0)
-  core.handlers.forget()
+  core.handlers.reset()
   core.handle((table) => [table.get(2), table.get(2), table.delete(3)])
   expect(core.handle((table) => table.get(1))).toEqual({ id: 1 })
   core.handle((table) => table.get(4))
@@ -221,8 +221,8 @@ test('random jobs, failures and restarts leave what a Map would hold', () => {
     })
     expect(outcome).toEqual(fails ? { delivery: 0, message: 'on purpose' } : 1)
     if (!fails) model = next
-    expect(core.handlers.burden).toBe(0)
+    expect(core.handlers.rowsToApply).toBe(0)
     expect(new Map(core.stored.values())).toEqual(model)
-    if (random(20) === 0) core.handlers.forget()
+    if (random(20) === 0) core.handlers.reset()
   }
 })

@@ -1,24 +1,34 @@
-import { stringify } from '../tagged.js'
-import { faultOf, type Job, type TapeHandle } from './core.js'
-import { describe } from './describe.js'
-import type { Entity, Key, Values } from './entity.js'
-import { outbox } from './outbox.js'
-import type { Rows } from './rows.js'
-import type { Members } from './shape.js'
-import type { Dictionary } from './tape.js'
+// One entity's part of the row cache: what `db.X` does, and which rows the core has yet to be sent.
 
-/** Counts roughly the memory that rows take as they enter the cache. All the tables of a generation share one. */
-export interface Intake {
+import { toCore } from './convert.js'
+import type { Job, TapeHandle } from './core.js'
+import { describe } from './describe.js'
+import type { Dictionary } from './dictionary.js'
+import type { Entity } from './entity.js'
+import { errorFromCore } from './error.js'
+import { rowEncoder } from './row-encoder.js'
+import type { Key, Rows, Values } from './rows.js'
+import type { Members } from './shape.js'
+import { Tape } from './tape.js'
+
+/** About how much the cache has grown since it was last trimmed. All the tables of a generation share one. */
+export interface Growth {
   bytes: number
 }
 
-// The marks of a slot.
+// The flags of a slot.
 const EXISTS = 1
 const CHANGED = 2
-/** The core is known to have no such row, so it need not hear of one that comes and goes. */
-const UNSTORED = 4
-/** The marks of a row that came and went. */
-const FLEETING = CHANGED | UNSTORED
+/** The core is known to have no such row. */
+const NOT_IN_CORE = 4
+/** The flags of a row that was set and deleted again before it was sent. The core need never hear of it. */
+const TRANSIENT = CHANGED | NOT_IN_CORE
+
+// Estimates of the memory that a cached row takes, apart from its text.
+const BYTES_PER_ROW = 128
+const BYTES_PER_FIELD = 32
+/** A transient row costs the core no time. It counts as a fraction of a row, for the memory that it takes here. */
+const TRANSIENT_ROWS_PER_ROW = 8
 
 /**
  * The cached rows of one entity. A changed row is never dropped before the core has it, so the core has the answer for
@@ -26,17 +36,19 @@ const FLEETING = CHANGED | UNSTORED
  */
 export class Table {
   private rows: Rows
-  private existing = 0
-  /** Slots, of which those before `drained` have gone to the core. */
+  private existingRows = 0
+  /** The slots of the changed rows. The first `sentRows` of them have gone to the core. */
   private changed: number[] = []
-  private drained = 0
-  private fleeting = 0
+  private sentRows = 0
+  private transientRows = 0
   /** Every row of the state is here, so a miss means that there is no such row. */
-  private isWhole = false
+  private hasAllRows = false
+  /** The rows of a table that handlers only write are not worth keeping. */
   private isEverRead = false
+  /** Whether the present draft has added rows, which may keep the text of its tapes alive. */
   private hasGrown = false
   /** What cached values may keep alive beyond `rowBytes`. It only grows, until the cache is cleared. */
-  private heldBytes = 0
+  private textBytes = 0
   private readonly width: number
   private readonly rowBytes: number
 
@@ -44,10 +56,10 @@ export class Table {
     private readonly index: number,
     readonly entity: Entity,
     private readonly dictionary: Dictionary,
-    private readonly intake: Intake,
+    private readonly growth: Growth,
   ) {
     this.width = entity.fields.length
-    this.rowBytes = 128 + 32 * this.width
+    this.rowBytes = BYTES_PER_ROW + BYTES_PER_FIELD * this.width
     this.rows = entity.newRows()
   }
 
@@ -58,14 +70,14 @@ export class Table {
 
   set(row: unknown): void {
     const { entity } = this
-    const values = entity.store(entity.gather(row))
+    const values = entity.store(entity.inFieldOrder(row))
     this.write(entity.keyOfRow(values), values)
   }
 
   update(job: Job, key: unknown, changes: unknown): void {
     const { entity, width } = this
     const slot = this.find(job, key)
-    if (slot < 0) throw entity.refusal(`there is no row with the key ${describe(key)} to update; set it first`)
+    if (slot < 0) throw entity.error(`there is no row with the key ${describe(key)} to update; set it first`)
     const values = entity.change(this.rows.values.slice(slot * width, (slot + 1) * width), changes)
     this.write(entity.keyOfRow(values), values)
   }
@@ -75,19 +87,19 @@ export class Table {
   }
 
   list(job: Job, query: unknown): unknown {
-    // First, because it can run the handler's own getters.
-    const text = stringify(query)
-    return this.ask(() => {
-      send(job, [this])
-      return job.list(this.index, text)
+    // This comes first, because it can run the handler's own getters, which may write.
+    const tagged = toCore(query)
+    return this.askCore(() => {
+      sendUnsent(job, [this])
+      return job.list(this.index, tagged)
     })
   }
 
-  private ask(question: () => TapeHandle): unknown {
+  private askCore(question: () => TapeHandle): unknown {
     try {
-      return this.dictionary.open(question()).next()
+      return Tape.open(this.dictionary, question()).next()
     } catch (thrown) {
-      throw faultOf(thrown, 'db')
+      throw errorFromCore(thrown, 'db')
     }
   }
 
@@ -97,118 +109,129 @@ export class Table {
     this.isEverRead = true
     const key = entity.keyOf(given)
     let slot = this.rows.find(key, entity.hashOf(key))
-    if (slot < 0 && !this.isWhole) slot = this.fetch(job, key)
-    return slot >= 0 && this.rows.marks[slot]! & EXISTS ? slot : -1
+    if (slot < 0 && !this.hasAllRows) slot = this.fetch(job, key)
+    return slot >= 0 && this.rows.flags[slot]! & EXISTS ? slot : -1
   }
 
+  /** Caches what the core has under a key, even if that is no row. Gives its slot. */
   private fetch(job: Job, key: Key): number {
     const { entity } = this
-    const sent = outbox.pack(() => entity.putKey(key))
-    const row = this.ask(() => job.get(this.index, sent))
+    const sent = rowEncoder.encode(() => entity.encodeKey(key))
+    const row = this.askCore(() => job.get(this.index, sent))
     const slot = this.rows.add(key, entity.hashOf(key))
-    if (row) this.fill(slot, entity.store(entity.gather(row)), 0)
-    else this.rows.marks[slot] = UNSTORED
+    if (row) this.fill(slot, entity.store(entity.inFieldOrder(row)), 0)
+    else this.rows.flags[slot] = NOT_IN_CORE
     const bytes = entity.measure(this.rows.values, slot * this.width)
-    this.heldBytes += bytes
-    this.intake.bytes += this.rowBytes + bytes
+    this.textBytes += bytes
+    this.growth.bytes += this.rowBytes + bytes
     this.hasGrown = true
     return slot
   }
 
+  /** Sets a row, or with no `values` deletes it. */
   private write(key: Key, values: Values | undefined): void {
     const { entity, rows } = this
     const bytes = values ? entity.measure(values, 0, entity.maxRowBytes) : 0
     const hash = entity.hashOf(key)
     let slot = rows.find(key, hash)
-    if (slot < 0 || !(rows.marks[slot]! & CHANGED)) {
-      this.intake.bytes += this.rowBytes + bytes
+    if (slot < 0 || !(rows.flags[slot]! & CHANGED)) {
+      this.growth.bytes += this.rowBytes + bytes
       if (slot < 0) {
         slot = rows.add(key, hash)
-        rows.marks[slot] = this.isWhole ? UNSTORED : 0
+        rows.flags[slot] = this.hasAllRows ? NOT_IN_CORE : 0
       }
       this.changed.push(slot)
     } else if (bytes > 0) {
-      this.intake.bytes += bytes - entity.measure(rows.values, slot * this.width)
+      this.growth.bytes += bytes - entity.measure(rows.values, slot * this.width)
     }
     this.fill(slot, values, CHANGED)
   }
 
+  /** Puts a row, or its absence, in a slot. `changed` is `CHANGED` or 0. */
   private fill(slot: number, values: Values | undefined, changed: number): void {
-    const { marks, values: kept } = this.rows
+    const { flags, values: kept } = this.rows
     const exists = values ? EXISTS : 0
-    this.existing += exists - (marks[slot]! & EXISTS)
-    if (marks[slot] === FLEETING) this.fleeting--
-    marks[slot] = (marks[slot]! & UNSTORED) | exists | changed
-    if (marks[slot] === FLEETING) this.fleeting++
+    this.existingRows += exists - (flags[slot]! & EXISTS)
+    if (flags[slot] === TRANSIENT) this.transientRows--
+    flags[slot] = (flags[slot]! & NOT_IN_CORE) | exists | changed
+    if (flags[slot] === TRANSIENT) this.transientRows++
     if (values) for (let field = 0; field < values.length; field++) kept[slot * values.length + field] = values[field]
   }
 
-  get unsent(): number {
-    return this.changed.length - this.drained
+  get unsentRows(): number {
+    return this.changed.length - this.sentRows
   }
 
-  /** As `unsent`, where rows that came and went count for the memory that they take, since they take no time. */
-  get burden(): number {
-    return this.unsent - this.fleeting + (this.fleeting >> 3)
+  /** As `unsentRows`, but transient rows count for less. */
+  get rowsToApply(): number {
+    return this.unsentRows - this.transientRows + Math.floor(this.transientRows / TRANSIENT_ROWS_PER_ROW)
   }
 
-  /** Puts the last write of each changed row in the outbox, until either bound is reached. Gives their number. */
-  drain(mostRows: number, mostBytes: number): number {
-    const most = Math.min(mostRows, this.unsent)
+  /** Encodes the last write of each unsent row, until either bound is reached. Gives their number. */
+  encodeUnsent(maxRows: number, maxBytes: number): number {
+    const wanted = Math.min(maxRows, this.unsentRows)
     let count = 0
-    for (; count < most && outbox.size < mostBytes; count++) this.drainSlot(this.changed[this.drained++]!)
+    for (; count < wanted && rowEncoder.size < maxBytes; count++) this.encodeSlot(this.changed[this.sentRows++]!)
     if (count === 0) return 0
-    if (this.unsent === 0) this.changed.length = this.drained = 0
+    if (this.unsentRows === 0) this.changed.length = this.sentRows = 0
     this.hasGrown = true
     return count
   }
 
-  private drainSlot(slot: number): void {
+  private encodeSlot(slot: number): void {
     const { entity, index, width } = this
-    const { marks, values } = this.rows
-    if (marks[slot]! & EXISTS) {
-      outbox.putInteger(index)
-      entity.putRow(values, slot * width)
-    } else if (marks[slot] === FLEETING) {
-      this.fleeting--
+    const { flags, values } = this.rows
+    if (flags[slot]! & EXISTS) {
+      rowEncoder.putInteger(index)
+      entity.encodeRow(values, slot * width)
+    } else if (flags[slot] === TRANSIENT) {
+      this.transientRows--
     } else {
-      outbox.putInteger(-1 - index)
-      entity.putKey(entity.keyOfRow(values.slice(slot * width, (slot + 1) * width)))
+      // A negative number marks a deletion.
+      rowEncoder.putInteger(-1 - index)
+      entity.encodeKey(entity.keyOfRow(values.slice(slot * width, (slot + 1) * width)))
     }
-    marks[slot] = marks[slot]! & EXISTS || UNSTORED
-    this.heldBytes += entity.measure(values, slot * width)
+    flags[slot] = flags[slot]! & EXISTS ? EXISTS : NOT_IN_CORE
+    this.textBytes += entity.measure(values, slot * width)
   }
 
-  /** Between jobs the core has every cached row, so their number tells whether the cache has all of the core's. */
-  begin(storedRows: number): void {
-    this.isWhole = this.existing === storedRows
+  /** Between drafts the core has every cached row, so their number tells whether the cache has all of the core's. */
+  beginDraft(storedRows: number): void {
+    this.hasAllRows = this.existingRows === storedRows
   }
 
-  /** Ends a job whose tapes had this many characters of text. */
-  end(text: number): void {
-    if (!this.isEverRead) return void this.clear()
-    if (this.hasGrown && this.entity.holdsText) this.heldBytes += text
+  /** Ends a draft that has been sent, and whose tapes had this many characters of text. */
+  endDraft(text: number): void {
+    if (!this.isEverRead) {
+      this.clear()
+      return
+    }
+    if (this.hasGrown && this.entity.holdsText) this.textBytes += text
     this.hasGrown = false
   }
 
   /** An estimate of the memory that the cache keeps alive. */
   get bytes(): number {
-    return this.rows.size * this.rowBytes + this.heldBytes
+    return this.rows.size * this.rowBytes + this.textBytes
   }
 
   clear(): void {
     if (this.rows.size > 0) this.rows = this.entity.newRows()
-    this.changed.length = this.drained = this.fleeting = this.existing = this.heldBytes = 0
-    this.isWhole = false
+    this.changed.length = this.sentRows = this.transientRows = this.existingRows = this.textBytes = 0
+    this.hasAllRows = false
   }
 }
 
-/** The last write of each changed row, until either bound is reached, as `Job.write` takes them. */
-export const packWrites = (tables: Table[], mostRows = Infinity, mostBytes = Infinity) =>
-  outbox.pack(() => tables.reduce((room, table) => room - table.drain(room, mostBytes), mostRows))
+/** The last write of each unsent row, until either bound is reached, as `Job.write` takes them. */
+export function encodeUnsent(tables: Table[], maxRows = Infinity, maxBytes = Infinity): Uint8Array {
+  return rowEncoder.encode(() => {
+    let room = maxRows
+    for (const table of tables) room -= table.encodeUnsent(room, maxBytes)
+  })
+}
 
 /** Gives the core what changed in `tables`, in one call. */
-export function send(job: Job, tables: Table[]): void {
-  const writes = packWrites(tables)
+export function sendUnsent(job: Job, tables: Table[]): void {
+  const writes = encodeUnsent(tables)
   if (writes.length > 0) job.write(writes)
 }

@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest'
+import { Dictionary } from './dictionary.js'
 import { writeTape } from './fake-core.test-support.js'
-import { Dictionary } from './tape.js'
+import { Tape } from './tape.js'
 
 function open(values) {
   const memory = new WebAssembly.Memory({ initial: 1 })
-  return { memory, tape: new Dictionary(memory).open(writeTape(memory, 64, values)) }
+  return { memory, tape: Tape.open(new Dictionary(memory), writeTape(memory, 64, values)) }
 }
 
 test('every kind of value comes back as it was written', () => {

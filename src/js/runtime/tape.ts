@@ -1,80 +1,43 @@
-// Reads the values that src/web/processor/tape.rs writes, which also describes the layout.
+// Reads the values that the core has written to a tape. src/value/tape.rs describes the format.
 
-import { Addresses } from './addresses.js'
+import * as format from './constants.js'
 import type { TapeHandle } from './core.js'
+import type { Dictionary } from './dictionary.js'
 import { type Members, put, Shape } from './shape.js'
 
-const TAG_BITS = 4
-const TAG_MASK = (1 << TAG_BITS) - 1
+const TAG_MASK = (1 << format.TAG_BITS) - 1
+const HASH_LENGTH = format.SCALAR_TYPES.bytes32.length
+/** Every event has this many members, and may have more. */
+const EVENT_MEMBERS = 9
 
-const ABSENT = 0
-const NULL = 1
-const BOOL = 2
-const SMALL = 3
-const FLOAT = 4
-const BIGINT = 5
-const TEXT = 6
-const JSON_TEXT = 7
-const ADDRESS = 8
-const LIST = 9
-const RECORD = 10
-const HEX = 11
-const HASH_AGAIN = 12
-
-const HEADER_CELLS = 11
-const HASH_LENGTH = 66
-
-// A leading U+FEFF is part of a value.
-const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
-
-/** Wasm memory, and the addresses and shapes that the tapes of one processor have in common. */
-export class Dictionary {
-  readonly addresses = new Addresses()
-  readonly shapes: Shape[] = []
-  /** Characters decoded so far. A string cut from a tape's text keeps all that text alive. */
-  decodedText = 0
-  cells = new Uint32Array()
-  words = new BigUint64Array()
-  floats = new Float64Array()
-
-  constructor(private readonly memory: WebAssembly.Memory) {}
-
-  /** Memory that grows leaves its views empty. */
-  refresh(): void {
-    if (this.cells.length > 0) return
-    const { buffer } = this.memory
-    this.cells = new Uint32Array(buffer)
-    this.words = new BigUint64Array(buffer)
-    this.floats = new Float64Array(buffer)
-  }
-
-  /** Every tape must be opened, in the order written: each may add to the dictionary. */
-  open(tape: TapeHandle): Tape {
-    this.refresh()
-    const { cells, addresses, shapes } = this
-    const text = this.decode(tape + 1)
-    const hex = this.decode(tape + 3)
-    addresses.extend(cells[tape + 9]!, this.decode(tape + 5))
-    shapes.length = cells[tape + 10]!
-    const newShapes = this.decode(tape + 7)
-    for (const line of newShapes ? newShapes.trimEnd().split('\n') : []) {
-      shapes.push(new Shape(...(JSON.parse(line) as [string[], string[]])))
-    }
-    this.decodedText += text.length + hex.length
-    return new Tape(this, text, hex, tape + HEADER_CELLS, cells[tape]!)
-  }
-
-  private decode(at: number): string {
-    const length = this.cells[at + 1]!
-    return length === 0 ? '' : decoder.decode(new Uint8Array(this.cells.buffer, this.cells[at], length))
-  }
-}
-
+/** A position on a tape. */
 export class Tape {
-  private character = 0
-  private digit = 0
+  private textOffset = 0
+  private hexOffset = 0
 
-  constructor(
+  /** Every tape must be opened, in the order written, since each may add to the dictionary. */
+  static open(dictionary: Dictionary, handle: TapeHandle): Tape {
+    dictionary.refreshViews()
+    const { cells, addresses, shapes } = dictionary
+    const header = (cell: number) => cells[handle + cell]!
+    const decode = (start: number, length: number) => dictionary.decode(header(start), header(length))
+
+    const newAddresses = decode(format.HEADER_NEW_ADDRESSES_START, format.HEADER_NEW_ADDRESSES_LENGTH)
+    addresses.extend(header(format.HEADER_KNOWN_ADDRESSES), newAddresses)
+    const newShapes = decode(format.HEADER_NEW_SHAPES_START, format.HEADER_NEW_SHAPES_LENGTH)
+    shapes.length = header(format.HEADER_KNOWN_SHAPES)
+    for (const line of newShapes ? newShapes.trimEnd().split('\n') : []) {
+      const [names, constants] = JSON.parse(line)
+      shapes.push(new Shape(names, constants))
+    }
+
+    const text = decode(format.HEADER_TEXT_START, format.HEADER_TEXT_LENGTH)
+    const hex = decode(format.HEADER_HEX_START, format.HEADER_HEX_LENGTH)
+    dictionary.decodedText += text.length + hex.length
+    return new Tape(dictionary, text, hex, handle + format.HEADER_CELLS, header(format.HEADER_FIRST_WORD))
+  }
+
+  private constructor(
     private readonly dictionary: Dictionary,
     private readonly text: string,
     private readonly hex: string,
@@ -84,41 +47,41 @@ export class Tape {
 
   /** The next value, made of fresh objects. */
   next(): unknown {
-    this.dictionary.refresh()
+    this.dictionary.refreshViews()
     return this.value()
   }
 
   private value(): unknown {
     const { dictionary } = this
     const cell = dictionary.cells[this.cell++]!
-    const payload = cell >>> TAG_BITS
+    const payload = cell >>> format.TAG_BITS
     switch (cell & TAG_MASK) {
-      case ABSENT:
+      case format.TAG_ABSENT:
         return undefined
-      case NULL:
+      case format.TAG_NULL:
         return null
-      case BOOL:
+      case format.TAG_BOOL:
         return payload === 1
-      case SMALL:
+      case format.TAG_SMALL:
         return payload
-      case FLOAT:
+      case format.TAG_FLOAT:
         return dictionary.floats[this.word++]
-      case BIGINT:
+      case format.TAG_BIGINT:
         return this.bigint(payload)
-      case TEXT:
-        return this.slice(payload)
-      case JSON_TEXT:
-        return JSON.parse(this.slice(payload))
-      case ADDRESS:
-        return dictionary.addresses.give(payload)
-      case HEX:
-        this.digit += payload
-        return this.hex.slice(this.digit - payload, this.digit)
-      case HASH_AGAIN:
+      case format.TAG_TEXT:
+        return this.nextText(payload)
+      case format.TAG_JSON:
+        return JSON.parse(this.nextText(payload))
+      case format.TAG_ADDRESS:
+        return dictionary.addresses.textOf(payload)
+      case format.TAG_HEX:
+        this.hexOffset += payload
+        return this.hex.slice(this.hexOffset - payload, this.hexOffset)
+      case format.TAG_HASH_AGAIN:
         return this.hex.slice(payload, payload + HASH_LENGTH)
-      case LIST:
+      case format.TAG_LIST:
         return this.list(payload)
-      case RECORD: {
+      case format.TAG_RECORD: {
         const shape = dictionary.shapes[payload]!
         return shape.isEvent ? this.event(shape) : this.record(shape)
       }
@@ -127,10 +90,10 @@ export class Tape {
     }
   }
 
-  private slice(length: number): string {
-    const start = this.character
-    this.character += length
-    return this.text.slice(start, this.character)
+  private nextText(length: number): string {
+    const start = this.textOffset
+    this.textOffset += length
+    return this.text.slice(start, this.textOffset)
   }
 
   private bigint(payload: number): bigint {
@@ -175,7 +138,7 @@ export class Tape {
       transactionIndex: this.value(),
       logIndex: this.value(),
     }
-    for (let index = 9; index < names.length; index++) put(event, names[index]!, this.value())
+    for (let index = EVENT_MEMBERS; index < names.length; index++) put(event, names[index]!, this.value())
     return event
   }
 }

@@ -1,8 +1,7 @@
 // Wraps a processor's handlers, to answer their contract calls from a test's stubs and to keep what they throw.
 
 import { failure, TabfoldError } from '../error.js'
-import type { Context } from '../runtime/context.js'
-import type { Handler } from '../runtime/handlers.js'
+import type { Context, Handler } from '../runtime/context.js'
 import { type Call, callData, returnData } from './encode.js'
 import type { Reads } from './types.js'
 

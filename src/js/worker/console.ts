@@ -1,13 +1,15 @@
+// Shows the worker's console output in its pages. No tab's developer tools show that of a SharedWorker.
+
 import type { ConsoleLevel, Port, ToPage } from './wire.js'
 
-/** A handler that logs each of a million events must not bury the page. */
-const LINES_PER_SECOND = 200
+/** A handler that logs each of a million events must not flood the page. */
+const MAX_LINES_PER_SECOND = 200
 
 /** The page of each port that wants console output. */
-const audience = new Map<Port, string>()
-let installed = false
-let second = 0
-let lines = 0
+const pageOfPort = new Map<Port, string>()
+let isInstalled = false
+let currentSecond = 0
+let linesThisSecond = 0
 
 function cloneable(value: unknown): unknown {
   try {
@@ -19,24 +21,23 @@ function cloneable(value: unknown): unknown {
 
 function forward(level: ConsoleLevel, values: unknown[]): void {
   const now = Math.floor(performance.now() / 1000)
-  lines = now === second ? lines + 1 : 1
-  second = now
-  if (audience.size === 0 || lines > LINES_PER_SECOND + 1) return
-  const message: ToPage = {
-    console:
-      lines > LINES_PER_SECOND
-        ? ['warn', `tabfold shows at most ${LINES_PER_SECOND} lines a second from handlers.`]
-        : [level, ...values.map(cloneable)],
-  }
-  const portOfPage = new Map([...audience].map(([port, page]) => [page, port]))
+  linesThisSecond = now === currentSecond ? linesThisSecond + 1 : 1
+  currentSecond = now
+  // The first line over the limit is replaced by a warning, and the rest are dropped.
+  const excess = linesThisSecond - MAX_LINES_PER_SECOND
+  if (pageOfPort.size === 0 || excess > 1) return
+  const warning = `tabfold shows at most ${MAX_LINES_PER_SECOND} lines a second from handlers.`
+  const message: ToPage = { console: excess > 0 ? ['warn', warning] : [level, ...values.map(cloneable)] }
+  // A page with several sessions gets each line once.
+  const portOfPage = new Map([...pageOfPort].map(([port, page]) => [page, port]))
   for (const port of portOfPage.values()) port.postMessage(message)
 }
 
-/** A SharedWorker's console is shown in no tab's developer tools. */
+/** From now on, console output goes to this port too. `page` is the id of the page behind it. */
 export function shareConsole(port: Port, page: string): void {
-  audience.set(port, page)
-  if (installed) return
-  installed = true
+  pageOfPort.set(port, page)
+  if (isInstalled) return
+  isInstalled = true
   for (const level of ['debug', 'log', 'info', 'warn', 'error'] as const) {
     const write = console[level]
     console[level] = (...values) => {
@@ -47,5 +48,5 @@ export function shareConsole(port: Port, page: string): void {
 }
 
 export function unshareConsole(port: Port): void {
-  audience.delete(port)
+  pageOfPort.delete(port)
 }

@@ -1,4 +1,4 @@
-// The one worker: shared where the browser can, and dedicated to an elected page where it cannot.
+// The worker's entry. It is a SharedWorker where the browser has those, and else a dedicated worker of an elected page.
 
 import init, { Host, onPanic } from '#core'
 import { PROTOCOL_VERSION } from '../protocol.js'
@@ -14,44 +14,44 @@ const loading = init({ module_or_path: fetch(new URL('./tabfold.wasm', import.me
 ;(async () => indexedDB.databases())().catch(() => {})
 canImportCode()
 
-const shared = 'onconnect' in self
+const isShared = 'onconnect' in self
 const id = workerPrefix(PROTOCOL_VERSION) + uniqueId()
 const server = new Server(id, () => {
-  // The page that runs it then lets another be elected.
-  if (!shared) self.postMessage(null)
+  // This tells the page that runs a dedicated worker to let another page be elected.
+  if (!isShared) self.postMessage(null)
   self.close()
 })
 
 /** Pages wait for this lock to learn of the worker's death, so none is greeted before it is held. */
-const alive = new Promise<void>((held) => {
-  let holding = false
+const alive = new Promise<void>((resolve) => {
+  let isHeld = false
   const hold = () => {
-    holding = true
-    held()
+    isHeld = true
+    resolve()
     return new Promise(() => {})
   }
   // Once held, it is lost only to a page that took this worker for hung, and has replaced it.
-  const lost = () => (holding ? server.stop(null) : held())
-  if (navigator.locks) navigator.locks.request(id, hold).catch(lost)
-  else held()
+  const onLost = () => (isHeld ? server.stop(null) : resolve())
+  if (navigator.locks) navigator.locks.request(id, hold).catch(onLost)
+  else resolve()
 })
 
 const accept = (port: Port) => alive.then(() => server.accept(port))
 
-self.addEventListener(shared ? 'connect' : 'message', (event) => {
+self.addEventListener(isShared ? 'connect' : 'message', (event) => {
   for (const port of (event as MessageEvent).ports) accept(port)
 })
 
 alive.then(() => {
-  if (!shared) self.postMessage(id)
+  if (!isShared) self.postMessage(id)
   if (!navigator.locks) return
   // For pages that cannot open a port to this worker: those of another release, and those that lost the election.
-  for (const address of shared ? [id] : [id, self.name]) {
+  for (const address of isShared ? [id] : [id, self.name]) {
     new BroadcastChannel(address).onmessage = ({ data }) => accept(new BroadcastChannel(`${data}`))
   }
 })
 
-// A trap that is no panic, such as running out of memory. Other stray errors are the handlers' own.
+// The core can trap with no panic, as when memory runs out. Any other uncaught error comes from a handler.
 const crashOnTrap = (error: unknown) => error instanceof WebAssembly.RuntimeError && server.crash(error)
 self.addEventListener('error', (event) => crashOnTrap(event.error))
 self.addEventListener('unhandledrejection', ({ reason }) => {
@@ -62,7 +62,7 @@ self.addEventListener('unhandledrejection', ({ reason }) => {
 loading
   .then(({ memory }) => {
     onPanic((message: string) => server.crash(message))
-    server.start(new Host(shared ? 'shared-worker' : 'dedicated-worker', createRuntime(memory)))
+    server.start(new Host(isShared ? 'shared-worker' : 'dedicated-worker', createRuntime(memory)))
   })
   .catch((cause) => {
     server.stop({

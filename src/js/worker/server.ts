@@ -1,9 +1,11 @@
-import type { CoreHost } from '../client/link.js'
+// The worker's end of each port.
+
+import type { Host } from '#core'
 import { shareConsole, unshareConsole } from './console.js'
 import { onRelease, type Port, type ToPage, type ToWorker } from './wire.js'
 
-/** A port that has said nothing by then was one knock too many. */
-const UNUSED_MS = 60_000
+/** A page may open several ports before the worker answers, and uses only one. A port that stays silent is closed. */
+const UNUSED_PORT_MS = 60_000
 
 const encoder = new TextEncoder()
 
@@ -12,32 +14,35 @@ export class Server {
   #id: string
   #end: () => void
   #ports = new Set<Port>()
-  #host: CoreHost | undefined
-  #backlog: ((host: CoreHost) => void)[] = []
-  #called = false
-  #lastWords: ToPage | undefined
+  #host: Host | undefined
+  /** What has been asked of the core while it is loading. */
+  #backlog: ((host: Host) => void)[] = []
+  #hasAccepted = false
+  /** Set once the worker is stopping. It is null where there is no reason to give. */
+  #stopMessage: ToPage | undefined
 
+  /** `end` closes the worker. */
   constructor(id: string, end: () => void) {
     this.#id = id
     this.#end = end
   }
 
-  start(host: CoreHost): void {
+  start(host: Host): void {
     this.#host = host
     for (const work of this.#backlog.splice(0)) this.#withHost(work)
   }
 
   /** Tells every page why, and ends the worker. */
-  stop(lastWords: ToPage): void {
-    if (this.#lastWords !== undefined) return
-    this.#lastWords = lastWords
-    this.#sayLastWords()
+  stop(message: ToPage): void {
+    if (this.#stopMessage !== undefined) return
+    this.#stopMessage = message
+    this.#announceStop()
   }
 
-  #sayLastWords(): void {
-    for (const port of this.#ports) port.postMessage(this.#lastWords)
-    // A worker can fail before its first caller gets through, who would then start it again and never learn why.
-    if (this.#called) this.#end()
+  #announceStop(): void {
+    for (const port of this.#ports) port.postMessage(this.#stopMessage)
+    // A worker can fail before its first page has connected. If it ended then, that page would never learn why.
+    if (this.#hasAccepted) this.#end()
   }
 
   crash(cause: unknown): void {
@@ -45,10 +50,10 @@ export class Server {
   }
 
   accept(port: Port): void {
-    const over = new AbortController()
+    const closed = new AbortController()
     let session: number | undefined
-    const leave = () => {
-      over.abort()
+    const close = () => {
+      closed.abort()
       this.#ports.delete(port)
       unshareConsole(port)
       port.onmessage = null
@@ -58,34 +63,35 @@ export class Server {
         session = undefined
       })
     }
-    const post = (frame: string) => over.signal.aborted || port.postMessage(frame)
-    let unused: ReturnType<typeof setTimeout> | undefined = setTimeout(leave, UNUSED_MS)
+    const post = (frame: string) => closed.signal.aborted || port.postMessage(frame)
+    let unusedTimer: ReturnType<typeof setTimeout> | undefined = setTimeout(close, UNUSED_PORT_MS)
 
     port.onmessage = ({ data }: MessageEvent<ToWorker>) => {
-      if (unused) unused = void clearTimeout(unused)
+      if (unusedTimer) clearTimeout(unusedTimer)
+      unusedTimer = undefined
       if (typeof data === 'string') {
         this.#withHost((host) => {
           session ??= host.open(post)
           host.receive(session, encoder.encode(data))
         })
       } else if (!data) port.postMessage(null)
-      else if (data.bye) leave()
-      else if (typeof data.alive === 'string') onRelease(data.alive, leave, over.signal)
+      else if (data.bye) close()
+      else if (typeof data.alive === 'string') onRelease(data.alive, close, closed.signal)
       else if (typeof data.console === 'string') shareConsole(port, data.console)
     }
     this.#ports.add(port)
     port.postMessage({ hello: this.#id } satisfies ToPage)
-    this.#called = true
-    if (this.#lastWords !== undefined) this.#sayLastWords()
+    this.#hasAccepted = true
+    if (this.#stopMessage !== undefined) this.#announceStop()
   }
 
-  #withHost(work: (host: CoreHost) => void): void {
-    if (this.#lastWords !== undefined) return
+  #withHost(work: (host: Host) => void): void {
+    if (this.#stopMessage !== undefined) return
     try {
       if (this.#host) work(this.#host)
       else this.#backlog.push(work)
     } catch (error) {
-      // An exception that passed through the core left its borrows and its stack as they were.
+      // An exception that passed through the core skipped its clean-up, so the core cannot be used again.
       this.crash(error)
     }
   }

@@ -1,4 +1,5 @@
-// What a page and a worker agree on beneath the protocol. Releases meet here, so these shapes only ever grow.
+// What a page and a worker agree on beneath the protocol. A page and a worker of different releases may
+// meet, so nothing here is ever changed or removed.
 
 /** A `MessagePort`, or a `BroadcastChannel` that only two parties know. */
 export interface Port {
@@ -16,6 +17,7 @@ export type ToWorker =
       alive?: string
       /** Asks for console output, once for all the sessions that give this same page id. */
       console?: string | undefined
+      /** Ends the session. */
       bye?: true
     }
 
@@ -28,6 +30,7 @@ export type ToPage =
   | {
       /** The worker's id. It holds a lock of this name for life, and takes callers on a channel of this name. */
       hello?: string
+      /** The core has failed, for this reason, and the worker is ending. */
       crashed?: string
       /** The core could not be loaded. */
       unstarted?: string
@@ -41,7 +44,7 @@ export const workerPrefix = (protocol: number) => `${WORKER_PREFIX}${protocol}:`
 
 export const uniqueId = () => crypto.getRandomValues(new Uint32Array(4)).join('-')
 
-/** Calls back once whoever holds a lock has let go, or is gone. No browser reports a closed port. */
+/** Calls back once whoever holds a lock has let go, or is gone. Locks serve for this, as no browser reports a closed port. */
 export function onRelease(lock: string, listener: () => void, signal: AbortSignal): void {
   navigator.locks?.request(lock, { mode: 'shared', signal }, async () => signal.aborted || listener()).catch(() => {})
 }

@@ -1,84 +1,48 @@
-//! What the handler runtime may ask of the core during a job. src/js/runtime/core.ts describes each call.
+//! What the handler runtime may ask of the core during a job. `Job` in src/js/runtime/core.ts describes each call.
 
-use super::dictionary::Dictionary;
-use super::parse;
-use super::read::{Abi, Answer, Read};
-use super::tape::Tape;
+use super::call::{Abi, AnsweredCall, ContractCall};
+use super::convert::from_js;
+use super::exchange::Exchange;
+use super::tape::TapeHandle;
 use crate::chain::{Address, Block};
 use crate::error::{Code, Error};
-use crate::fold::{Definition, Job};
+use crate::fold::Job;
 use crate::runtime::Pending;
-use crate::state::limits::STATE_BYTES;
 use crate::state::{Query, View, Writes};
-use crate::value::{Sink, json};
+use crate::value::json;
 use futures::channel::mpsc::UnboundedSender;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
 /// Options of a tab's `list` that mean nothing in a handler.
 const TAB_OPTIONS: [&str; 4] = ["at", "wait", "seed", "confirmations"];
 
-/// What lasts from one job of a generation to the next.
-pub struct Shared {
-    pub definition: Rc<Definition>,
-    pub dictionary: RefCell<Dictionary>,
-    /// For answers, which JavaScript reads at once.
-    scratch: RefCell<Tape>,
-    /// That of the last job, for its memory.
-    pub spare_tape: Cell<Tape>,
-    abis: RefCell<Vec<Abi>>,
-    /// What JavaScript has sent of the block under way, or of the history that is held back.
-    pub open: RefCell<Writes>,
-}
-
-impl Shared {
-    pub fn new(definition: Rc<Definition>) -> Self {
-        Self {
-            definition,
-            dictionary: RefCell::default(),
-            scratch: RefCell::default(),
-            spare_tape: Cell::default(),
-            abis: RefCell::default(),
-            open: RefCell::default(),
-        }
-    }
-
-    pub fn write(&self, writes: &[u8]) -> Result<(), Error> {
-        let mut open = self.open.borrow_mut();
-        open.read(&self.definition.schema, writes, self.dictionary.borrow().addresses())?;
-        if open.bytes() > STATE_BYTES {
-            let most = STATE_BYTES >> 20;
-            return Err(
-                Code::LimitExceeded.error(format!("one block wrote more than the {most} MiB that a state holds"))
-            );
-        }
-        Ok(())
-    }
-
-    pub fn answer(&self, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
-        self.scratch.borrow_mut().write(&mut self.dictionary.borrow_mut(), emit)
-    }
-}
-
-pub struct Running {
-    shared: Rc<Shared>,
+/// A job that the handlers are working on.
+pub struct RunningJob {
+    exchange: Rc<Exchange>,
     job: Job,
-    reads: UnboundedSender<Pending<Answer>>,
-    pub sealed: RefCell<Vec<(u64, Writes)>>,
+    /// The task that runs the job waits for the contract calls that are sent here.
+    calls: UnboundedSender<Pending<AnsweredCall>>,
+    /// The number and the writes of each block that is finished.
+    finished_blocks: RefCell<Vec<(u64, Writes)>>,
 }
 
-impl Running {
-    pub fn new(shared: Rc<Shared>, job: Job, reads: UnboundedSender<Pending<Answer>>) -> Self {
-        Self { shared, job, reads, sealed: RefCell::default() }
+impl RunningJob {
+    pub fn new(exchange: Rc<Exchange>, job: Job, calls: UnboundedSender<Pending<AnsweredCall>>) -> Self {
+        Self { exchange, job, calls, finished_blocks: RefCell::default() }
     }
 
-    /// Looks at the state with all that the handlers have sent since.
+    pub fn take_finished_blocks(&self) -> Vec<(u64, Writes)> {
+        self.finished_blocks.take()
+    }
+
+    /// Looks at the state as it will be once all that the handlers have sent is applied.
     fn with_view<T>(&self, look: impl FnOnce(&View) -> T) -> T {
-        let (sealed, open) = (self.sealed.borrow(), self.shared.open.borrow());
-        let sent = sealed.iter().map(|(_, writes)| writes).chain([&*open]);
-        let pending: Vec<_> = sent.filter(|writes| !writes.is_empty()).collect();
-        look(&self.job.state.borrow().view_with(&pending))
+        let (finished, draft) = (self.finished_blocks.borrow(), self.exchange.draft());
+        let sent = finished.iter().map(|(_, writes)| writes).chain([&*draft]);
+        let unapplied: Vec<_> = sent.filter(|writes| !writes.is_empty()).collect();
+        look(&self.job.state.borrow().view_with(&unapplied))
     }
 
     fn block_of(&self, delivery: usize) -> &Block {
@@ -86,89 +50,92 @@ impl Running {
     }
 }
 
-/// An error on its way to JavaScript, as JSON text.
-pub struct Refusal(pub String);
+/// An error that is thrown to JavaScript, as JSON text. JavaScript makes the `Error`, so its stack leads to the handler.
+pub struct Thrown(Error);
 
-impl From<Error> for Refusal {
+impl From<Error> for Thrown {
     fn from(error: Error) -> Self {
-        Self(json(&error))
+        Self(error)
     }
 }
 
-impl From<Refusal> for JsValue {
-    fn from(refusal: Refusal) -> Self {
-        refusal.0.into()
+impl From<Thrown> for JsValue {
+    fn from(thrown: Thrown) -> Self {
+        json(&thrown.0).into()
     }
 }
 
+/// JavaScript's handle on a running job.
 #[wasm_bindgen(skip_typescript)]
-pub struct JobAccess(Rc<Running>);
+pub struct JobAccess(Rc<RunningJob>);
 
 impl JobAccess {
-    pub fn new(running: Rc<Running>) -> Self {
+    pub fn new(running: Rc<RunningJob>) -> Self {
         Self(running)
     }
 }
 
 #[wasm_bindgen]
 impl JobAccess {
-    pub fn get(&self, entity: usize, key: &[u8]) -> Result<u32, Refusal> {
-        let shared = &self.0.shared;
-        let layout = &shared.definition.schema.entities()[entity];
-        let key = layout.key_of_sent(key, shared.dictionary.borrow().addresses())?;
+    pub fn get(&self, entity: usize, key: &[u8]) -> Result<TapeHandle, Thrown> {
+        let exchange = &self.0.exchange;
+        let layout = &exchange.definition().schema.entities()[entity];
+        let key = layout.key_of_sent(key, exchange.dictionary().addresses())?;
         let row = self.0.with_view(|view| view.get(entity, &key));
-        Ok(shared.answer(&mut |sink| match &row {
+        Ok(exchange.write_reply(&mut |sink| match &row {
             Some(row) => layout.emit(row, sink),
             None => sink.null(),
         }))
     }
 
-    pub fn list(&self, entity: usize, query: &str) -> Result<u32, Refusal> {
-        let shared = &self.0.shared;
-        let schema = &shared.definition.schema;
-        let query = parse(query, Code::InvalidQuery)?;
+    pub fn list(&self, entity: usize, query: JsValue) -> Result<TapeHandle, Thrown> {
+        let exchange = &self.0.exchange;
+        let schema = &exchange.definition().schema;
+        let query = from_js(query, Code::InvalidQuery)?;
         if let Some(option) = TAB_OPTIONS.iter().find(|option| query.get(option).is_some()) {
             let message = format!("a handler lists the state as it stands; remove the option \"{option}\"");
             return Err(Code::InvalidQuery.error(message).into());
         }
         let query = Query::parse(schema, entity, Some(&query))?;
         let rows = self.0.with_view(|view| view.list(&query))?.rows;
-        Ok(shared.answer(&mut |sink| {
+        Ok(exchange.write_reply(&mut |sink| {
             sink.list(rows.len());
             rows.iter().for_each(|row| schema.entities()[entity].emit(row, sink));
             sink.end();
         }))
     }
 
-    pub fn write(&self, writes: &[u8]) -> Result<(), Refusal> {
-        Ok(self.0.shared.write(writes)?)
+    pub fn write(&self, rows: &[u8]) -> Result<(), Thrown> {
+        Ok(self.0.exchange.add_to_draft(rows)?)
     }
 
-    pub fn address(&self, address: &str) -> u32 {
+    #[wasm_bindgen(js_name = numberOf)]
+    pub fn number_of(&self, address: &str) -> u32 {
         let address = const_hex::decode_to_array(address).expect("the runtime has checked it");
-        self.0.shared.dictionary.borrow_mut().number(Address::new(address))
+        self.0.exchange.number_of(Address::new(address))
     }
 
-    pub fn seal(&self, delivered: usize) {
-        self.0.sealed.borrow_mut().push((self.0.block_of(delivered - 1).number, self.0.shared.open.take()));
+    #[wasm_bindgen(js_name = endBlock)]
+    pub fn end_block(&self, delivered: usize) {
+        let number = self.0.block_of(delivered - 1).number;
+        self.0.finished_blocks.borrow_mut().push((number, self.0.exchange.take_draft()));
     }
 
     #[wasm_bindgen(js_name = addAbi)]
-    pub fn add_abi(&self, abi: &str) -> Result<usize, Refusal> {
-        let mut abis = self.0.shared.abis.borrow_mut();
-        abis.push(Abi::new(parse(abi, Code::InvalidAbi)?));
-        Ok(abis.len() - 1)
+    pub fn add_abi(&self, abi: JsValue) -> Result<usize, Thrown> {
+        Ok(self.0.exchange.add_abi(Abi::new(from_js(abi, Code::InvalidAbi)?)))
     }
 
-    #[wasm_bindgen(js_name = forgetAbis)]
-    pub fn forget_abis(&self) {
-        self.0.shared.abis.take();
+    #[wasm_bindgen(js_name = clearAbis)]
+    pub fn clear_abis(&self) {
+        self.0.exchange.clear_abis();
     }
 
-    pub fn read(&self, id: u32, delivery: usize, abi: usize, call: &str) -> Result<(), Refusal> {
-        let read = Read::parse(id, &mut self.0.shared.abis.borrow_mut()[abi], &parse(call, Code::InvalidOptions)?)?;
-        let answer = read.send(&*self.0.job.calls, self.0.block_of(delivery));
-        self.0.reads.unbounded_send(answer).expect("a run is abandoned before its reads are dropped");
+    pub fn call(&self, id: u32, delivery: usize, abi: usize, options: JsValue) -> Result<(), Thrown> {
+        let options = from_js(options, Code::InvalidOptions)?;
+        let call = ContractCall::parse(id, &mut self.0.exchange.abi(abi), &options)?;
+        let answered = call.send(&*self.0.job.calls, self.0.block_of(delivery));
+        self.0.calls.unbounded_send(answered).expect("a run is abandoned before its calls are dropped");
         Ok(())
     }
 }

@@ -1,26 +1,29 @@
-//! The objects of src/js/runtime, as Rust calls them.
+//! The objects of src/js/runtime, as Rust calls them. Each is described where it is defined.
 
 use super::access::JobAccess;
+use super::tape::TapeHandle;
 use js_sys::Promise;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
 extern "C" {
-    pub type Runtime;
+    pub type HandlerRuntime;
     #[wasm_bindgen(method)]
-    pub fn load(this: &Runtime, hash: &str, code: &str, url: &str, params: Option<&str>) -> Promise;
+    pub fn load(this: &HandlerRuntime, hash: &str, code: &str, url: &str, params: JsValue) -> Promise;
 
-    pub type Fault;
+    pub type LoadError;
     #[wasm_bindgen(method, getter)]
-    pub fn code(this: &Fault) -> JsValue;
+    pub fn code(this: &LoadError) -> JsValue;
     #[wasm_bindgen(method, getter)]
-    pub fn message(this: &Fault) -> String;
+    pub fn message(this: &LoadError) -> String;
     #[wasm_bindgen(method, getter)]
-    pub fn retryable(this: &Fault) -> bool;
+    pub fn retryable(this: &LoadError) -> bool;
+    #[wasm_bindgen(method, getter)]
+    pub fn cause(this: &LoadError) -> JsValue;
 
     pub type Program;
     #[wasm_bindgen(method, getter)]
-    pub fn definition(this: &Program) -> String;
+    pub fn definition(this: &Program) -> JsValue;
     #[wasm_bindgen(method)]
     pub fn handlers(this: &Program, layout: &str) -> Handlers;
     #[wasm_bindgen(method)]
@@ -28,17 +31,17 @@ extern "C" {
 
     pub type Handlers;
     #[wasm_bindgen(method)]
-    pub fn start(this: &Handlers, job: JobAccess, tape: u32, deliveries: usize, holds: bool) -> Run;
-    #[wasm_bindgen(method, getter)]
-    pub fn held(this: &Handlers) -> usize;
-    #[wasm_bindgen(method, getter, js_name = heldBytes)]
-    pub fn held_bytes(this: &Handlers) -> usize;
-    #[wasm_bindgen(method, getter)]
-    pub fn burden(this: &Handlers) -> usize;
+    pub fn start(this: &Handlers, job: JobAccess, tape: TapeHandle, deliveries: usize, keeps_draft: bool) -> Run;
+    #[wasm_bindgen(method, getter, js_name = unsentRows)]
+    pub fn unsent_rows(this: &Handlers) -> usize;
+    #[wasm_bindgen(method, getter, js_name = draftBytes)]
+    pub fn draft_bytes(this: &Handlers) -> usize;
+    #[wasm_bindgen(method, getter, js_name = rowsToApply)]
+    pub fn rows_to_apply(this: &Handlers) -> usize;
+    #[wasm_bindgen(method, js_name = takeUnsentPart)]
+    pub fn take_unsent_part(this: &Handlers) -> Vec<u8>;
     #[wasm_bindgen(method)]
-    pub fn release(this: &Handlers) -> Vec<u8>;
-    #[wasm_bindgen(method)]
-    pub fn forget(this: &Handlers);
+    pub fn reset(this: &Handlers);
     #[wasm_bindgen(method, js_name = onStray)]
     pub fn on_stray(this: &Handlers, listener: &JsValue);
 
@@ -59,9 +62,9 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn proceed(this: &Run) -> JsValue;
     #[wasm_bindgen(method)]
-    pub fn answer(this: &Run, read: u32, tape: u32);
+    pub fn answer(this: &Run, call: u32, tape: TapeHandle);
     #[wasm_bindgen(method)]
-    pub fn refuse(this: &Run, read: u32, error: &str);
+    pub fn reject(this: &Run, call: u32, error: JsValue);
     #[wasm_bindgen(method)]
     pub fn abandon(this: &Run);
 
@@ -70,4 +73,13 @@ extern "C" {
     pub fn delivery(this: &Failure) -> usize;
     #[wasm_bindgen(method, getter)]
     pub fn message(this: &Failure) -> String;
+}
+
+/// A running copy of a module. Once it is dropped, a load of the same bytes with other params may use that copy.
+pub struct Instance(pub Program);
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        self.0.release();
+    }
 }

@@ -4,16 +4,26 @@ use crate::chain::Address;
 use crate::value::Names;
 use foldhash::HashMap;
 
+/// Past either of these, the dictionary is cleared between two jobs, so that memory does not grow with the stream.
 const MAX_ADDRESSES: usize = 200_000;
 const MAX_SHAPES: usize = 10_000;
+/// Reading this many entries in order costs about as much as one lookup that misses the CPU's cache.
+const ENTRIES_PER_CACHE_MISS: usize = 16;
 
+/// Both sides number their entries in the order in which they were added.
 #[derive(Default)]
 pub struct Dictionary {
     addresses: Vec<Address>,
-    /// As integers, which are hashed and compared with no call.
+    /// An address is a key as five integers, which are hashed and compared with no function call.
     numbers: HashMap<(u32, u32, u32, u32, u32), u32>,
-    /// By the address of the constants or else the names, which are kept so that nothing else can have it.
-    pub shapes: HashMap<usize, (u32, Names)>,
+    /// By the pointer of the `Names` that identify each.
+    shapes: HashMap<usize, Shape>,
+}
+
+struct Shape {
+    number: u32,
+    /// Kept alive, so that no other `Names` can get the same pointer.
+    _identity: Names,
 }
 
 impl Dictionary {
@@ -25,16 +35,31 @@ impl Dictionary {
         &self.addresses
     }
 
-    /// Between two chunks the table drops out of the processor's cache, and each lookup would wait for memory twice.
-    /// Reading it through first costs far less, unless the lookups are few.
-    pub fn prepare_for(&self, lookups: usize) {
-        if self.numbers.len() < lookups * 16 {
+    pub fn shape_count(&self) -> usize {
+        self.shapes.len()
+    }
+
+    /// The number of the shape that `identity` stands for. `on_new` is called if it has just been added.
+    pub fn number_of_shape(&mut self, identity: &Names, on_new: impl FnOnce()) -> u32 {
+        let number = self.shapes.len() as u32;
+        let shape = self.shapes.entry(identity.as_ptr() as usize).or_insert_with(|| {
+            on_new();
+            Shape { number, _identity: identity.clone() }
+        });
+        shape.number
+    }
+
+    /// Between two chunks the table of addresses drops out of the CPU's cache, and each lookup would wait for memory
+    /// twice. Reading it through first costs far less, unless the lookups are few.
+    pub fn prefetch_for(&self, lookups: usize) {
+        if self.numbers.len() < lookups * ENTRIES_PER_CACHE_MISS {
             std::hint::black_box(self.numbers.values().fold(0, |all, number| all ^ number));
         }
     }
 
+    /// The number of an address, which is added if it is new.
     #[inline(always)]
-    pub fn number(&mut self, address: Address) -> u32 {
+    pub fn number_of(&mut self, address: Address) -> u32 {
         let part = |at: usize| u32::from_ne_bytes(address.as_chunks().0[at]);
         let key = (part(0), part(1), part(2), part(3), part(4));
         self.numbers.get(&key).copied().unwrap_or_else(|| {

@@ -1,17 +1,20 @@
 //! Hands a job to the JavaScript handlers on one tape, and collects what they wrote.
 
-use super::access::{JobAccess, Running, Shared};
-use super::read::Answer;
+use super::access::{JobAccess, RunningJob, Thrown};
+use super::bindings::{self, Instance};
+use super::call::AnsweredCall;
+use super::exchange::Exchange;
 use super::strays::Strays;
 use super::tape::Tape;
-use super::{Instance, bindings};
 use crate::error::Result;
 use crate::fold::{Definition, Failure, Handlers, Job, Outcome, Stray};
 use crate::runtime::Pending;
 use crate::source::emit_raw;
 use crate::state::Writes;
 use crate::state::limits::ROW_BYTES;
+use crate::value::tape::{ENDS_BLOCK, ENDS_WRITES, FLAG_BITS};
 use crate::value::{Sink, json};
+use crate::web::storage::until_safe_to_hang;
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, unbounded};
 use futures::future::{Either, select};
@@ -21,23 +24,20 @@ use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-// Before each event, the tape has the handler's number shifted past these flags.
-const ENDS_BLOCK: usize = 1;
-const ENDS_WRITES: usize = 2;
-const FLAG_BITS: u32 = 2;
+/// Contract calls past this many wait their turn.
+const MAX_CALLS_AT_ONCE: usize = 256;
 
-/// Reads past this many wait their turn.
-const MAX_READS_AT_ONCE: usize = 256;
-
+/// The core's [`Handlers`], for one generation.
 pub struct JsHandlers {
     handlers: Rc<bindings::Handlers>,
-    shared: Rc<Shared>,
+    exchange: Rc<Exchange>,
     strays: Rc<Strays>,
     _on_stray: Closure<dyn FnMut(JsValue)>,
+    /// Keeps the module from being used with other params while these handlers may run.
     _instance: Rc<Instance>,
 }
 
-/// What the runtime in JavaScript has to know of a definition, as JSON.
+/// What the handler runtime has to know of a definition: a `Layout` of src/js/runtime/core.ts, as JSON.
 fn layout(definition: &Definition) -> String {
     let entities = definition.schema.entities().iter().map(|entity| {
         let fields: Vec<_> = entity.fields.iter().map(|field| (&field.name, field.ty.to_string())).collect();
@@ -50,15 +50,16 @@ fn layout(definition: &Definition) -> String {
 }
 
 impl JsHandlers {
-    pub(super) fn new(instance: Rc<Instance>, definition: Rc<Definition>) -> Self {
+    pub fn new(instance: Rc<Instance>, definition: Rc<Definition>) -> Self {
         let handlers = Rc::new(instance.0.handlers(&layout(&definition)));
-        let (shared, strays) = (Rc::new(Shared::new(definition.clone())), Rc::<Strays>::default());
-        let heard = strays.clone();
-        let on_stray = Closure::<dyn FnMut(JsValue)>::new(move |report: JsValue| {
-            heard.hear(&definition, (!report.is_null()).then(|| report.unchecked_into()));
+        let exchange = Rc::new(Exchange::new(definition.clone()));
+        let strays = Rc::<Strays>::default();
+        let on_stray = Closure::<dyn FnMut(JsValue)>::new({
+            let strays = strays.clone();
+            move |report: JsValue| strays.record(&definition, (!report.is_null()).then(|| report.unchecked_into()))
         });
         handlers.on_stray(on_stray.as_ref());
-        Self { handlers, shared, strays, _on_stray: on_stray, _instance: instance }
+        Self { handlers, exchange, strays, _on_stray: on_stray, _instance: instance }
     }
 }
 
@@ -71,7 +72,7 @@ impl Drop for JsHandlers {
 impl Handlers for JsHandlers {
     fn run(&self, job: Job) -> Pending<Outcome> {
         self.strays.note_job(&job);
-        Box::pin(run(self.handlers.clone(), self.shared.clone(), job))
+        Box::pin(run(self.handlers.clone(), self.exchange.clone(), job))
     }
 
     fn has_stray(&self) -> bool {
@@ -83,63 +84,64 @@ impl Handlers for JsHandlers {
     }
 
     fn release(&self) -> Result<Option<Writes>> {
-        self.shared.write(&self.handlers.release())?;
-        Ok((self.handlers.held() == 0).then(|| self.shared.open.take()))
+        self.exchange.add_to_draft(&self.handlers.take_unsent_part())?;
+        let is_complete = self.handlers.unsent_rows() == 0;
+        Ok(is_complete.then(|| self.exchange.take_draft()))
     }
 
     fn forget(&self) {
-        self.shared.open.take();
-        self.handlers.forget();
+        self.exchange.take_draft();
+        self.handlers.reset();
     }
 }
 
-/// Keeps the tape in place for as long as JavaScript may read it.
-struct Started {
+/// A run in JavaScript. This keeps its tape in place, and stops it before letting go of the tape.
+struct RunGuard {
     run: bindings::Run,
     tape: Tape,
-    shared: Rc<Shared>,
+    exchange: Rc<Exchange>,
 }
 
-impl Drop for Started {
+impl Drop for RunGuard {
     fn drop(&mut self) {
         self.run.abandon();
-        self.shared.spare_tape.set(std::mem::take(&mut self.tape));
+        self.exchange.recycle(std::mem::take(&mut self.tape));
     }
 }
 
-async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> Outcome {
-    crate::web::storage::until_safe_to_hang().await;
-    if shared.dictionary.borrow().is_full() && handlers.held() == 0 && shared.open.borrow().is_empty() {
-        shared.dictionary.take();
-        // Cached rows would keep the old addresses alive.
-        handlers.forget();
+async fn run(handlers: Rc<bindings::Handlers>, exchange: Rc<Exchange>, job: Job) -> Outcome {
+    until_safe_to_hang().await;
+    // Cached rows hold the numbers of addresses, so they go with the dictionary. Those of a draft cannot go.
+    if exchange.dictionary().is_full() && handlers.unsent_rows() == 0 && exchange.draft().is_empty() {
+        exchange.clear_dictionary();
+        handlers.reset();
     }
-    let mut tape = shared.spare_tape.take();
-    let handle = tape.write(&mut shared.dictionary.borrow_mut(), &mut |sink| emit(&shared.definition, &job, sink));
-    let (deliveries, holds, runtime) = (job.deliveries.len(), job.is_history, job.runtime.clone());
-    let (reads, asked) = unbounded();
-    let running = Rc::new(Running::new(shared.clone(), job, reads));
-    let run = handlers.start(JobAccess::new(running.clone()), handle, deliveries, holds);
-    let started = Started { run, tape, shared: shared.clone() };
+    let (tape, handle) = exchange.write_job(&mut |sink| emit_job(exchange.definition(), &job, sink));
+    let (deliveries, keeps_draft, runtime) = (job.deliveries.len(), job.is_history, job.runtime.clone());
+    let (calls, sent_calls) = unbounded();
+    let running = Rc::new(RunningJob::new(exchange.clone(), job, calls));
+    let run = handlers.start(JobAccess::new(running.clone()), handle, deliveries, keeps_draft);
+    let guard = RunGuard { run, tape, exchange: exchange.clone() };
 
-    let mut answers = asked.buffer_unordered(MAX_READS_AT_ONCE);
+    let mut answers = sent_calls.buffer_unordered(MAX_CALLS_AT_ONCE);
     let outcome = loop {
-        let progress = match started.run.proceed().dyn_into::<Promise>() {
-            Ok(promise) => answer_reads(&started.run, &shared, &mut answers, promise).await,
+        let progress = match guard.run.proceed().dyn_into::<Promise>() {
+            Ok(promise) => answer_calls_until(promise, &guard, &mut answers).await,
             Err(progress) => progress,
         };
-        if !progress.is_undefined() {
+        let has_paused = progress.is_undefined();
+        if !has_paused {
             break progress;
         }
         runtime.pause().await;
-        crate::web::storage::until_safe_to_hang().await;
+        until_safe_to_hang().await;
     };
     match outcome.as_f64() {
         Some(delivered) => Outcome {
             delivered: delivered as usize,
-            writes: running.sealed.take(),
-            held: handlers.burden(),
-            held_bytes: handlers.held_bytes() + shared.open.borrow().bytes(),
+            writes: running.take_finished_blocks(),
+            held: handlers.rows_to_apply(),
+            held_bytes: handlers.draft_bytes() + exchange.draft().bytes(),
             failure: None,
         },
         None => {
@@ -150,23 +152,34 @@ async fn run(handlers: Rc<bindings::Handlers>, shared: Rc<Shared>, job: Job) -> 
     }
 }
 
-/// Until `outcome` settles. The calls live in `answers`, so dropping that cancels them.
-async fn answer_reads(
-    run: &bindings::Run,
-    shared: &Shared,
-    answers: &mut BufferUnordered<UnboundedReceiver<Pending<Answer>>>,
-    outcome: Promise,
+/// Gives the run the answers to its contract calls until `progress` resolves. The calls live in `answers`, so dropping
+/// that cancels them.
+async fn answer_calls_until(
+    progress: Promise,
+    guard: &RunGuard,
+    answers: &mut BufferUnordered<UnboundedReceiver<Pending<AnsweredCall>>>,
 ) -> JsValue {
-    let mut outcome = JsFuture::from(outcome);
+    let mut progress = JsFuture::from(progress);
     loop {
-        match select(&mut outcome, answers.next()).await {
-            Either::Left((outcome, _)) => return outcome.expect("a run reports what its handlers throw"),
-            Either::Right((answer, _)) => answer.expect("the running job holds the sender").give(run, shared),
+        match select(&mut progress, answers.next()).await {
+            Either::Left((progress, _)) => return progress.expect("a run reports what its handlers throw"),
+            Either::Right((call, _)) => give_answer(guard, &call.expect("the running job holds the sender")),
         }
     }
 }
 
-fn emit(definition: &Definition, job: &Job, sink: &mut dyn Sink) {
+fn give_answer(guard: &RunGuard, call: &AnsweredCall) {
+    let mut emitted = Ok(());
+    let tape = guard.exchange.write_reply(&mut |sink| emitted = call.emit(sink));
+    match emitted {
+        Ok(()) => guard.run.answer(call.id(), tape),
+        // The tape is empty and has added nothing to the dictionary, so it can go unread.
+        Err(error) => guard.run.reject(call.id(), Thrown::from(error).into()),
+    }
+}
+
+/// The tape of a job has the number of rows of each entity, and then each event after its handler's number and flags.
+fn emit_job(definition: &Definition, job: &Job, sink: &mut dyn Sink) {
     for entity in 0..definition.schema.entities().len() {
         sink.number(job.state.borrow().rows(entity) as f64);
     }

@@ -1,16 +1,19 @@
-//! Hears from JavaScript of work that a finished handler has left behind, and keeps the report for the fold.
+//! Stray work is work that a finished handler has left behind, such as a callback that writes a row later. JavaScript
+//! reports it here, where the report is kept until the fold takes it.
 
 use super::bindings;
 use crate::fold::{Definition, HandlerCall, Job, Stray};
 use crate::runtime::Signal;
 use std::cell::{Cell, RefCell};
 
+/// The stray work of one generation's handlers.
 #[derive(Default)]
 pub struct Strays {
-    /// The one of the earliest block.
-    found: RefCell<Option<Stray>>,
+    /// Only the report of the earliest block is kept, since the fold takes back all from there.
+    earliest: RefCell<Option<Stray>>,
     /// The lowest block that any job has had.
     lowest_block: Cell<Option<u64>>,
+    /// Wakes the fold, which may be idle by the time of a report.
     wake: RefCell<Signal>,
 }
 
@@ -21,8 +24,8 @@ impl Strays {
         self.wake.replace(job.wake.clone());
     }
 
-    /// With no `report`, any event so far may be at fault.
-    pub fn hear(&self, definition: &Definition, report: Option<bindings::Stray>) {
+    /// With no `report`, the handler is not known, and that of any event so far may have left the work.
+    pub fn record(&self, definition: &Definition, report: Option<bindings::Stray>) {
         let stray = match report {
             None => Stray { block: self.lowest_block.get().unwrap_or(0), failure: None },
             Some(report) => {
@@ -35,17 +38,17 @@ impl Strays {
                 Stray { block: call.block, failure: Some(call.failed(&report.message())) }
             }
         };
-        if self.found.borrow().as_ref().is_none_or(|found| stray.block < found.block) {
-            self.found.replace(Some(stray));
+        if self.earliest.borrow().as_ref().is_none_or(|earliest| stray.block < earliest.block) {
+            self.earliest.replace(Some(stray));
         }
         self.wake.borrow().raise();
     }
 
     pub fn any(&self) -> bool {
-        self.found.borrow().is_some()
+        self.earliest.borrow().is_some()
     }
 
     pub fn take(&self) -> Option<Stray> {
-        self.found.take()
+        self.earliest.take()
     }
 }

@@ -1,50 +1,25 @@
-//! Writes values for src/js/runtime/tape.ts to read straight from wasm memory.
-//!
-//! Each value is a 32-bit cell, with a tag in its low bits and a payload above. Floats and the limbs of bigints are in
-//! a run of 64-bit words, hex in one string and other text in another, each taken in order. Apart from text, hex is
-//! decoded at the speed of a copy. A tape starts with a header of eleven cells: the index of the first word; the address
-//! and length of the text, the hex, the new addresses and the new shapes; and how many addresses and shapes the
-//! dictionary had before.
+//! Writes tapes, which src/js/runtime/tape.ts reads straight from wasm memory. [`crate::value::tape`] has the format.
 
 use super::dictionary::Dictionary;
 use crate::chain::{Address, B256};
-use crate::value::{Integer, Names, Sink, write_json};
+use crate::value::tape::{HEADER_CELLS, Header, TAG_BITS, Tag};
+use crate::value::{Integer, Names, Sink, write_hex, write_json};
 
-const HEADER_CELLS: usize = 11;
-const TAG_BITS: u32 = 4;
 const MAX_PAYLOAD: u32 = u32::MAX >> TAG_BITS;
 
-enum Tag {
-    Absent,
-    Null,
-    Bool,
-    /// A whole number that is its own payload.
-    Small,
-    Float,
-    /// Payload: the number of limbs after the first, and then a bit for the sign. The highest limb comes first.
-    Bigint,
-    /// Payload: the length in UTF-16 units, as for `Json`.
-    Text,
-    Json,
-    Address,
-    List,
-    Record,
-    /// Payload: the length.
-    Hex,
-    /// Payload: where in the hex it starts.
-    HashAgain,
-}
+/// The offset of a tape's first cell in wasm memory, counted in cells.
+pub type TapeHandle = u32;
 
+/// The buffers of a tape. They keep their memory when the tape is written again.
 #[derive(Default)]
 pub struct Tape {
     cells: Vec<u32>,
     words: Vec<u64>,
     text: Vec<u8>,
     hex: Vec<u8>,
-    /// The cells that are yet to be given their numbers.
+    /// Each address whose cell is yet to be given its number, with the index of that cell.
     addresses: Vec<(usize, Address)>,
     new_addresses: Vec<u8>,
-    /// On each line, a JSON array of the names and the constants.
     new_shapes: Vec<u8>,
 }
 
@@ -52,8 +27,8 @@ impl Tape {
     /// Replaces what the tape holds, and gives its handle. JavaScript must open it before the next tape is written,
     /// and can read it for as long as it is left alone.
     #[inline(never)]
-    pub fn write(&mut self, dictionary: &mut Dictionary, emit: &mut dyn FnMut(&mut dyn Sink)) -> u32 {
-        let known = [dictionary.addresses().len(), dictionary.shapes.len()];
+    pub fn write(&mut self, dictionary: &mut Dictionary, emit: &mut dyn FnMut(&mut dyn Sink)) -> TapeHandle {
+        let (known_addresses, known_shapes) = (dictionary.addresses().len(), dictionary.shape_count());
         self.cells.clear();
         self.cells.resize(HEADER_CELLS, 0);
         self.words.clear();
@@ -61,44 +36,44 @@ impl Tape {
         self.hex.clear();
         self.new_addresses.clear();
         self.new_shapes.clear();
-        emit(&mut Writer { tape: self, dictionary, hashes: [None; 2] });
+        emit(&mut TapeSink { tape: self, dictionary, hashes: [None; 2] });
         self.number_addresses(dictionary);
-        let header: [usize; HEADER_CELLS] = [
-            self.words.as_ptr() as usize / size_of::<u64>(),
-            self.text.as_ptr() as usize,
-            self.text.len(),
-            self.hex.as_ptr() as usize,
-            self.hex.len(),
-            self.new_addresses.as_ptr() as usize,
-            self.new_addresses.len(),
-            self.new_shapes.as_ptr() as usize,
-            self.new_shapes.len(),
-            known[0],
-            known[1],
-        ];
-        self.cells[..HEADER_CELLS].copy_from_slice(&header.map(|cell| cell as u32));
+        let mut set = |cell: Header, value: usize| self.cells[cell as usize] = value as u32;
+        set(Header::FirstWord, self.words.as_ptr() as usize / size_of::<u64>());
+        set(Header::TextStart, self.text.as_ptr() as usize);
+        set(Header::TextLength, self.text.len());
+        set(Header::HexStart, self.hex.as_ptr() as usize);
+        set(Header::HexLength, self.hex.len());
+        set(Header::NewAddressesStart, self.new_addresses.as_ptr() as usize);
+        set(Header::NewAddressesLength, self.new_addresses.len());
+        set(Header::NewShapesStart, self.new_shapes.as_ptr() as usize);
+        set(Header::NewShapesLength, self.new_shapes.len());
+        set(Header::KnownAddresses, known_addresses);
+        set(Header::KnownShapes, known_shapes);
         (self.cells.as_ptr() as usize / size_of::<u32>()) as u32
     }
 
+    /// All the addresses are looked up in one loop, while their table is in the CPU's cache.
     #[inline(never)]
     fn number_addresses(&mut self, dictionary: &mut Dictionary) {
         let known = dictionary.addresses().len();
-        dictionary.prepare_for(self.addresses.len());
+        dictionary.prefetch_for(self.addresses.len());
         for (cell, address) in self.addresses.drain(..) {
-            self.cells[cell] |= dictionary.number(address) << TAG_BITS;
+            self.cells[cell] |= dictionary.number_of(address) << TAG_BITS;
         }
-        dictionary.addresses()[known..].iter().for_each(|new| push_hex(&mut self.new_addresses, new.as_slice()));
+        dictionary.addresses()[known..].iter().for_each(|new| write_hex(&mut self.new_addresses, new.as_slice()));
     }
 }
 
-struct Writer<'a> {
+struct TapeSink<'a> {
     tape: &'a mut Tape,
     dictionary: &'a mut Dictionary,
-    /// The last two, and where they start: those of an event's block and transaction often come again in the next.
+    /// The last two hashes, and where each starts in the hex. An event has the hash of its block and then that of its
+    /// transaction, and the next event often has the same.
     hashes: [Option<(B256, usize)>; 2],
 }
 
-impl Writer<'_> {
+impl TapeSink<'_> {
     fn cell(&mut self, tag: Tag, payload: usize) {
         assert!(payload <= MAX_PAYLOAD as usize, "the limits on logs and rows keep every length below this");
         self.tape.cells.push((payload as u32) << TAG_BITS | tag as u32);
@@ -109,30 +84,24 @@ impl Writer<'_> {
         self.cell(tag, utf16_len(value));
     }
 
+    /// Begins a record. `constants` are the values of its first members, which then need no cells.
     fn shape(&mut self, identity: &Names, names: &[String], constants: &[String]) {
-        let next = self.dictionary.shapes.len() as u32;
-        let (id, _) = *self.dictionary.shapes.entry(identity.as_ptr() as usize).or_insert_with(|| {
+        let number = self.dictionary.number_of_shape(identity, || {
             write_json(&mut self.tape.new_shapes, &[names, constants]);
             self.tape.new_shapes.push(b'\n');
-            (next, identity.clone())
         });
-        self.cell(Tag::Record, id as usize);
+        self.cell(Tag::Record, number as usize);
     }
 }
 
-/// Without decoding: each first byte is a unit, and that of a four-byte character two.
+/// The length that JavaScript sees, without decoding: each character is one unit, and one of four bytes is two.
 fn utf16_len(text: &str) -> usize {
-    text.bytes().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)).sum()
+    let starts_character = |byte: u8| byte & 0xc0 != 0x80;
+    let starts_four_bytes = |byte: u8| byte >= 0xf0;
+    text.bytes().map(|byte| usize::from(starts_character(byte)) + usize::from(starts_four_bytes(byte))).sum()
 }
 
-fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {
-    out.extend_from_slice(b"0x");
-    let start = out.len();
-    out.resize(start + bytes.len() * 2, 0);
-    const_hex::encode_to_slice(bytes, &mut out[start..]).expect("sized above");
-}
-
-impl Sink for Writer<'_> {
+impl Sink for TapeSink<'_> {
     fn absent(&mut self) {
         self.cell(Tag::Absent, 0);
     }
@@ -162,11 +131,12 @@ impl Sink for Writer<'_> {
     }
 
     fn bytes(&mut self, value: &[u8]) {
-        push_hex(&mut self.tape.hex, value);
-        self.cell(Tag::Hex, 2 + value.len() * 2);
+        write_hex(&mut self.tape.hex, value);
+        self.cell(Tag::Hex, "0x".len() + value.len() * 2);
     }
 
     fn hash(&mut self, value: &B256) {
+        // The hash before last is of the same kind as this one.
         self.hashes.swap(0, 1);
         match &self.hashes[1] {
             Some((earlier, start)) if earlier == value && *start <= MAX_PAYLOAD as usize => {

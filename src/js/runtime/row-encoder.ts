@@ -1,28 +1,28 @@
-// Writes values for src/state/reader.rs, which describes the layout.
+// Encodes rows and keys for the core. src/state/encoding/sent.rs reads them, and describes the layout.
 
 import type { Field, Stored } from './field.js'
 
-const USUAL_BYTES = 1 << 16
+const INITIAL_BYTES = 1 << 16
 /** A larger buffer is let go after use. */
-const MOST_KEPT_BYTES = 4 << 20
+const MAX_KEPT_BYTES = 4 << 20
 /** The most that a value takes, apart from its text. */
-const VALUE_BYTES = 40
+const MAX_SCALAR_BYTES = 40
 
-const encoder = new TextEncoder()
+const textEncoder = new TextEncoder()
 
-class Outbox {
-  private bytes = new Uint8Array(USUAL_BYTES)
+class RowEncoder {
+  private bytes = new Uint8Array(INITIAL_BYTES)
   private view = new DataView(this.bytes.buffer)
   private length = 0
 
-  /** What `fill` puts. It lasts until the next call. */
-  pack(fill: () => void): Uint8Array {
+  /** The bytes of all that `fill` puts. They last until the next call. */
+  encode(fill: () => void): Uint8Array {
     this.length = 0
     fill()
-    const packed = this.bytes.subarray(0, this.length)
+    const encoded = this.bytes.subarray(0, this.length)
     this.length = 0
-    if (this.bytes.length > MOST_KEPT_BYTES) this.resize(USUAL_BYTES)
-    return packed
+    if (this.bytes.length > MAX_KEPT_BYTES) this.resize(INITIAL_BYTES)
+    return encoded
   }
 
   /** The bytes put so far. */
@@ -48,7 +48,7 @@ class Outbox {
   }
 
   private putScalar(field: Field, stored: Stored): void {
-    this.reserve(VALUE_BYTES)
+    this.reserve(MAX_SCALAR_BYTES)
     if (field.kind === 'address') this.putInteger(stored as number)
     else if (typeof stored === 'bigint') this.putBigint(stored)
     else if (typeof stored === 'string') this.putText(stored)
@@ -59,6 +59,7 @@ class Outbox {
     }
   }
 
+  /** The first byte has the sign in its lowest bit, and the number of limbs above that. */
   private putBigint(value: bigint): void {
     const head = this.length++
     this.bytes[head] = value < 0n ? 1 : 0
@@ -70,8 +71,9 @@ class Outbox {
   }
 
   private putText(text: string): void {
+    // A length takes four bytes, and a UTF-16 unit at most three.
     this.reserve(4 + 3 * text.length)
-    const { written } = encoder.encodeInto(text, this.bytes.subarray(this.length + 4))
+    const { written } = textEncoder.encodeInto(text, this.bytes.subarray(this.length + 4))
     this.putInteger(written)
     this.length += written
   }
@@ -88,5 +90,5 @@ class Outbox {
   }
 }
 
-/** One serves all processors: no handler runs while it is filled. */
-export const outbox = new Outbox()
+/** One serves all processors, since no handler runs while it is being filled. */
+export const rowEncoder = new RowEncoder()

@@ -19,8 +19,8 @@ async function run(handler, { between, order }) {
   const step = async ({ db, read }) => {
     const ask = (value) => {
       const result = read({ address: '0x', abi: [], functionName: 'f' })
-      const { answer, refuse } = core.reads.at(-1)
-      due.add(() => (value === REVERT ? refuse({ code: 'READ_REVERTED', message: 'no' }) : answer(value)))
+      const { answer, reject } = core.calls.at(-1)
+      due.add(() => (value === REVERT ? reject({ code: 'READ_REVERTED', message: 'no' }) : answer(value)))
       return result
     }
     return { finished: await handler(ask, (id) => db.row.set({ id })) }
@@ -113,7 +113,7 @@ test('a handler that works long on stored answers lets other tasks run', async (
       vi.advanceTimersByTime(20)
     }
   })
-  for (const [index, { answer }] of core.reads.entries()) answer(index)
+  for (const [index, { answer }] of core.calls.entries()) answer(index)
   setTimeout(() => order.push('other task'))
   expect([await outcome, order]).toEqual([1, [0, 1, 'other task', 2]])
 })

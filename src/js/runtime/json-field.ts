@@ -1,4 +1,5 @@
-// The text of a `json` field. `JSON.stringify` would change in silence what JSON cannot hold, and obeys any `toJSON`.
+// The text of a `json` field. `JSON.stringify` would silently change what JSON cannot hold, and obeys any `toJSON`.
+// This is plain JSON with no tags: the core stores it unread, and tabs get it back as it is.
 
 /** A value that would not come back as it went in. */
 export class NotJson {

@@ -1,1 +1,0 @@
-export { failure, TabfoldError } from '../error.js' // TRANSITIONAL

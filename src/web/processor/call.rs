@@ -1,0 +1,108 @@
+//! A contract call, which a handler makes with `read`. It is checked, encoded and decoded here.
+
+use crate::abi::{Function, Overloads, revert_reason};
+use crate::chain::{Address, Block};
+use crate::error::{Code, Result};
+use crate::fold::Calls;
+use crate::rpc::CallOutcome;
+use crate::runtime::Pending;
+use crate::value::{Options, Sink, address_of, describe, unknown_key};
+use serde_json::Value;
+use std::rc::Rc;
+
+/// The options of `read`, but for `abi`, which crosses by itself and only once.
+const OPTIONS: [&str; 3] = ["address", "functionName", "args"];
+
+/// An ABI that a handler passed, and the functions that have been looked up in it so far.
+pub struct Abi {
+    value: Value,
+    by_name: Vec<(String, Overloads)>,
+}
+
+impl Abi {
+    pub fn new(value: Value) -> Self {
+        Self { value, by_name: Vec::new() }
+    }
+
+    fn overloads(&mut self, name: &str) -> Result<&Overloads> {
+        let index = match self.by_name.iter().position(|(known, _)| known == name) {
+            Some(index) => index,
+            None => {
+                self.by_name.push((name.into(), Overloads::find(&self.value, name)?));
+                self.by_name.len() - 1
+            }
+        };
+        Ok(&self.by_name[index].1)
+    }
+}
+
+/// A call that is ready to be sent.
+pub struct ContractCall {
+    /// The number by which JavaScript knows it.
+    id: u32,
+    to: Address,
+    function: Rc<Function>,
+    data: Vec<u8>,
+}
+
+impl ContractCall {
+    /// `given` is what the handler passed, less `abi`.
+    pub fn parse(id: u32, abi: &mut Abi, given: &Value) -> Result<Self> {
+        if let Some(name) = given.as_object().and_then(|members| unknown_key(members, &OPTIONS)) {
+            let message = format!("there is no option `{name}`: a read takes address, abi, functionName and args");
+            return Err(Code::InvalidOptions.error(message));
+        }
+        let options = Options::of(Some(given), Code::InvalidOptions);
+        let wrong = |name, expected| {
+            let given = options.defined(name).map_or("undefined".into(), describe);
+            Code::InvalidOptions.error(format!("`{name}` must be {expected}, not {given}"))
+        };
+        let to = options.get("address").and_then(address_of).ok_or_else(|| wrong("address", "0x and 40 hex digits"))?;
+        let name = options.get("functionName").and_then(Value::as_str);
+        let name = name.ok_or_else(|| wrong("functionName", "a string"))?;
+        let args = match options.defined("args") {
+            Some(args) => args.as_array().ok_or_else(|| wrong("args", "an array"))?.as_slice(),
+            None => &[],
+        };
+        let (function, data) = abi.overloads(name)?.choose(args)?;
+        Ok(Self { id, to, function, data })
+    }
+
+    /// Makes the call at the end of `block`.
+    pub fn send(self, calls: &dyn Calls, block: &Block) -> Pending<AnsweredCall> {
+        let Self { id, to, function, data } = self;
+        let outcome = calls.call(to, data, block.number, block.hash);
+        Box::pin(async move { AnsweredCall { id, to, function, outcome: outcome.await } })
+    }
+}
+
+/// A call whose answer has come, and is yet to be given to its handler.
+pub struct AnsweredCall {
+    id: u32,
+    to: Address,
+    function: Rc<Function>,
+    outcome: CallOutcome,
+}
+
+impl AnsweredCall {
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// Writes the result. If the call reverted, or its result does not decode, it writes nothing.
+    pub fn emit(&self, sink: &mut dyn Sink) -> Result<()> {
+        let error = match &self.outcome {
+            CallOutcome::Reverted(data) => {
+                let reason = revert_reason(data);
+                Code::ReadReverted
+                    .error(format!("{} reverted: {reason}", self.function.signature()))
+                    .with_cause(&reason)
+            }
+            CallOutcome::Returned(data) => match self.function.emit_result(data, sink) {
+                Ok(()) => return Ok(()),
+                Err(error) => error.with_code(Code::ReadReverted),
+            },
+        };
+        Err(error.at(&const_hex::encode_prefixed(self.to)))
+    }
+}
