@@ -1,52 +1,61 @@
-use super::{Pace, Pending, Runtime, Signal, Task};
+//! Work that is done at once if it is short, and goes on in a task of its own if it is not.
+
+use super::budget::WorkBudget;
+use super::interface::{Pending, Runtime, Task, result_of_task};
+use super::signal::Signal;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use std::rc::Rc;
 
-/// Work that is done at once if it is short, and goes on in turns if it is not. Dropping it stops the work.
+/// Work that has been started, or its result. Dropping it stops the work.
 pub enum Background<T> {
     Done(T),
     Running(oneshot::Receiver<T>, Task),
 }
 
 impl<T: 'static> Background<T> {
-    /// `work` runs in this task for as long as `turn` has room. If it ends later, `ended` is raised.
+    /// `work` runs in the caller's task for as long as `turn` has room. If it ends only later, `ended` is raised.
     pub fn start(
         runtime: &Rc<dyn Runtime>,
         ended: &Signal,
-        turn: &Pace,
-        work: impl FnOnce(Rc<Pace>) -> Pending<T>,
+        turn: &WorkBudget,
+        work: impl FnOnce(Rc<WorkBudget>) -> Pending<T>,
     ) -> Self {
-        let pace = Rc::new(Pace::in_turns(runtime));
-        pace.end_turn_after(turn.share());
-        let mut work = work(pace.clone());
-        let at_once = work.as_mut().now_or_never();
-        turn.count(pace.done() as usize);
-        if let Some(value) = at_once {
+        let budget = Rc::new(WorkBudget::in_turns(runtime));
+        budget.end_turn_after(turn.left_in_turn());
+        let mut work = work(budget.clone());
+        let immediate_result = work.as_mut().now_or_never();
+        turn.count(budget.work_done() as usize);
+        if let Some(value) = immediate_result {
             return Self::Done(value);
         }
-        let ((send, receive), ended) = (oneshot::channel(), ended.clone());
+        let (sender, receiver) = oneshot::channel();
+        let ended = ended.clone();
         let task = runtime.start(Box::pin(async move {
-            let _unwanted = send.send(work.await);
+            let _owner_may_be_gone = sender.send(work.await);
             ended.raise();
         }));
-        Self::Running(receive, task)
+        Self::Running(receiver, task)
     }
 
+    /// The result, if the work has ended.
     pub fn done(&mut self) -> Option<&mut T> {
-        if let Self::Running(receive, _) = self {
-            *self = Self::Done(receive.try_recv().ok()??);
+        if let Self::Running(receiver, _) = self
+            && let Ok(Some(value)) = receiver.try_recv()
+        {
+            *self = Self::Done(value);
         }
-        if let Self::Done(value) = self { Some(value) } else { None }
+        match self {
+            Self::Done(value) => Some(value),
+            Self::Running(..) => None,
+        }
     }
 
+    /// Waits for the work to end.
     pub async fn result(self) -> T {
         match self {
             Self::Done(value) => value,
-            Self::Running(receive, _task) => match receive.await {
-                Ok(value) => value,
-                Err(_runtime_is_gone) => std::future::pending().await,
-            },
+            Self::Running(receiver, _task) => result_of_task(receiver).await,
         }
     }
 }

@@ -12,12 +12,13 @@ pub struct Signal(Rc<Shared>);
 /// Both lists are weak, so that a signal which is never raised does not keep the tasks that gave up on it.
 #[derive(Default)]
 struct Shared {
-    raised: Cell<u64>,
+    times_raised: Cell<u64>,
     waiting: RefCell<Vec<Weak<Waiter>>>,
     /// The signals that are raised whenever this one is.
     followers: RefCell<Vec<Weak<Shared>>>,
 }
 
+/// The waker of one waiting task, from its first poll until it is woken.
 type Waiter = Cell<Option<Waker>>;
 
 impl Signal {
@@ -39,7 +40,7 @@ impl Signal {
 
     /// Wakes the tasks that wait for this signal, and then those of its followers, oldest follower first.
     pub fn raise(&self) {
-        self.0.raised.set(self.0.raised.get() + 1);
+        self.0.times_raised.set(self.0.times_raised.get() + 1);
         for waker in self.0.waiting.take().iter().filter_map(|waiter| waiter.upgrade()?.take()) {
             waker.wake();
         }
@@ -51,13 +52,16 @@ impl Signal {
     /// Ends at the first `raise` after this call, even one that comes before the first poll.
     pub fn next(&self) -> impl Future<Output = ()> + Unpin + use<> {
         let shared = self.0.clone();
-        let (seen, waiter) = (shared.raised.get(), Rc::<Waiter>::default());
+        let raised_before = shared.times_raised.get();
+        let waiter = Rc::<Waiter>::default();
         poll_fn(move |context| {
-            if shared.raised.get() != seen {
+            if shared.times_raised.get() != raised_before {
                 return Poll::Ready(());
             }
-            if waiter.replace(Some(context.waker().clone())).is_none() {
+            let is_listed = waiter.replace(Some(context.waker().clone())).is_some();
+            if !is_listed {
                 let mut waiting = shared.waiting.borrow_mut();
+                // Waiters that gave up are removed only when the list would have to grow, which keeps this cheap.
                 if waiting.len() == waiting.capacity() {
                     waiting.retain(|waiter| waiter.strong_count() > 0);
                 }

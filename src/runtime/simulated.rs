@@ -1,15 +1,22 @@
-use super::{Pending, Runtime};
+//! The runtime of native tests, which runs in virtual time.
+
+use super::interface::{Pending, Runtime};
 use futures::channel::oneshot;
 use futures::stream::{FuturesUnordered, StreamExt};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::task::{Context, Poll, Waker};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Wake, Waker};
+
+const DAY_MS: f64 = 86_400_000.0;
 
 thread_local! {
-    /// The work since the last timer fired, and the most that there has been between two. A pause is a timer too.
+    /// The work since the last timer fired. A pause is a timer too.
     static WORK: Cell<u64> = const { Cell::new(0) };
-    static MOST_WORK: Cell<u64> = const { Cell::new(0) };
+    /// The most work that there has been between two timers.
+    static MAX_WORK: Cell<u64> = const { Cell::new(0) };
 }
 
 /// A runtime in virtual time: the clock jumps to the next timer when no task can run. A seed decides all randomness.
@@ -18,12 +25,25 @@ pub struct Simulated {
     /// How far the wall clock is ahead of `now`.
     wall_offset: Cell<f64>,
     rng: RefCell<fastrand::Rng>,
+    /// Tasks that have yet to join `running`, which is borrowed while a task spawns another.
     spawned: RefCell<Vec<Pending<()>>>,
     running: RefCell<FuturesUnordered<Pending<()>>>,
-    /// By deadline in microseconds, then by age.
-    timers: RefCell<BTreeMap<(u64, u64), oneshot::Sender<()>>>,
+    timers: RefCell<BTreeMap<TimerKey, oneshot::Sender<()>>>,
     timers_made: Cell<u64>,
     pause_ms: Cell<f64>,
+}
+
+/// Timers fire in this order: by deadline, and then the older first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct TimerKey {
+    deadline_microseconds: u64,
+    serial: u64,
+}
+
+impl TimerKey {
+    fn deadline_ms(&self) -> f64 {
+        self.deadline_microseconds as f64 / 1000.0
+    }
 }
 
 impl Simulated {
@@ -62,7 +82,7 @@ impl Simulated {
             let value = work.await;
             slot.replace(Some(value));
         }));
-        self.run(self.now.get() + 86_400_000.0, || result.borrow().is_some());
+        self.run(self.now.get() + DAY_MS, || result.borrow().is_some());
         result.take().expect("the work did not end within a virtual day")
     }
 
@@ -84,7 +104,7 @@ impl Simulated {
 
     /// The most work that was done without a pause, since the last call.
     pub fn take_longest_task(&self) -> u64 {
-        MOST_WORK.take().max(WORK.take())
+        MAX_WORK.take().max(WORK.take())
     }
 
     /// Drops every task where it stands, as when a worker is killed.
@@ -94,6 +114,7 @@ impl Simulated {
         drop(self.timers.take());
     }
 
+    /// Runs tasks and fires timers until `done`, or until no timer is due by the time `end`. Says whether it is done.
     fn run(&self, end: f64, mut done: impl FnMut() -> bool) -> bool {
         loop {
             self.run_ready();
@@ -104,39 +125,41 @@ impl Simulated {
                 continue;
             }
             let mut timers = self.timers.borrow_mut();
-            let Some(timer) = timers.first_entry().filter(|timer| timer.key().0 as f64 / 1000.0 <= end) else {
+            let Some(timer) = timers.first_entry().filter(|timer| timer.key().deadline_ms() <= end) else {
                 return false;
             };
-            let deadline = timer.key().0 as f64 / 1000.0;
-            if timer.remove().send(()).is_ok() {
-                MOST_WORK.set(MOST_WORK.get().max(WORK.take()));
+            let deadline = timer.key().deadline_ms();
+            let is_awaited = timer.remove().send(()).is_ok();
+            if is_awaited {
+                MAX_WORK.set(MAX_WORK.get().max(WORK.take()));
                 self.now.set(self.now.get().max(deadline));
             }
         }
     }
 
+    /// Polls tasks until all of them wait for a timer or for each other.
     fn run_ready(&self) {
-        let woken = std::sync::Arc::new(Woken::default());
+        let woken = Arc::new(Woken::default());
         let waker = Waker::from(woken.clone());
         let mut running = self.running.borrow_mut();
         loop {
             running.extend(self.spawned.take());
             let ended_one = matches!(running.poll_next_unpin(&mut Context::from_waker(&waker)), Poll::Ready(Some(())));
-            if !(woken.0.swap(false, std::sync::atomic::Ordering::Relaxed) || ended_one)
-                && self.spawned.borrow().is_empty()
-            {
+            let woke_one = woken.0.swap(false, Ordering::Relaxed);
+            if !woke_one && !ended_one && self.spawned.borrow().is_empty() {
                 return;
             }
         }
     }
 }
 
+/// A waker that only notes that it was used.
 #[derive(Default)]
-struct Woken(std::sync::atomic::AtomicBool);
+struct Woken(AtomicBool);
 
-impl std::task::Wake for Woken {
-    fn wake(self: std::sync::Arc<Self>) {
-        self.0.store(true, std::sync::atomic::Ordering::Relaxed);
+impl Wake for Woken {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Ordering::Relaxed);
     }
 }
 
@@ -151,8 +174,10 @@ impl Runtime for Simulated {
 
     fn sleep(&self, ms: f64) -> Pending<()> {
         let (fire, fired) = oneshot::channel();
-        let deadline = ((self.now.get() + ms.max(0.0)) * 1000.0).ceil() as u64 + 1;
-        self.timers.borrow_mut().insert((deadline, self.timers_made.replace(self.timers_made.get() + 1)), fire);
+        let deadline_microseconds = ((self.now.get() + ms.max(0.0)) * 1000.0).ceil() as u64 + 1;
+        let serial = self.timers_made.get();
+        self.timers_made.set(serial + 1);
+        self.timers.borrow_mut().insert(TimerKey { deadline_microseconds, serial }, fire);
         Box::pin(async move {
             let _crashed = fired.await;
         })

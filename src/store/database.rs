@@ -1,20 +1,27 @@
 //! A store as one indexer uses it.
 
+use super::interface::{Store, StoreError, Stored, Write};
 use super::record::Format;
-use super::{Store, StoreError, Stored, Write};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::runtime::{Pending, Runtime, Signal, unless};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+/// A database whose read has failed this many times in a row counts as lost.
 const READ_ATTEMPTS: u32 = 4;
+const FIRST_RETRY_MS: f64 = 50.0;
+const MAX_RETRY_MS: f64 = 1000.0;
 
-/// Reads do not fail: when the database is lost they never end, and whoever awaits [`Database::lost`] drops their tasks.
+/// An indexer's records.
+///
+/// Reads do not fail, so their callers need no error handling. A read that keeps failing never ends, and the database
+/// is then *lost*: the task that awaits [`Database::lost`] ends the indexer, which drops the tasks that were reading.
 pub struct Database {
     store: Rc<dyn Store>,
     pub runtime: Rc<dyn Runtime>,
+    /// The first error that showed the database to be lost.
     loss: RefCell<Option<StoreError>>,
     /// Raised when a read or a commit finds the database lost.
     on_loss: Signal,
@@ -25,30 +32,33 @@ impl Database {
         Rc::new(Self { store, runtime, on_loss: Signal::default(), loss: RefCell::default() })
     }
 
+    /// False where nothing outlives the worker.
     pub fn durable(&self) -> bool {
         self.store.durable()
     }
 
-    /// Starts at once, so that reads can overlap.
+    /// Like every read, it starts before its future is polled, so that reads can overlap.
     pub fn get(self: &Rc<Self>, key: String) -> Pending<Option<Vec<u8>>> {
         self.read(Box::new(move |store| store.get(&key)))
     }
 
+    /// The keys that start with `prefix` and their values, in key order.
     pub fn scan(self: &Rc<Self>, prefix: String) -> Pending<Vec<(String, Vec<u8>)>> {
         self.read(Box::new(move |store| store.scan(&prefix)))
     }
 
+    /// The keys that start with `prefix`, in order.
     pub fn keys(self: &Rc<Self>, prefix: String) -> Pending<Vec<String>> {
         self.read(Box::new(move |store| store.keys(&prefix)))
     }
 
-    /// Takes its place in the order of writes at once, whether or not anyone waits for it.
+    /// Stores all of `writes` or none. Commits take effect in the order of these calls, whether or not they are awaited.
     pub fn commit(self: &Rc<Self>, writes: &[Write]) -> Pending<Result<()>> {
         let (database, done) = (self.clone(), self.store.commit(writes));
         Box::pin(async move {
             done.await.map_err(|error| {
                 if matches!(error, StoreError::Replaced | StoreError::Cleared) {
-                    database.lose(error.clone());
+                    database.note_loss(error.clone());
                 }
                 error.into()
             })
@@ -66,36 +76,38 @@ impl Database {
         self.scan(format!("{key}/")).await.iter().find_map(|(_, record)| format.decode(record))
     }
 
+    /// Waits until the database can no longer be used, and gives the reason.
     pub async fn lost(&self) -> Error {
-        let seen_here = self.on_loss.until(|| self.loss.borrow().clone());
-        if let Some(loss) = unless(seen_here, self.store.lost()).await {
-            self.lose(loss);
+        let found_by_a_call = self.on_loss.until(|| self.loss.borrow().clone());
+        if let Some(loss) = unless(found_by_a_call, self.store.lost()).await {
+            self.note_loss(loss);
         }
         self.loss.borrow().clone().unwrap_or(StoreError::Cleared).into()
     }
 
+    /// Gives up the database, and the right to write it.
     pub fn close(&self) {
         self.store.close();
     }
 
-    fn lose(&self, error: StoreError) {
+    fn note_loss(&self, error: StoreError) {
         self.loss.borrow_mut().get_or_insert(error);
         self.on_loss.raise();
     }
 
-    fn read<T: 'static>(self: &Rc<Self>, ask: Question<T>) -> Pending<T> {
+    fn read<T: 'static>(self: &Rc<Self>, start_read: StartRead<T>) -> Pending<T> {
         let database = self.clone();
-        let mut answer = ask(&*self.store);
+        let mut result = start_read(&*self.store);
         Box::pin(async move {
             for attempt in 1.. {
-                match answer.await {
+                match result.await {
                     Ok(value) => return value,
                     Err(StoreError::Failed(_) | StoreError::Full) if attempt < READ_ATTEMPTS => {
-                        database.runtime.sleep(database.runtime.backoff(attempt, 50.0, 1000.0)).await;
-                        answer = ask(&*database.store);
+                        database.runtime.sleep(database.runtime.backoff(attempt, FIRST_RETRY_MS, MAX_RETRY_MS)).await;
+                        result = start_read(&*database.store);
                     }
                     Err(error) => {
-                        database.lose(error);
+                        database.note_loss(error);
                         break;
                     }
                 }
@@ -105,24 +117,5 @@ impl Database {
     }
 }
 
-type Question<T> = Box<dyn Fn(&dyn Store) -> Stored<T>>;
-
-impl From<StoreError> for Error {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Full => Code::StorageFull.error(
-                "The browser's storage quota is used up. Free some disk space or delete other indexers; \
-                 indexing resumes when there is room.",
-            ),
-            StoreError::Replaced => {
-                Code::WriterReplaced.error("Another worker has taken over this indexer's database. Reload the page.")
-            }
-            StoreError::Cleared => {
-                Code::StorageFailed.error("The browser cleared this indexer's database. It will be synced again.")
-            }
-            StoreError::Failed(cause) => {
-                Code::StorageFailed.error(format!("The browser's storage failed ({cause}). It will be tried again."))
-            }
-        }
-    }
-}
+/// Starts one attempt at a read.
+type StartRead<T> = Box<dyn Fn(&dyn Store) -> Stored<T>>;

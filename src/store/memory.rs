@@ -1,6 +1,6 @@
-//! Storage for where there is no IndexedDB.
+//! Storage in memory, for tests and for workers that have no IndexedDB.
 
-use super::{Storage, Store, StoreError, Stored, Write, prefix_end};
+use super::interface::{Storage, Store, StoreError, Stored, Write, prefix_end};
 use crate::runtime::memory::Charge;
 use crate::runtime::{Pending, Signal};
 use futures::future::ready;
@@ -10,21 +10,26 @@ use std::rc::Rc;
 
 type Records = BTreeMap<String, Vec<u8>>;
 
+/// Databases that last only as long as this value does.
 #[derive(Default)]
 pub struct MemoryStorage {
+    /// The id of each database, and the store that may write it now.
     writers: RefCell<Vec<(String, MemoryStore)>>,
+    /// The records stand in for a disk, so they do not count as the worker's memory.
     is_outside_the_worker: bool,
 }
 
+/// One opening of a database in memory. Clones are the same store.
 #[derive(Clone, Default)]
 pub struct MemoryStore {
     records: Rc<RefCell<Records>>,
-    /// For the records, unless they stand in for a disk.
+    /// Counts the records as the worker's memory. `None` if they stand in for a disk.
     charge: Option<Rc<Charge>>,
     lost: Rc<Cell<Option<Loss>>>,
     on_loss: Signal,
 }
 
+/// The errors of a store that are final.
 #[derive(Clone, Copy)]
 enum Loss {
     Replaced,
@@ -32,11 +37,12 @@ enum Loss {
 }
 
 impl MemoryStore {
+    /// Lets a test look at the records, or damage them.
     pub fn records(&self) -> &RefCell<Records> {
         &self.records
     }
 
-    fn lose(&self, loss: Loss) {
+    fn note_loss(&self, loss: Loss) {
         self.lost.set(Some(loss));
         self.on_loss.raise();
     }
@@ -48,33 +54,38 @@ impl MemoryStore {
         })
     }
 
-    fn with<T: 'static>(&self, work: impl FnOnce(&mut Records) -> T) -> Stored<T> {
-        Box::pin(ready(self.loss().map_or_else(|| Ok(work(&mut self.records.borrow_mut())), Err)))
+    /// Does `work` at once, unless the store is lost.
+    fn with_records<T: 'static>(&self, work: impl FnOnce(&mut Records) -> T) -> Stored<T> {
+        Box::pin(ready(match self.loss() {
+            Some(error) => Err(error),
+            None => Ok(work(&mut self.records.borrow_mut())),
+        }))
     }
 }
 
 impl Store for MemoryStore {
     fn get(&self, key: &str) -> Stored<Option<Vec<u8>>> {
-        self.with(|records| records.get(key).cloned())
+        self.with_records(|records| records.get(key).cloned())
     }
 
     fn scan(&self, prefix: &str) -> Stored<Vec<(String, Vec<u8>)>> {
         let range = prefix.to_string()..prefix_end(prefix);
-        self.with(|records| records.range(range).map(|(key, value)| (key.clone(), value.clone())).collect())
+        self.with_records(|records| records.range(range).map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 
     fn keys(&self, prefix: &str) -> Stored<Vec<String>> {
         let range = prefix.to_string()..prefix_end(prefix);
-        self.with(|records| records.range(range).map(|(key, _)| key.clone()).collect())
+        self.with_records(|records| records.range(range).map(|(key, _)| key.clone()).collect())
     }
 
     fn commit(&self, writes: &[Write]) -> Stored<()> {
         let size = |write: &Write| if let Write::Put(_, value) = write { value.len() } else { 0 };
         let added: usize = writes.iter().map(size).sum();
-        if self.charge.as_ref().is_some_and(|charge| !charge.has_room_for(charge.bytes() + added, true)) {
+        let may_use_reserve = true;
+        if self.charge.as_ref().is_some_and(|charge| !charge.has_room_for(charge.bytes() + added, may_use_reserve)) {
             return Box::pin(ready(Err(StoreError::Full)));
         }
-        self.with(|records| {
+        self.with_records(|records| {
             let mut freed = 0;
             for write in writes {
                 match write {
@@ -115,11 +126,11 @@ impl MemoryStorage {
 
     /// The current writer of a database.
     pub fn store(&self, id: &str) -> Option<MemoryStore> {
-        self.writers.borrow().iter().find(|(own, _)| own == id).map(|(_, store)| store.clone())
+        self.writers.borrow().iter().find(|(known_id, _)| known_id == id).map(|(_, store)| store.clone())
     }
 
     fn remove(&self, id: &str) -> Option<MemoryStore> {
-        self.writers.borrow_mut().extract_if(.., |(own, _)| own == id).next().map(|(_, store)| store)
+        self.writers.borrow_mut().extract_if(.., |(known_id, _)| known_id == id).next().map(|(_, store)| store)
     }
 }
 
@@ -128,7 +139,7 @@ impl Storage for MemoryStorage {
         let mut store =
             MemoryStore { charge: (!self.is_outside_the_worker).then(Rc::default), ..MemoryStore::default() };
         if let Some(earlier) = self.remove(id) {
-            earlier.lose(Loss::Replaced);
+            earlier.note_loss(Loss::Replaced);
             (store.records, store.charge) = (earlier.records, earlier.charge);
         }
         self.writers.borrow_mut().push((id.to_string(), store.clone()));
@@ -141,7 +152,7 @@ impl Storage for MemoryStorage {
 
     fn delete(&self, id: &str) -> Stored<()> {
         if let Some(writer) = self.remove(id) {
-            writer.lose(Loss::Cleared);
+            writer.note_loss(Loss::Cleared);
         }
         Box::pin(ready(Ok(())))
     }

@@ -152,7 +152,7 @@ impl Edit {
             drop(self._writing);
             Ok(())
         };
-        runtime.finish(Box::pin(work)).await
+        runtime.run_to_end(Box::pin(work)).await
     }
 
     fn write_segment(&mut self, blocks: Vec<Block>) {
