@@ -31,10 +31,3 @@ export interface LinkEvents {
 
 /** Opens a link. Given an indexer's id, the link must lead to the writer of that database, if it has one. */
 export type Dial = (events: LinkEvents, indexerId: string | undefined) => Link
-
-/** The wasm core's `Host`. */
-export interface CoreHost {
-  open(post: (frame: string) => void): number
-  receive(session: number, request: Uint8Array): void
-  close(session: number): void
-}

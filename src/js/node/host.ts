@@ -61,7 +61,7 @@ export async function runInNode({ processor, label, adapt, ...options }: NodeOpt
     typeof processor === 'function' ? (params: unknown) => adapted(processor(params)) : adapted(processor)
   const imported = { exports: { default: exported }, origin: { specifier: 'tabfold:processor', url: label } }
   const host = new Host('node', {
-    load: async (_hash: string, _code: string, _url: string, params?: string) => programOf(memory, imported, params),
+    load: async (_hash: string, _code: string, _url: string, params?: unknown) => programOf(memory, imported, params),
     download: (url: string, sha256: string | undefined, most: number) => download(url, sha256, most, fetchFile),
     sleep: (ms: number) => setTimeout(ms, undefined, { ref: false }),
     pause: () => setImmediate(),
