@@ -47,8 +47,8 @@ export class TabfoldError extends Error {
   /** The limit that was passed: a count, a size in bytes, or a time in milliseconds. */
   declare readonly limit?: number
   /**
-   * The underlying failure. It is the original exception if that was thrown in this thread, and text if it comes from the
-   * worker, such as what a handler threw or a node said. It never holds an endpoint's key.
+   * The underlying failure. It is the original exception if that was thrown in this thread, and text if it comes from
+   * the worker, such as what a handler threw or a node said. It never holds an endpoint's key.
    */
   declare cause?: unknown
 

@@ -20,8 +20,8 @@ const importWalletCode = () =>
   })
 
 /**
- * Connects to an indexer on whatever host `dial` reaches. It needs no browser. A caller that wants to send requests of its
- * own passes the `session` to use.
+ * Connects to an indexer on whatever host `dial` reaches. It needs no browser. A caller that wants to send requests of
+ * its own passes the `session` to use.
  */
 export async function attach<P>(
   options: ConnectOptions<P>,

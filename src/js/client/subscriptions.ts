@@ -74,8 +74,8 @@ export function listen<Value>(
       if (!isRepeat) notify(listener, value as Value)
     },
     interrupted() {
-      // Two topics always pass their next item on. The tab changes the status itself when a link is lost, so the worker's
-      // must replace it. A state-moved signal reports a change, so an equal one is not a repeat.
+      // Two topics always pass their next item on. The tab changes the status itself when a link is lost, so the
+      // worker's must replace it. A state-moved signal reports a change, so an equal one is not a repeat.
       mayRepeat = topic.kind !== 'status' && topic.kind !== 'moved'
     },
     fail(error) {

@@ -30,8 +30,8 @@ const MAX_RETRIES = 3
 const MIN_FILE_WAIT_MS = 2000
 
 /**
- * How long to wait for a file to fill before it is written as it is. At a quarter of the run so far, an interruption loses
- * little work, and few files are small.
+ * How long to wait for a file to fill before it is written as it is. At a quarter of the run so far, an interruption
+ * loses little work, and few files are small.
  */
 const fileWaitMs = (elapsedMs: number) => Math.round(Math.max(MIN_FILE_WAIT_MS, elapsedMs / 4))
 
@@ -47,7 +47,8 @@ async function run(args: string[]): Promise<void> {
     label: source,
     // A seed holds only logs, so no handler needs to run.
     adapt: ({ chainId, contracts }) => ({ chainId, contracts }),
-    // An existing seed is loaded as it would be for a visitor. That checks it, and finds the factories' children so far.
+    // An existing seed is loaded as it would be for a visitor. That checks it, and finds the factories' children so
+    // far.
     seed: folder.manifest && pathToFileURL(resolve(out, 'manifest.json')).href,
   })
   await write(running, folder).finally(() => running.indexer.destroy())

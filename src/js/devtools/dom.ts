@@ -20,7 +20,9 @@ export function table(headings: string[], rows: Child[][]): HTMLElement {
   return h('div', { className: 'scroll' }, h('table', {}, h('thead', {}, head), h('tbody', {}, ...body)))
 }
 
-/** Makes `child` the only child. An equal one that is there stays, and keeps its focus, selection and scroll position. */
+/**
+ * Makes `child` the only child. An equal one that is there stays, and keeps its focus, selection and scroll position.
+ */
 export function update(parent: Element, child: Element): void {
   if (!parent.firstElementChild?.isEqualNode(child)) parent.replaceChildren(child)
 }

@@ -9,7 +9,10 @@ import type { PluginBuild } from 'esbuild'
 const DIST = dirname(fileURLToPath(import.meta.url))
 const SHIPPED = ['worker.js', 'tabfold.wasm']
 
-/** esbuild does not follow `new URL(…, import.meta.url)`, so this puts the worker beside each script that has the client. */
+/**
+ * esbuild does not follow `new URL(…, import.meta.url)`, so this puts the worker beside each script that has the
+ * client.
+ */
 export function shipWorker(build: PluginBuild): void {
   const app = build.initialOptions
   app.metafile = true

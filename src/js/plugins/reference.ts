@@ -21,7 +21,10 @@ export interface Bundler {
   dev?: { accept: string; show: ShowFailure } | undefined
 }
 
-/** The inputs of each processor's last good build. After a failed build they are still watched, since any may get the fix. */
+/**
+ * The inputs of each processor's last good build. After a failed build they are still watched, since any may get the
+ * fix.
+ */
 const knownInputs = new Map<string, string[]>()
 
 /** Builds a processor, and returns the module that stands in for it in the app. */

@@ -21,7 +21,8 @@ export type { Options }
  */
 const tabfold = createWebpackPlugin<Options | undefined, false>((options = {}) => ({
   name: 'tabfold',
-  // This runs after the app's own loaders and drops their output, so that they never type-check or instrument the reference.
+  // This runs after the app's own loaders and drops their output, so that they never type-check or instrument the
+  // reference.
   enforce: 'post',
   transform: {
     filter: { id: processorFiles(options) },

@@ -143,8 +143,8 @@ export function eventsQuery<P, Label extends EventName<P> = EventName<P>>(
 export function keepFresh<P>(queryClient: QueryClient, indexer: Indexer<P>): Detach {
   const invalidate = async (...scope: string[]) => {
     const filters: QueryFilters = { queryKey: ['tabfold', indexer.id, ...scope] }
-    // TanStack Query does not restart a query's first fetch, whose answer may be from before the change. Such queries are
-    // invalidated a second time, once that fetch is over.
+    // TanStack Query does not restart a query's first fetch, whose answer may be from before the change. Such queries
+    // are invalidated a second time, once that fetch is over.
     const firstFetches = queryClient
       .getQueryCache()
       .findAll({ ...filters, fetchStatus: 'fetching' })

@@ -6,12 +6,10 @@ let lastIdentity = 0
 
 /** An object with a method, such as a provider, is not plain data. */
 function isPlain(value: object): boolean {
-  const prototype = Object.getPrototypeOf(value)
   if (Array.isArray(value)) return true
-  return (
-    (prototype === Object.prototype || !prototype) &&
-    !Object.values(value).some((member) => typeof member === 'function')
-  )
+  const prototype = Object.getPrototypeOf(value)
+  const isInstance = prototype !== null && prototype !== Object.prototype
+  return !isInstance && !Object.values(value).some((member) => typeof member === 'function')
 }
 
 /**

@@ -12,8 +12,8 @@ export interface ChainLog {
 }
 
 /**
- * The blocks that one call mined. `number`, `timestamp` and `logs` are those of the last block, and the others are empty.
- * Empty blocks are not stored, so mining a million of them costs nothing.
+ * The blocks that one call mined. `number`, `timestamp` and `logs` are those of the last block, and the others are
+ * empty. Empty blocks are not stored, so mining a million of them costs nothing.
  */
 interface MinedRange {
   number: number
@@ -45,8 +45,8 @@ export class Chain {
   #lastSerial = 0
   #transactions = new Map<string, object>()
   /**
-   * The answers to contract calls, by block hash and then by call. The core repeats a call to check it, and must get the same
-   * answer even if the test has changed its stub since.
+   * The answers to contract calls, by block hash and then by call. The core repeats a call to check it, and must get
+   * the same answer even if the test has changed its stub since.
    */
   #answers = new Map<string, Map<string, Promise<string>>>()
 
@@ -108,6 +108,7 @@ export class Chain {
     return answer
   }
 
+  /** The range that holds a block, which is the first one that does not end before it. */
   #rangeOf(number: number): MinedRange {
     return this.#ranges[this.#ranges.findLastIndex((range) => range.number < number) + 1]!
   }
@@ -115,7 +116,8 @@ export class Chain {
   /** Counts back from the last block of the range, but never to before the range that precedes it. */
   #timestamp(number: number): number {
     const index = this.#ranges.indexOf(this.#rangeOf(number))
-    const [before, range] = [this.#ranges[index - 1], this.#ranges[index]!]
+    const before = this.#ranges[index - 1]
+    const range = this.#ranges[index]!
     return Math.max(range.timestamp - (range.number - number) * BLOCK_SECONDS, before?.timestamp ?? 1)
   }
 

@@ -10,14 +10,15 @@ type HandlerRead = Call & { address: string; blockNumber: number }
 /** Solidity encodes the reason of a revert as a call of this function. */
 const REVERT = { abi: ['function Error(string)'], functionName: 'Error' }
 
+/** One test's view of what its handlers do. */
 export class HandlerObserver {
   /** What a handler threw last. The core keeps only its message, and a test wants its stack. */
   #thrown: unknown
   /** A mistake in `reads`. It fails the test even where the handler takes it for a revert. */
   #stubError: unknown
   /**
-   * The newest `read` for each address and call data, since an `eth_call` does not say which ABI made it. Handlers run one
-   * at a time, so the newest is the one that is being answered.
+   * The newest `read` for each address and call data, since an `eth_call` does not say which ABI made it. Handlers run
+   * one at a time, so the newest is the one that is being answered.
    */
   #reads = new Map<string, HandlerRead>()
 
@@ -37,10 +38,10 @@ export class HandlerObserver {
   /** Takes a processor's `on`. What is not a valid handler is left as it is, so that the core refuses it. */
   wrapAll(on: unknown): unknown {
     if (typeof on !== 'object' || on === null) return on
-    const isPlain = (handler: unknown) => typeof handler === 'function' && !/Generator/.test(handler.constructor.name)
+    const isHandler = (handler: unknown) => typeof handler === 'function' && !/Generator/.test(handler.constructor.name)
     const wrapped = Object.entries(on).map(([key, handler]) => [
       key,
-      isPlain(handler) ? this.#wrap(handler, on) : handler,
+      isHandler(handler) ? this.#wrap(handler, on) : handler,
     ])
     return Object.fromEntries(wrapped)
   }

@@ -50,7 +50,9 @@ export type MadeUpLog<P = AnyProcessor> = Emitter &
         [Label in EventName<P>]: {
           /** The event, as `'contract.Event'`. */
           readonly event: Label
-          /** Its arguments. Give an indexed string or bytes as its content, and an indexed array or tuple as its hash. */
+          /**
+           * Its arguments. Give an indexed string or bytes as its content, and an indexed array or tuple as its hash.
+           */
           readonly args: EmittedArguments<P, Label>
         }
       }[EventName<P>]

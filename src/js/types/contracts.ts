@@ -123,8 +123,8 @@ type Decoded<ContractName, C, Name, Args> = Flat<
     /** The address of the contract that emitted it. */
     address: Address
     /**
-     * The decoded arguments: an object, or an array where a parameter's name is missing or repeated. Integers wider than
-     * 48 bits are bigints. An indexed string, bytes, array or tuple is its hash.
+     * The decoded arguments: an object, or an array where a parameter's name is missing or repeated. Integers wider
+     * than 48 bits are bigints. An indexed string, bytes, array or tuple is its hash.
      */
     args: Args
   } & LogPosition &

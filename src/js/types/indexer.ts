@@ -219,7 +219,7 @@ export type ReadRequest<P = AnyProcessor> = {
     | {
         /** The name of the entity to read. */
         readonly entity: Name
-        /** The query for the rows to read, as `list` takes it, but without `at` or `wait`. */
+        /** The query for the rows to read, as `list` takes it. `at` goes in the second argument of `readAll`. */
         readonly list: RowQuery<EntityOf<P, Name>>
       }
 }[EntityName<P>]

@@ -9,9 +9,9 @@ import { findWorker } from './find.js'
 
 const HEARTBEAT_MS = 1000
 /**
- * A worker counts as hung after this many heartbeats with no message from it. The first ping goes out at the second one,
- * which leaves ten for an answer. They are counted and not timed, so that a page that was itself throttled, frozen or busy
- * does not blame the worker.
+ * A worker counts as hung after this many heartbeats with no message from it. The first ping goes out at the second
+ * one, which leaves ten for an answer. They are counted and not timed, so that a page that was itself throttled, frozen
+ * or busy does not blame the worker.
  */
 const MAX_SILENT_HEARTBEATS = 11
 /** A crash report travels by another route than the release of the worker's lock. This lets the report arrive first. */
@@ -90,7 +90,8 @@ export const dialWorker =
         return
       }
       workerEpoch(dialledEpoch + 1)
-      // Taking the worker's lock tells every other page that it is gone, and tells the worker to end if it ever resumes.
+      // Taking the worker's lock tells every other page that it is gone, and tells the worker to end if it ever
+      // resumes.
       if (workerId) navigator.locks?.request(workerId, { steal: true }, async () => {}).catch(() => {})
       disconnect(
         'crashed',

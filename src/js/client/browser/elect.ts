@@ -1,5 +1,5 @@
-// Where there is no SharedWorker, the pages elect a leader, which runs a dedicated worker for all of them. This module is
-// downloaded only there.
+// Where there is no SharedWorker, the pages elect a leader, which runs a dedicated worker for all of them. This module
+// is downloaded only there.
 
 import type { onRelease, Port } from '../../worker/wire.js'
 import type { onSleep } from '../page.js'

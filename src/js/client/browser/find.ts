@@ -36,8 +36,9 @@ const openOwnPort: OpenPort = (onLoadError) => {
 }
 
 /**
- * The id of the running worker that writes an indexer's database. If the database has no writer, it is that of the other
- * release's worker, if that still runs. Each worker holds a lock named by its id, and one for each database that it writes.
+ * The id of the running worker that writes an indexer's database. If the database has no writer, it is that of the
+ * other release's worker, if that still runs. Each worker holds a lock named by its id, and one for each database that
+ * it writes.
  */
 async function findWriter(indexerId: string | undefined): Promise<string | undefined> {
   const { held = [] } = (await navigator.locks?.query().catch(() => {})) ?? {}
@@ -59,7 +60,8 @@ function checkProtocol(workerId: string): void {
  * A first `connect` goes to this release's worker, which takes the database over. A session that reconnects goes to
  * whichever worker has the database, so that two releases never take it from each other in turn.
  *
- * `onChosen` gets the worker's id before that worker has to answer, so that the caller can notice if it is dead or hung.
+ * `onChosen` gets the worker's id before that worker has to answer, so that the caller can notice if it is dead or
+ * hung.
  */
 export async function findWorker(
   indexerId: string | undefined,

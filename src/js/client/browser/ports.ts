@@ -18,8 +18,8 @@ export interface FoundWorker {
 export type OpenPort = (onLoadError: () => void) => Port | Promise<Port>
 
 /**
- * Reaches a worker that this page cannot open directly: another page's dedicated worker, or another release's. It makes a
- * private channel, and sends that channel's name to whichever worker listens on `address`.
+ * Reaches a worker that this page cannot open directly: another page's dedicated worker, or another release's. It makes
+ * a private channel, and sends that channel's name to whichever worker listens on `address`.
  */
 export function openBroadcastPort(address: string): Port {
   const port = new BroadcastChannel(`tabfold-port:${uniqueId()}`)
