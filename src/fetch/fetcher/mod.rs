@@ -1,89 +1,113 @@
-//! Feeds one stream from the nodes. It keeps no cursor: each round asks the receiver what it wants.
+//! Feeds one stream from the nodes, in rounds. A round reads the head, catches up with it, and then reads provisional
+//! blocks again. The fetcher keeps no cursor: each round starts from what the stream has.
+//!
+//! This file wires the parts, and decides when the next round begins.
 
-mod children;
+mod batch_builder;
 mod delivery;
+mod details;
+mod follower;
 mod fork;
-mod pace;
+mod head;
+mod outcome;
 mod review;
-mod round;
+mod scanner;
 mod seeding;
 mod stall;
+mod timing;
+mod witness;
 
-use super::Planner;
+use super::context::FetchContext;
 use crate::chain::Header;
-use crate::error::Error;
-use crate::rpc::{Audit, Pool};
-use crate::runtime::{Runtime, Signal, unless};
-use crate::seed::Seeds;
+use crate::error::{Error, Result};
+use crate::rpc::Audit;
+use crate::runtime::unless;
 use crate::stream::Stream;
+use delivery::Delivery;
+use follower::{Follower, FollowerParts};
+use fork::ForkFinder;
 use futures::FutureExt;
 use futures::future::select;
-use round::Progress;
+use head::HeadReader;
+use outcome::Outcome;
+use review::Reviewer;
+use scanner::Scanner;
+use seeding::Seeder;
 use stall::Stall;
 use std::cell::{Cell, RefCell};
+use std::future::pending;
 use std::rc::Rc;
+use timing::ChainTiming;
+use witness::WitnessSetter;
 
-pub use pace::Conditions;
+/// On a return visit, the page gets its stored rows in this time, before the network takes its share of the thread.
+const FIRST_READS_MS: f64 = 10.0;
 
-/// Milliseconds in which a page that has just loaded gets its stored rows, before the network takes its share of the thread.
-const FIRST_READS: f64 = 10.0;
-
-/// What all fetchers of an indexer share.
-pub struct Surroundings {
-    pub runtime: Rc<dyn Runtime>,
-    pub pool: Rc<Pool>,
-    pub seeds: Seeds,
-    pub conditions: Cell<Conditions>,
-    /// A node has announced a block.
-    pub new_head: Signal,
-    /// Look at the head now.
-    pub wake: Signal,
-    /// Raised when a fetcher has finished a round, or its error or its seed has changed.
-    pub status_changed: Signal,
-}
-
+/// Keeps one stream caught up with the head for as long as [`Fetcher::run`] is polled.
 pub struct Fetcher {
-    around: Rc<Surroundings>,
+    context: Rc<FetchContext>,
     stream: Rc<Stream>,
-    planner: Rc<Planner>,
-    audit: Rc<Audit>,
-    children: Rc<children::Strategy>,
-    pace: pace::Pace,
-    memory: round::Memory,
-    rounds_begun: Cell<u64>,
-    /// The last round that brought the stream level with the head that it read.
-    round_done: Cell<u64>,
-    /// Since when every head has been lower than the stream's top.
-    low_head_since: Cell<Option<f64>>,
-    /// How many calls one slice of a review may take.
-    review_calls: Cell<u64>,
-    /// The head is followed even while blocks cannot be read again, so the two fail apart.
-    head_stall: Stall,
-    review_stall: Stall,
-    reported: RefCell<Option<Error>>,
+    heads: Rc<HeadReader>,
+    timing: Rc<ChainTiming>,
+    forks: Rc<ForkFinder>,
+    follower: Follower,
+    reviewer: Rc<Reviewer>,
+    /// The head is followed even while old blocks cannot be read again, so the two count their failures apart.
+    follow_stall: Stall,
+    review_stall: Rc<Stall>,
+    /// Rounds are numbered from 1.
+    last_round_begun: Cell<u64>,
+    last_round_caught_up: Cell<u64>,
+    /// The error for which `status_changed` was last raised.
+    reported_error: RefCell<Option<Error>>,
 }
 
-/// Stands for "a head that is read from now on".
+/// A wish that the stream catch up with a head that is read from now on. It holds the number of the next round.
 #[derive(Clone, Copy)]
-pub struct Ticket(u64);
+pub struct HeadRequest(u64);
 
 impl Fetcher {
-    pub fn new(around: Rc<Surroundings>, stream: Rc<Stream>) -> Rc<Self> {
+    pub fn new(context: Rc<FetchContext>, stream: Rc<Stream>) -> Rc<Self> {
+        let (shared, runtime) = (|| context.clone(), || context.runtime.clone());
+        let (audit, timing) = (Audit::new(runtime()), Rc::<ChainTiming>::default());
+        let review_stall = Rc::new(Stall::new(runtime()));
+        let heads = Rc::new(HeadReader::new(shared(), timing.clone()));
+        let forks = Rc::new(ForkFinder::new(shared(), stream.clone()));
+        let scanner = Rc::new(Scanner::new(shared(), stream.clone(), audit.clone()));
+        let delivery = Rc::new(Delivery::new(shared(), stream.clone(), scanner.clone(), audit.clone(), timing.clone()));
+        let reviewer = Rc::new(Reviewer::new(
+            shared(),
+            stream.clone(),
+            scanner.clone(),
+            delivery.clone(),
+            audit,
+            review_stall.clone(),
+        ));
+        let witness =
+            Rc::new(WitnessSetter::new(shared(), stream.clone(), forks.clone(), reviewer.clone(), timing.clone()));
+        let parts = FollowerParts {
+            seeder: Seeder::new(shared(), stream.clone(), heads.clone(), reviewer.clone(), witness.clone()),
+            heads: heads.clone(),
+            timing: timing.clone(),
+            forks: forks.clone(),
+            reviewer: reviewer.clone(),
+            witness,
+            scanner,
+            delivery,
+        };
         Rc::new(Self {
-            audit: Audit::new(around.runtime.clone()),
-            around,
+            follower: Follower::new(shared(), stream.clone(), parts),
+            follow_stall: Stall::new(runtime()),
+            last_round_begun: Cell::new(0),
+            last_round_caught_up: Cell::new(0),
+            reported_error: RefCell::default(),
+            context,
             stream,
-            planner: Rc::default(),
-            children: Rc::default(),
-            pace: pace::Pace::default(),
-            memory: round::Memory::default(),
-            rounds_begun: Cell::new(0),
-            round_done: Cell::new(0),
-            low_head_since: Cell::default(),
-            review_calls: Cell::new(review::FIRST_CALLS),
-            head_stall: Stall::default(),
-            review_stall: Stall::default(),
-            reported: RefCell::default(),
+            heads,
+            timing,
+            forks,
+            reviewer,
+            review_stall,
         })
     }
 
@@ -92,105 +116,139 @@ impl Fetcher {
     }
 
     /// Why the last rounds failed.
+    pub fn error(&self) -> Option<Error> {
+        // The head is followed whatever happens to a review, so no failure of a review halts the indexer.
+        self.follow_stall.error().or_else(|| Some(self.review_stall.error()?.with_retryable(true)))
+    }
+
+    /// For when the endpoints have changed, so that what went wrong before says nothing.
+    pub fn clear_errors(&self) {
+        self.follow_stall.clear();
+        self.review_stall.clear();
+        self.report_error();
+    }
+
+    // TRANSITIONAL
     pub fn trouble(&self) -> Option<Error> {
-        // The head is followed whatever happens to a review, so no failure there is a halt.
-        self.head_stall.error().or_else(|| self.review_stall.error().map(|error| Error { retryable: true, ..error }))
+        self.error()
     }
 
-    /// With other endpoints, what went wrong before says nothing.
+    // TRANSITIONAL
     pub fn forget_trouble(&self) {
-        self.head_stall.end();
-        self.review_stall.end();
-        self.report();
+        self.clear_errors()
     }
 
-    pub fn ask_for_head(&self) -> Ticket {
-        self.around.wake.raise();
-        Ticket(self.rounds_begun.get() + 1)
+    /// Starts a round now, or right after the one that is under way.
+    pub fn ask_for_head(&self) -> HeadRequest {
+        self.context.wake.raise();
+        HeadRequest(self.last_round_begun.get() + 1)
     }
 
-    pub fn has_reached(&self, ticket: Ticket) -> bool {
-        self.round_done.get() >= ticket.0
+    pub fn has_reached(&self, request: HeadRequest) -> bool {
+        self.last_round_caught_up.get() >= request.0
     }
 
-    /// Grows each time that the stream is brought level with a head that was just read.
+    /// Grows each time that the stream has caught up with a head that was just read.
     pub fn rounds_done(&self) -> u64 {
-        self.round_done.get()
+        self.last_round_caught_up.get()
     }
 
-    /// Milliseconds between looks at the head, as things stand.
+    /// Milliseconds between two readings of the head, as things stand.
     pub fn interval(&self) -> f64 {
-        self.pace.interval(self.around.conditions.get(), None)
+        self.timing.poll_interval_ms(self.context.conditions.get(), None)
+    }
+
+    /// Takes back the blocks that were orphaned while the stream was not being fetched. It fetches no logs.
+    pub async fn align(&self) -> Result<()> {
+        self.forks.check_for_reorg().await
     }
 
     pub async fn run(self: Rc<Self>) {
-        let runtime = self.around.runtime.clone();
+        let FetchContext { runtime, wake, new_head, .. } = &*self.context;
         if self.stream.chain_heights().is_some() {
-            unless(self.around.wake.next(), runtime.sleep(FIRST_READS)).await;
+            unless(wake.next(), runtime.sleep(FIRST_READS_MS)).await;
         }
         loop {
-            let (mut woken, mut announced) = (self.around.wake.next(), self.around.new_head.next());
-            self.rounds_begun.update(|rounds| rounds + 1);
-            let mut is_called = || (&mut woken).now_or_never().or((&mut announced).now_or_never()).is_some();
-            let wait = match self.read_head().await {
-                Ok(head) => self.work(head, &mut is_called).await,
-                Err(error) => self.slowed(self.head_stall.fail_at_once(&*runtime, error)),
-            };
-            self.report();
-            if wait == 0.0 {
+            // These are taken first, so that a signal which is raised during the round cuts the wait after it short.
+            let (mut woken, mut announced) = (wake.next(), new_head.next());
+            self.last_round_begun.update(|round| round + 1);
+            let mut is_signalled = || (&mut woken).now_or_never().or((&mut announced).now_or_never()).is_some();
+            let wait_ms = self.round(&mut is_signalled).await;
+            self.report_error();
+            if wait_ms == 0.0 {
                 runtime.pause().await;
                 continue;
             }
-            let heeds_nodes = self.around.conditions.get().visible && !self.head_stall.is_failing();
-            let called = select(
-                woken,
-                Box::pin(async { if heeds_nodes { announced.await } else { std::future::pending().await } }),
-            );
-            unless(called, unless(self.new_hole(), runtime.sleep(wait))).await;
+            let heeds_announcements = self.context.conditions.get().visible && !self.follow_stall.is_failing();
+            let announced = Box::pin(async { if heeds_announcements { announced.await } else { pending().await } });
+            unless(select(woken, announced), unless(self.new_damage(), runtime.sleep(wait_ms))).await;
         }
     }
 
-    /// Follows `head`, and then reads blocks again until the next head is due. Gives the wait for the next round.
-    async fn work(&self, head: Option<Header>, is_called: &mut dyn FnMut() -> bool) -> f64 {
-        let runtime = &*self.around.runtime;
-        self.head_stall.end_outage();
-        self.report();
-        match self.round(head.as_ref()).await {
-            Ok(Progress::Done) => self.head_stall.end(),
-            Ok(progress) => return self.head_stall.note_progress(runtime, progress),
-            Err(error) => return self.slowed(self.head_stall.fail(runtime, error, self.stream.next())),
+    /// Gives the milliseconds to wait for the next round. `is_signalled` says whether that is wanted sooner.
+    async fn round(&self, is_signalled: &mut dyn FnMut() -> bool) -> f64 {
+        let stall = &self.follow_stall;
+        let head = match self.heads.read_head().await {
+            Ok(head) => head,
+            Err(error) => return self.slowed_if_offline(stall.note_outage(error)),
+        };
+        stall.end_outage();
+        self.report_error();
+        match self.follower.follow(head.as_ref(), stall.most_blocks()).await {
+            Ok(Outcome::Done) => stall.clear(),
+            Ok(unfinished) => return wait_after(unfinished, stall),
+            Err(error) => return self.slowed_if_offline(stall.note_failure(error, self.stream.next())),
         }
         let Some(head) = head else { return self.interval() };
-        self.round_done.set(self.rounds_begun.get());
-        self.around.status_changed.raise();
+        self.last_round_caught_up.set(self.last_round_begun.get());
+        self.context.status_changed.raise();
+        self.review_until_next_round(&head, is_signalled).await
+    }
 
-        let (stall, next_look) = (&self.review_stall, runtime.now() + self.interval());
-        if stall.is_waiting(runtime) {
+    /// Gives the milliseconds to wait for the next round, which a failing review never makes later than usual.
+    async fn review_until_next_round(&self, head: &Header, is_signalled: &mut dyn FnMut() -> bool) -> f64 {
+        let (runtime, stall) = (&self.context.runtime, &self.review_stall);
+        if stall.is_waiting() {
             return self.interval();
         }
-        match self.review(self.tip(&head), &mut || runtime.now() >= next_look || is_called()).await {
-            Ok(Progress::Done) => {
-                stall.end();
-                self.pace.interval(self.around.conditions.get(), self.stream.until_due())
+        let next_round_at = runtime.now() + self.interval();
+        let is_round_due = &mut || runtime.now() >= next_round_at || is_signalled();
+        match self.reviewer.review(self.heads.heights(head), is_round_due).await {
+            Ok(Outcome::Done) => {
+                stall.clear();
+                self.timing.poll_interval_ms(self.context.conditions.get(), self.stream.until_due())
             }
-            Ok(progress) => stall.note_progress(runtime, progress).min(self.interval()),
-            Err(error) => self.slowed(stall.fail(runtime, error, 0)).min(self.interval()),
+            Ok(unfinished) => wait_after(unfinished, stall).min(self.interval()),
+            Err(error) => self.slowed_if_offline(stall.note_failure(error, 0)).min(self.interval()),
         }
     }
 
-    fn slowed(&self, wait: f64) -> f64 {
-        self.around.conditions.get().slowed(wait)
+    fn slowed_if_offline(&self, wait_ms: f64) -> f64 {
+        self.context.conditions.get().slowed_if_offline(wait_ms)
     }
 
-    fn report(&self) {
-        if self.reported.replace(self.trouble()) != *self.reported.borrow() {
-            self.around.status_changed.raise();
+    fn report_error(&self) {
+        let error = self.error();
+        if error != *self.reported_error.borrow() {
+            self.reported_error.replace(error);
+            self.context.status_changed.raise();
         }
     }
 
-    /// One that the last round has left is no reason for another at once: there may be no node to ask.
-    async fn new_hole(&self) {
-        let left = self.stream.damaged_range();
-        self.stream.changed().until(|| self.stream.damaged_range().filter(|hole| Some(hole) != left.as_ref())).await;
+    /// Ends when a reader finds a damaged segment. Damage that the last round could not repair does not count, since
+    /// there may be no node to ask.
+    async fn new_damage(&self) {
+        let unrepaired = self.stream.damaged_range();
+        let is_new = |damaged: &_| Some(damaged) != unrepaired.as_ref();
+        self.stream.changed().until(|| self.stream.damaged_range().filter(is_new)).await;
     }
+}
+
+/// The milliseconds to wait after work that has neither failed nor come to its end.
+fn wait_after(unfinished: Outcome, stall: &Stall) -> f64 {
+    if unfinished.is_redirected() {
+        return stall.note_redirection();
+    }
+    stall.note_success();
+    0.0
 }

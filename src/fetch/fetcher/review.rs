@@ -1,105 +1,150 @@
 //! Reads covered blocks again: the provisional ones that are due, and those of damaged segments.
 
-use super::Fetcher;
-use super::delivery::{Parcel, Proof};
-use super::round::Progress;
+use super::batch_builder::BatchBuilder;
+use super::delivery::{Delivery, Proof};
+use super::outcome::Outcome;
+use super::scanner::Scanner;
+use super::stall::Stall;
 use crate::error::Result;
-use crate::stream::Due;
+use crate::fetch::context::FetchContext;
+use crate::rpc::Audit;
+use crate::stream::{Due, Stream};
 use crate::timeline::{ChainHeights, MAX_UNDO_WINDOW, MIN_UNDO_WINDOW};
 use futures::StreamExt;
+use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
 
-/// A review goes in slices of about so many milliseconds, since the head waits for the slice under way.
-const SLICE_TIME: f64 = 500.0;
-pub const FIRST_CALLS: u64 = 16;
-const LEAST_CALLS: u64 = 4;
+/// A new head waits for the step of a review that is under way, so a step should take about this long.
+const STEP_MS: f64 = 500.0;
+const FIRST_REQUESTS_A_STEP: u64 = 16;
+const FEWEST_REQUESTS_A_STEP: u64 = 4;
 
-impl Fetcher {
-    /// Goes on until nothing is due, or, after at least one slice, until the head is.
-    pub(super) async fn review(&self, tip: ChainHeights, head_is_due: &mut dyn FnMut() -> bool) -> Result<Progress> {
-        let (runtime, revision) = (&self.around.runtime, self.stream.revision());
-        let mut has_begun = false;
+pub struct Reviewer {
+    context: Rc<FetchContext>,
+    stream: Rc<Stream>,
+    scanner: Rc<Scanner>,
+    delivery: Rc<Delivery>,
+    audit: Rc<Audit>,
+    stall: Rc<Stall>,
+    requests_a_step: Cell<u64>,
+}
+
+impl Reviewer {
+    pub fn new(
+        context: Rc<FetchContext>,
+        stream: Rc<Stream>,
+        scanner: Rc<Scanner>,
+        delivery: Rc<Delivery>,
+        audit: Rc<Audit>,
+        stall: Rc<Stall>,
+    ) -> Self {
+        Self { context, stream, scanner, delivery, audit, stall, requests_a_step: Cell::new(FIRST_REQUESTS_A_STEP) }
+    }
+
+    /// Goes on until nothing is due. After the first step it also stops as soon as `should_stop` says so.
+    pub async fn review(&self, heights: ChainHeights, should_stop: &mut dyn FnMut() -> bool) -> Result<Outcome> {
+        let (runtime, revision) = (&self.context.runtime, self.stream.revision());
+        let mut is_first_step = true;
         loop {
-            self.note_discredited().await?;
-            let (hole, due) = (self.stream.damaged_range(), self.next_slice(tip));
+            self.store_discredited().await?;
+            let (damaged, due) = (self.stream.damaged_range(), self.next_due(heights));
             if self.stream.revision() != revision {
-                return Ok(Progress::Redirected);
+                return Ok(Outcome::Redirected);
             }
-            let (started, blocks) = (runtime.now(), due.as_ref().map_or(0, |due| due.blocks.end - due.blocks.start));
-            let is_accepted = match (hole, due) {
-                (None, None) => return Ok(Progress::Done),
-                _ if has_begun && head_is_due() => return Ok(Progress::Partial),
-                (Some(hole), _) => self.read_again(hole, tip).await?,
-                (None, Some(due)) => self.read_due(due, tip).await?,
+            let started = runtime.now();
+            let blocks_due = due.as_ref().map_or(0, |due| due.blocks.end - due.blocks.start);
+            let outcome = match (damaged, due) {
+                (None, None) => return Ok(Outcome::Done),
+                _ if !is_first_step && should_stop() => return Ok(Outcome::Partial),
+                (Some(damaged), _) => self.read_again(damaged, heights).await?,
+                (None, Some(due)) => self.read_due(due, heights).await?,
             };
-            if !is_accepted {
-                return Ok(Progress::Redirected);
+            if outcome.is_redirected() {
+                return Ok(outcome);
             }
-            has_begun = true;
-            self.review_stall.widen_probe();
-            let calls = blocks.div_ceil(self.around.pool.request_limits(tip.head).max_blocks);
-            let fitting = (calls as f64 * SLICE_TIME / (runtime.now() - started).max(1.0)) as u64;
-            self.review_calls.set(fitting.min(calls * 2).max(LEAST_CALLS));
+            is_first_step = false;
+            self.stall.note_success();
+            self.resize_step(blocks_due.div_ceil(self.blocks_a_request(heights)), runtime.now() - started);
         }
     }
 
-    /// Stores which covered blocks rest on the word of a backend that has since been caught out.
-    pub(super) async fn note_discredited(&self) -> Result<()> {
+    /// For a caller that has other work waiting.
+    pub async fn review_one_step(&self, heights: ChainHeights) -> Result<Outcome> {
+        Box::pin(self.review(heights, &mut || true)).await
+    }
+
+    /// Stores which covered blocks rest on answers of a kind that the audit has since found wrong.
+    pub async fn store_discredited(&self) -> Result<()> {
         match self.audit.take_discredited(self.stream.next()) {
             Some(blocks) => self.stream.discredit(blocks).await,
             None => Ok(()),
         }
     }
 
-    /// Reads all of those again. False if that has changed the stream.
-    pub(super) async fn read_discredited(&self, tip: ChainHeights) -> Result<bool> {
+    /// Reads all the stream's discredited blocks again. It is redirected if that changes the stream, or if blocks
+    /// below `end` that the stream has yet to be offered are discredited too.
+    pub async fn read_discredited(&self, heights: ChainHeights, end: u64) -> Result<Outcome> {
         let revision = self.stream.revision();
         loop {
-            self.note_discredited().await?;
-            let Some(due) = self.stream.discredited().filter(|_| self.stream.damaged_range().is_none()) else {
-                return Ok(self.stream.revision() == revision);
-            };
-            if !self.read_due(due, tip).await? {
-                return Ok(false);
+            self.store_discredited().await?;
+            let Some(due) = self.stream.discredited().filter(|_| self.stream.damaged_range().is_none()) else { break };
+            if self.read_due(due, heights).await?.is_redirected() {
+                return Ok(Outcome::Redirected);
             }
         }
+        Ok(Outcome::done_if(self.stream.revision() == revision && self.audit.take_discredited(end).is_none()))
     }
 
-    fn next_slice(&self, tip: ChainHeights) -> Option<Due> {
-        let width = self.around.pool.request_limits(tip.head).max_blocks;
-        let most = width.saturating_mul(self.review_calls.get()).min(self.review_stall.most_blocks());
-        let mut due = self.stream.due(tip, most)?;
-        // A node's logs can be any time behind its headers. So the last reading also takes in the silence before its
-        // blocks, as far as that costs no further call.
+    fn blocks_a_request(&self, heights: ChainHeights) -> u64 {
+        self.context.pool.request_limits(heights.head).max_blocks
+    }
+
+    /// The next step may have as many requests as would have fitted `STEP_MS` in the last, but at most twice as many.
+    fn resize_step(&self, requests: u64, took_ms: f64) {
+        let fitting = (requests as f64 * STEP_MS / took_ms.max(1.0)) as u64;
+        self.requests_a_step.set(fitting.min(requests * 2).max(FEWEST_REQUESTS_A_STEP));
+    }
+
+    fn next_due(&self, heights: ChainHeights) -> Option<Due> {
+        let width = self.blocks_a_request(heights);
+        let most_blocks = width.saturating_mul(self.requests_a_step.get()).min(self.stall.most_blocks());
+        let mut due = self.stream.due(heights, most_blocks)?;
+        // A node's logs can be any time behind its headers. So the last reading of a block also takes in the silence
+        // before it, as far as that costs no further request.
         if due.is_settling {
-            let earliest = due.blocks.end.saturating_sub(width.min(most).min(MAX_UNDO_WINDOW));
+            let earliest = due.blocks.end.saturating_sub(width.min(most_blocks).min(MAX_UNDO_WINDOW));
             due.blocks.start = due.blocks.start.min(earliest.max(self.stream.silent_from()));
         }
         Some(due)
     }
 
-    async fn read_due(&self, due: Due, tip: ChainHeights) -> Result<bool> {
+    /// Logs that turn up only now show that a backend lags, unless they are of blocks that were mined a moment ago.
+    async fn read_due(&self, due: Due, heights: ChainHeights) -> Result<Outcome> {
         let before = self.stream.position(due.blocks.end);
-        let is_accepted = self.read_again(due.blocks, tip).await?;
-        let first_late = self.stream.valid_until(&before);
-        if is_accepted && first_late < before.next && (!due.is_fresh || first_late + MIN_UNDO_WINDOW <= tip.head) {
-            self.audit.note_lag(first_late, tip.head);
+        let outcome = self.read_again(due.blocks, heights).await?;
+        let first_changed = self.stream.valid_until(&before);
+        let has_late_logs = outcome == Outcome::Done && first_changed < before.next;
+        let is_ordinary_delay = due.is_fresh && first_changed + MIN_UNDO_WINDOW > heights.head;
+        if has_late_logs && !is_ordinary_delay {
+            self.audit.note_lag(first_changed, heights.head);
         }
-        Ok(is_accepted)
+        Ok(outcome)
     }
 
-    /// A damaged segment is replaced whole. Of other blocks, only the first are read if they have many logs.
-    async fn read_again(&self, blocks: Range<u64>, tip: ChainHeights) -> Result<bool> {
-        let is_hole = self.stream.damaged_range() == Some(blocks.clone());
-        let mut gathered = Parcel::empty(blocks.start, self.stream.revision());
-        let mut pieces = self.scan(blocks.start, blocks.end, None);
-        while let Some(piece) = pieces.next().await {
-            gathered.add(piece?)?;
-            if !is_hole && gathered.is_full() {
+    /// A damaged segment is replaced whole. Of other blocks, only as many are read as fill one batch.
+    async fn read_again(&self, blocks: Range<u64>, heights: ChainHeights) -> Result<Outcome> {
+        let is_damaged = self.stream.damaged_range().as_ref() == Some(&blocks);
+        let mut gathered = BatchBuilder::starting_at(blocks.start, self.stream.revision());
+        let mut ranges = self.scanner.scan(blocks, None);
+        while let Some(range) = ranges.next().await {
+            gathered.add(range?)?;
+            if !is_damaged && gathered.is_full() {
                 break;
             }
         }
-        drop(pieces);
-        self.deliver(gathered, Proof::OnRequest, tip).await
+        // Dropping the scan cancels the requests that it has made ahead.
+        drop(ranges);
+        self.delivery.deliver(gathered, Proof::OnRequest, heights).await
     }
 }

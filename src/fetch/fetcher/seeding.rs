@@ -1,59 +1,90 @@
 //! Takes history from a seed, before any is asked of a node.
 
-use super::Fetcher;
+use super::head::HeadReader;
+use super::outcome::Outcome;
+use super::review::Reviewer;
+use super::witness::WitnessSetter;
 use crate::chain::Header;
 use crate::error::{Code, Result};
+use crate::fetch::context::FetchContext;
 use crate::seed::{self, Attempt};
-use crate::timeline::MIN_UNDO_WINDOW;
+use crate::stream::{Anchor, Stream};
+use crate::timeline::{ChainHeights, MIN_UNDO_WINDOW};
+use std::rc::Rc;
 
-impl Fetcher {
-    /// `head` is absent where there is no node. False if the receiver wanted something else.
-    pub(super) async fn take_seeds(&self, head: Option<&Header>) -> Result<bool> {
-        let attempt = self.around.seeds.attempt(&self.stream);
+pub struct Seeder {
+    context: Rc<FetchContext>,
+    stream: Rc<Stream>,
+    heads: Rc<HeadReader>,
+    reviewer: Rc<Reviewer>,
+    witness: Rc<WitnessSetter>,
+}
+
+impl Seeder {
+    pub fn new(
+        context: Rc<FetchContext>,
+        stream: Rc<Stream>,
+        heads: Rc<HeadReader>,
+        reviewer: Rc<Reviewer>,
+        witness: Rc<WitnessSetter>,
+    ) -> Self {
+        Self { context, stream, heads, reviewer, witness }
+    }
+
+    /// Tries the app's seeds in turn, until one has been taken or none is left. With no endpoint there is no `head`.
+    pub async fn take_seeds(&self, head: Option<&Header>) -> Result<Outcome> {
+        let attempt = self.context.seeds.attempt(&self.stream);
         while !attempt.is_over() {
             match Box::pin(self.take_seed(&attempt, head)).await {
-                Ok(true) => attempt.finish(),
+                Ok(Outcome::Done) => attempt.finish(),
                 Err(error) if error.code == Code::SeedFailed => attempt.fail(error),
                 unfinished => return unfinished,
             }
-            self.around.status_changed.raise();
+            self.context.status_changed.raise();
         }
-        Ok(true)
+        Ok(Outcome::Done)
     }
 
-    async fn take_seed(&self, attempt: &Attempt, head: Option<&Header>) -> Result<bool> {
-        let (stream, network) = (&self.stream, &*self.around.seeds.network);
-        if head.is_some_and(|head| stream.next() >= self.tip(head).unsettled.min(stream.goal(head.number))) {
-            return Ok(true);
+    async fn take_seed(&self, attempt: &Attempt, head: Option<&Header>) -> Result<Outcome> {
+        let (stream, network) = (&self.stream, &*self.context.seeds.network);
+        // A seed holds only settled blocks, so a stream that has all of those need not even load the manifest.
+        if head.is_some_and(|head| stream.next() >= self.heads.heights(head).unsettled.min(stream.goal(head.number))) {
+            return Ok(Outcome::Done);
         }
         let manifest = attempt.manifest(network, stream).await?;
-        let end = manifest.end;
-        if stream.next() > end.number {
-            return Ok(true);
+        if stream.next() > manifest.end.number {
+            return Ok(Outcome::Done);
         }
-        let tip = match head {
+        let heights = match head {
+            Some(head) => self.make_witness(manifest.end, head).await?,
             None => seed::trust(stream, &manifest).await?,
-            Some(head) => {
-                let header = self.around.pool.headers(&[end.number]).await?.pop().flatten();
-                if end.number > head.number || header.is_none_or(|header| header.hash != end.hash) {
-                    return Err(Code::SeedFailed.error(format!(
-                        "its last block, {}, is not on the node's chain. Check the node, or write the seed again in \
-                         an empty folder.",
-                        end.number
-                    )));
-                }
-                // The node may have pruned what an earlier visit left provisional, and the seed has it settled.
-                if stream.next() + MIN_UNDO_WINDOW < end.number && stream.settled_end() < stream.next() {
-                    let reviewed = Box::pin(self.review(self.tip(head), &mut || true)).await;
-                    if reviewed.is_err_and(|error| error.code == Code::HistoryPruned) {
-                        stream.rewind(stream.settled_end()).await?;
-                    }
-                }
-                let is_set = self.begin_history(head, end.number).await?;
-                stream.top().filter(|top| is_set && top.hash == end.hash).map(|_| self.tip(head))
-            }
         };
-        let Some(tip) = tip else { return Ok(false) };
-        seed::transfer(network, stream, &manifest, tip).await
+        let Some(heights) = heights else { return Ok(Outcome::Redirected) };
+        seed::transfer(network, stream, &manifest, heights).await.map(Outcome::done_if)
+    }
+
+    /// Checks the seed's last block against the node, and makes it the witness. `None` if the stream is redirected.
+    async fn make_witness(&self, last: Anchor, head: &Header) -> Result<Option<ChainHeights>> {
+        let stream = &self.stream;
+        let header = self.context.pool.headers(&[last.number]).await?.pop().flatten();
+        if last.number > head.number || header.is_none_or(|header| header.hash != last.hash) {
+            let message = format!(
+                "its last block, {}, is not on the node's chain. Check the node, or write the seed again in an empty \
+                 folder.",
+                last.number
+            );
+            return Err(Code::SeedFailed.error(message).with_block(last.number));
+        }
+        // The node may have pruned the blocks that an earlier visit left provisional. The seed has them, settled.
+        if stream.next() + MIN_UNDO_WINDOW < last.number && stream.settled_end() < stream.next() {
+            let reviewed = self.reviewer.review_one_step(self.heads.heights(head)).await;
+            if reviewed.is_err_and(|error| error.code == Code::HistoryPruned) {
+                stream.rewind(stream.settled_end()).await?;
+            }
+        }
+        let heights = self.heads.heights(head);
+        let outcome = self.witness.set_witness(last.number, head, heights).await?;
+        let is_witness = outcome == Outcome::Done && stream.top().is_some_and(|top| top.hash == last.hash);
+        Ok(is_witness.then_some(heights))
     }
 }
