@@ -1,273 +1,191 @@
-//! One stream's answers that are not yet known to be right.
-//!
-//! Near the head, a backend may answer for a block that it lacks, or from a branch that it has yet to leave. So each
-//! call is made again soon, and once more when its block has settled. Another answer replaces the first, and has the
-//! folds do that block again.
+//! The provisional answers of one stream, in memory and in storage. The folds of the stream share them, so that all use
+//! the same answer to a call.
 
-use super::answers::Answers;
-use super::record::{self, Call};
+use super::entry::ProvisionalAnswer;
+use super::record::{self, KeyedCall, ProvisionalRecord};
+use super::version::CacheVersions;
 use crate::chain::CallOutcome;
-use crate::error::{Code, Result};
-use crate::runtime::{Lock, Signal};
-use crate::store::Write;
+use crate::error::Result;
+use crate::runtime::{Guard, Lock, Signal};
+use crate::store::{Database, Write};
 use crate::stream::Stream;
-use crate::timeline::{Direction, MAX_UNDO_WINDOW};
-use futures::future::{FutureExt, LocalBoxFuture, join, ready};
+use crate::timeline::MAX_UNDO_WINDOW;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-/// Milliseconds before the first check of an answer, and between later ones.
-const FIRST_CHECK_MS: f64 = 1_500.0;
-const NEXT_CHECK_MS: f64 = 12_000.0;
-/// The longest wait after checks that find the state pruned, or that settle nothing.
-const LONGEST_RETRY_MS: f64 = 3_600_000.0;
-/// After this many checks have failed, the last for pruning, the block's state is taken to be gone for good.
-const PRUNED_ATTEMPTS: u32 = 4;
-/// How many checks are made at once.
-const WAVE: usize = 20;
+/// The waits between the attempts to delete damaged records.
+const FIRST_RETRY_MS: f64 = 100.0;
+const LONGEST_RETRY_MS: f64 = 5_000.0;
 
-pub struct Provisional {
-    answers: Rc<Answers>,
-    pub stream: Rc<Stream>,
+/// Call [`ProvisionalAnswers::load`] before anything else.
+pub struct ProvisionalAnswers {
+    database: Rc<Database>,
+    stream: Rc<Stream>,
     /// In the order of their keys.
-    entries: RefCell<Vec<Rc<Entry>>>,
+    answers: RefCell<Vec<Rc<ProvisionalAnswer>>>,
     is_loaded: Cell<bool>,
     loading: Lock,
-    checking: Lock,
+    verifying: Lock,
+    /// Raised when an answer is added.
     added: Signal,
 }
 
-struct Entry {
-    call: Call,
-    outcome: RefCell<CallOutcome>,
-    is_stored: Cell<bool>,
-    /// The outcome has been replaced, and the folds have yet to be told.
-    needs_revision: Cell<bool>,
-    /// How many times a node has given this outcome again.
-    checks: Cell<u8>,
-    failures: Cell<u32>,
-    /// How many checks gave answers that did not agree even with each other.
-    disputes: Cell<u32>,
-    due_at: Cell<f64>,
-}
-
-impl Provisional {
-    pub fn new(answers: Rc<Answers>, stream: Rc<Stream>) -> Self {
-        let (entries, is_loaded, loading, checking, added) = Default::default();
-        Self { answers, stream, entries, is_loaded, loading, checking, added }
+impl ProvisionalAnswers {
+    pub fn new(database: Rc<Database>, stream: Rc<Stream>) -> Self {
+        Self {
+            database,
+            stream,
+            answers: RefCell::default(),
+            is_loaded: Cell::new(false),
+            loading: Lock::default(),
+            verifying: Lock::default(),
+            added: Signal::default(),
+        }
     }
 
-    /// Reads what earlier workers left, once.
-    pub async fn load(&self) {
+    pub fn stream(&self) -> &Rc<Stream> {
+        &self.stream
+    }
+
+    /// Reads what earlier workers have left. Only the first call does anything.
+    pub async fn load(&self, versions: &CacheVersions) {
         let _loading = self.loading.acquire().await;
-        let database = &self.answers.database;
+        let runtime = &self.database.runtime;
         let mut failures = 0;
         while !self.is_loaded.get() {
-            let epoch = self.answers.begin_epoch().await;
-            let records = database.scan(record::provisional_prefix(self.stream.digest())).await;
-            let (mut entries, mut damaged, mut damaged_from) = (Vec::new(), Vec::new(), u64::MAX);
-            for (key, stored) in records {
-                if let Some((call, outcome, checks)) = record::read_provisional(&stored) {
-                    let entry = self.new_entry(call, outcome, checks);
-                    entry.is_stored.set(true);
-                    entries.push(entry);
-                } else {
-                    damaged_from = damaged_from.min(record::block_of(&key, &stored));
-                    damaged.push(Write::Delete(key));
+            let version = versions.current().await;
+            match self.read_stored().await {
+                Ok(_) if versions.is_stale(version) => {}
+                Ok(answers) => {
+                    self.answers.replace(answers);
+                    self.is_loaded.set(true);
                 }
-            }
-            entries.dedup_by(|copy, first| copy.call.id == first.call.id);
-            // Both copies may be damaged, and then what a fold made of the answer can no longer be checked.
-            if !damaged.is_empty() && self.stream.invalidate_from(damaged_from, damaged).await.is_err() {
-                failures += 1;
-                database.runtime.sleep(database.runtime.backoff(failures, 100.0, 5_000.0)).await;
-            } else if self.answers.is_epoch(epoch) {
-                self.entries.replace(entries);
-                self.is_loaded.set(true);
+                Err(_) => {
+                    failures += 1;
+                    runtime.sleep(runtime.backoff(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS)).await;
+                }
             }
         }
     }
 
-    /// Whether a backend can no longer be expected to be wrong about this block.
+    /// Whether a node can no longer be expected to be wrong about this block.
     pub fn is_settled(&self, block: u64) -> bool {
-        let Some(tip) = self.stream.chain_heights() else { return false };
+        let Some(heights) = self.stream.chain_heights() else { return false };
         // Nothing reads pushed blocks again, so the stream never stops calling them provisional.
-        let end = if self.stream.is_pushed() { tip.undo_window_start() } else { self.stream.settled_end() };
-        block < end || block + MAX_UNDO_WINDOW <= tip.head
+        let end = if self.stream.is_pushed() { heights.undo_window_start() } else { self.stream.settled_end() };
+        block < end || block + MAX_UNDO_WINDOW <= heights.head
     }
 
-    pub fn holds(&self, call: &Call) -> bool {
-        self.place_of(call).is_ok()
+    pub fn contains(&self, keyed: &KeyedCall) -> bool {
+        self.search(keyed).is_ok()
     }
 
-    /// Does nothing if another fold has given an answer meanwhile.
-    pub fn add(&self, call: &Call, outcome: CallOutcome) {
-        if let Err(place) = self.place_of(call) {
-            self.entries.borrow_mut().insert(place, self.new_entry(call.clone(), outcome, 0));
+    /// Does nothing if another fold has added an answer to this call meanwhile.
+    pub fn add(&self, keyed: &KeyedCall, outcome: CallOutcome) {
+        if let Err(index) = self.search(keyed) {
+            let record = ProvisionalRecord { keyed: keyed.clone(), outcome, confirmations: 0 };
+            let answer = ProvisionalAnswer::new(record, self.database.runtime.now());
+            self.answers.borrow_mut().insert(index, Rc::new(answer));
             self.added.raise();
         }
     }
 
-    /// Gives an answer only once it is stored: a checkpoint must not outlive the note that the answer needs a check.
-    pub async fn outcome(&self, call: &Call) -> Result<Option<CallOutcome>> {
-        let Ok(place) = self.place_of(call) else { return Ok(None) };
-        let entry = self.entries.borrow()[place].clone();
-        if !entry.is_stored.get() {
-            self.answers.database.commit(&self.writes(&entry)).await?;
-            entry.is_stored.set(true);
+    /// Stores the answer first, if it is new. Otherwise a checkpoint could rest on an answer that nothing would verify.
+    pub async fn stored_outcome(&self, keyed: &KeyedCall) -> Result<Option<CallOutcome>> {
+        let Ok(index) = self.search(keyed) else { return Ok(None) };
+        let answer = self.answers.borrow()[index].clone();
+        if !answer.is_stored() {
+            self.store(&answer).await?;
+            answer.mark_stored();
         }
-        Ok(Some(entry.outcome.borrow().clone()))
+        Ok(Some(answer.outcome()))
     }
 
-    pub fn forget(&self, from: u64) {
-        self.entries.borrow_mut().retain(|entry| entry.call.block < from);
+    pub async fn store(&self, answer: &ProvisionalAnswer) -> Result<()> {
+        self.database.commit(&answer.writes(self.stream.digest())).await
     }
 
+    /// Stores a corrected answer, and in the same commit has the folds do its block again.
+    pub async fn store_correction(&self, answer: &ProvisionalAnswer) -> Result<()> {
+        self.stream.invalidate_from(answer.block(), answer.writes(self.stream.digest())).await?;
+        answer.mark_correction_told();
+        Ok(())
+    }
+
+    /// Stores the answer as a final one. It stays in memory until then, so that no fold asks a node again meanwhile.
+    pub async fn finalize(&self, answer: &Rc<ProvisionalAnswer>) -> Result<()> {
+        let mut writes = self.deletes(answer);
+        writes.push(answer.keyed().put_final(self.stream.digest(), &answer.outcome()));
+        self.database.commit(&writes).await?;
+        self.remove_from_memory(answer);
+        Ok(())
+    }
+
+    /// Deletes the answer of an orphaned block.
+    pub async fn discard(&self, answer: &Rc<ProvisionalAnswer>) -> Result<()> {
+        // It leaves memory first: should the block come back, no fold may take an answer that will not be verified.
+        self.remove_from_memory(answer);
+        self.database.commit(&self.deletes(answer)).await
+    }
+
+    /// Forgets the answers from block `from` on, whose records the caller has deleted.
+    pub fn forget_from(&self, from: u64) {
+        self.answers.borrow_mut().retain(|answer| answer.block() < from);
+    }
+
+    /// Ends once there is at least one answer.
     pub async fn until_any(&self) {
-        self.added.until(|| (!self.entries.borrow().is_empty()).then_some(())).await;
+        self.added.until(|| (!self.answers.borrow().is_empty()).then_some(())).await;
     }
 
-    /// Checks some of the answers that are due, and says whether there were any.
-    pub async fn check_some(&self) -> bool {
-        let _checking = self.checking.acquire().await;
-        let due: Vec<_> = self.entries.borrow().iter().filter(|entry| self.is_due(entry)).take(WAVE).cloned().collect();
-        // Joined pair by pair, since `join_all` would add its machinery for long lists to the download.
-        let mut checks: LocalBoxFuture<()> = Box::pin(ready(()));
-        for entry in &due {
-            checks = Box::pin(join(checks, self.check_or_put_off(entry)).map(drop));
-        }
-        checks.await;
-        !due.is_empty()
+    /// Keeps the stream's other folds from verifying the same answers at the same time.
+    pub async fn lock_for_verifying(&self) -> Guard {
+        self.verifying.acquire().await
     }
 
-    fn is_due(&self, entry: &Entry) -> bool {
-        // No data is what a backend answers that lacks the block, so that is checked once more.
-        let has_data = matches!(&*entry.outcome.borrow(), CallOutcome::Returned(data) if !data.is_empty());
-        let early_checks = if has_data { 1 } else { 2 };
-        let awaits_settling = entry.checks.get() >= early_checks && !self.is_settled(entry.call.block);
-        let is_on_stream = entry.call.block < self.stream.next();
-        entry.is_stored.get() && entry.due_at.get() <= self.now() && !(awaits_settling && is_on_stream)
-    }
-
-    async fn check_or_put_off(&self, entry: &Rc<Entry>) {
-        let runtime = &self.answers.database.runtime;
-        let wait_ms = match self.check(entry).await {
-            Ok(()) => {
-                entry.failures.set(0);
-                runtime.backoff(entry.disputes.get(), NEXT_CHECK_MS, LONGEST_RETRY_MS)
-            }
-            Err(error) => {
-                entry.failures.update(|failures| failures + 1);
-                let longest_ms = if error.code == Code::HistoryPruned { LONGEST_RETRY_MS } else { 60_000.0 };
-                runtime.backoff(entry.failures.get(), NEXT_CHECK_MS, longest_ms)
-            }
+    /// Up to `max` answers that are due to be verified, oldest block first.
+    pub fn due(&self, max: usize) -> Vec<Rc<ProvisionalAnswer>> {
+        let now = self.database.runtime.now();
+        // An answer whose block has left the stream does not wait, since it is to be discarded.
+        let must_wait = |answer: &ProvisionalAnswer| {
+            answer.awaits_settling() && !self.is_settled(answer.block()) && answer.block() < self.stream.next()
         };
-        entry.due_at.set(self.now() + wait_ms);
+        let answers = self.answers.borrow();
+        answers.iter().filter(|answer| answer.is_due(now) && !must_wait(answer)).take(max).cloned().collect()
     }
 
-    async fn check(&self, entry: &Rc<Entry>) -> Result<()> {
-        let (call, epoch) = (&entry.call, self.answers.begin_epoch().await);
-        if entry.needs_revision.get() {
-            return self.revise(entry).await;
-        }
-        let (seen, is_settled) = (self.stream.position(call.block + 1), self.is_settled(call.block));
-        // A `resync` or a reorg while the check waited makes it void.
-        let is_void = || !self.answers.is_epoch(epoch) || self.stream.valid_until(&seen) <= call.block;
-        match self.is_on_stream(call).await {
-            Some(true) => {}
-            Some(false) if !is_void() => return self.remove(entry, None).await,
-            _ => return Ok(()),
-        }
-
-        let held = entry.outcome.borrow().clone();
-        let again = match self.answers.ask(call).await {
-            Ok(again) => again,
-            Err(error) => {
-                // A node that keeps little state drops a block's before it settles. The early check is then the last.
-                let is_gone = error.code == Code::HistoryPruned && entry.failures.get() + 1 >= PRUNED_ATTEMPTS;
-                let is_last = is_gone && is_settled && entry.checks.get() > 0 && !is_void();
-                return if is_last { self.remove(entry, Some(&held)).await } else { Err(error) };
+    /// Fails if there are damaged records that cannot be deleted.
+    async fn read_stored(&self) -> Result<Vec<Rc<ProvisionalAnswer>>> {
+        let records = self.database.scan(record::provisional_prefix(self.stream.digest())).await;
+        let (mut answers, mut deletes, mut damaged_from) = (Vec::new(), Vec::new(), u64::MAX);
+        for (key, stored) in records {
+            if let Some(record) = record::decode_provisional(&stored) {
+                let answer = ProvisionalAnswer::new(record, self.database.runtime.now());
+                answer.mark_stored();
+                answers.push(Rc::new(answer));
+            } else {
+                damaged_from = damaged_from.min(record::block_of(&key, &stored));
+                deletes.push(Write::Delete(key));
             }
-        };
-        let agrees = is_same(&again, &held);
-        // Where two answers differ, either may be the wrong one, so a third decides.
-        let third = if agrees { None } else { Some(self.answers.ask(call).await?) };
-        let third_is = |outcome| third.as_ref().is_some_and(|third| is_same(third, outcome));
-        if is_void() {
-            Ok(())
-        } else if third_is(&again) {
-            // A fold may ask as soon as the stream is revised, so the new outcome must be in place before.
-            entry.outcome.replace(again.clone());
-            entry.checks.set(0);
-            entry.needs_revision.set(true);
-            self.revise(entry).await
-        } else if !agrees {
-            entry.disputes.update(|disputes| disputes + u32::from(!third_is(&held)));
-            Ok(())
-        } else if is_settled {
-            self.remove(entry, Some(&held)).await
-        } else {
-            entry.checks.update(|checks| checks.saturating_add(1));
-            self.answers.database.commit(&self.writes(entry)).await
         }
-    }
-
-    /// `None` while the block's segment is damaged.
-    async fn is_on_stream(&self, call: &Call) -> Option<bool> {
-        if call.block >= self.stream.next() {
-            return Some(false);
+        answers.dedup_by(|copy, first| copy.keyed().sort_key() == first.keyed().sort_key());
+        if !deletes.is_empty() {
+            // Both copies may be damaged. The answer can then not be verified, so the folds do its block again.
+            self.stream.invalidate_from(damaged_from, deletes).await?;
         }
-        let run = self.stream.read(call.block..call.block + 1, Direction::Forward, None).await.ok()?;
-        Some(run.buffer[run.within].iter().any(|block| block.hash == call.hash))
+        Ok(answers)
     }
 
-    async fn revise(&self, entry: &Entry) -> Result<()> {
-        self.stream.invalidate_from(entry.call.block, self.writes(entry)).await?;
-        entry.needs_revision.set(false);
-        Ok(())
+    /// The index of the answer to this call, or else the index at which it belongs.
+    fn search(&self, keyed: &KeyedCall) -> Result<usize, usize> {
+        self.answers.borrow().binary_search_by(|answer| answer.keyed().sort_key().cmp(&keyed.sort_key()))
     }
 
-    /// With an outcome, that is stored for good.
-    async fn remove(&self, entry: &Rc<Entry>, outcome: Option<&CallOutcome>) -> Result<()> {
-        let (call, digest) = (&entry.call, self.stream.digest());
-        let mut writes = Vec::from(call.provisional_keys(digest).map(Write::Delete));
-        writes.extend(outcome.map(|outcome| Write::Put(call.final_key(digest), call.final_record(outcome))));
-        let unlist = || self.entries.borrow_mut().retain(|other| !Rc::ptr_eq(other, entry));
-        if outcome.is_none() {
-            // Should the block come back, no fold may take an answer that will not be checked.
-            unlist();
-        }
-        self.answers.database.commit(&writes).await?;
-        unlist();
-        Ok(())
+    fn deletes(&self, answer: &ProvisionalAnswer) -> Vec<Write> {
+        answer.keyed().provisional_keys(self.stream.digest()).map(Write::Delete).into()
     }
 
-    fn writes(&self, entry: &Entry) -> Vec<Write> {
-        let record = entry.call.provisional_record(&entry.outcome.borrow(), entry.checks.get());
-        entry.call.provisional_keys(self.stream.digest()).map(|key| Write::Put(key, record.clone())).into()
-    }
-
-    fn place_of(&self, call: &Call) -> Result<usize, usize> {
-        self.entries.borrow().binary_search_by(|entry| (entry.call.block, &entry.call.id).cmp(&(call.block, &call.id)))
-    }
-
-    fn new_entry(&self, call: Call, outcome: CallOutcome, checks: u8) -> Rc<Entry> {
-        let (is_stored, needs_revision, failures, disputes) = Default::default();
-        let (outcome, checks, due_at) = (outcome.into(), checks.into(), Cell::new(self.now() + FIRST_CHECK_MS));
-        Rc::new(Entry { call, outcome, is_stored, needs_revision, checks, failures, disputes, due_at })
-    }
-
-    fn now(&self) -> f64 {
-        self.answers.database.runtime.now()
-    }
-}
-
-/// Some nodes leave out the data of a revert, which does not make it another answer.
-fn is_same(one: &CallOutcome, other: &CallOutcome) -> bool {
-    match (one, other) {
-        (CallOutcome::Reverted(one), CallOutcome::Reverted(other)) => {
-            one == other || one.is_empty() || other.is_empty()
-        }
-        _ => one == other,
+    fn remove_from_memory(&self, answer: &Rc<ProvisionalAnswer>) {
+        self.answers.borrow_mut().retain(|other| !Rc::ptr_eq(other, answer));
     }
 }

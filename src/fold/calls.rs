@@ -1,7 +1,7 @@
 //! The fold's side of contract calls. It retries them until they are answered, and leaves the answering to others.
 
+use super::crashes::CrashDetector;
 use super::handlers::Calls;
-use super::strikes::Mark;
 use crate::chain::{Address, B256, CallOutcome};
 use crate::error::{Error, Result};
 use crate::runtime::{Pending, Runtime, Signal};
@@ -42,7 +42,7 @@ pub trait CallProvider {
 pub struct RetryingCalls {
     provider: Box<dyn CallProvider>,
     runtime: Rc<dyn Runtime>,
-    mark: Rc<Mark>,
+    crashes: Rc<CrashDetector>,
     calls_under_way: Cell<u64>,
     error: RefCell<Option<Error>>,
     /// Raised when `error` changes.
@@ -56,13 +56,13 @@ impl RetryingCalls {
     pub fn new(
         provider: Box<dyn CallProvider>,
         runtime: Rc<dyn Runtime>,
-        mark: Rc<Mark>,
+        crashes: Rc<CrashDetector>,
         error_changed: Signal,
     ) -> Rc<Self> {
         Rc::new(Self {
             provider,
             runtime,
-            mark,
+            crashes,
             calls_under_way: Cell::new(0),
             error: RefCell::default(),
             error_changed,
@@ -84,7 +84,7 @@ impl RetryingCalls {
         let has_waited = Cell::new(false);
         let begin_waiting = || {
             if !has_waited.replace(true) {
-                self.mark.withdraw();
+                self.crashes.suspend_attempt();
             }
         };
         let mut failures = 0;
@@ -93,14 +93,15 @@ impl RetryingCalls {
                 Ok(outcome) => {
                     if has_waited.get() {
                         self.set_error(None);
-                        self.mark.restore().await;
+                        self.crashes.resume_attempt().await;
                     }
                     return outcome;
                 }
                 Err(error) => {
                     // A first failure of storage is not reported, since the next attempt follows at once.
                     if has_waited.get() {
-                        self.set_error(Some(error.at(&format!("`read` at block {}", call.block))));
+                        let place = format!("`read` at block {}", call.block);
+                        self.set_error(Some(error.at(&place).with_block(call.block)));
                     }
                     begin_waiting();
                     failures += 1;

@@ -7,19 +7,21 @@ use crate::value::{Integer, Options};
 use serde_json::Value;
 use std::rc::Rc;
 
+/// A processor's chain, contracts and entities, and which events it has handlers for.
 pub struct Definition {
     pub chain_id: u64,
     pub contracts: Rc<Contracts>,
     pub schema: Rc<Schema>,
-    /// For each route, its key in `on`.
+    /// By route: the key in `on` of its handler, if it has one.
     pub handler_of: Vec<Option<String>>,
+    /// Whether there is a handler for the logs that are matched and do not decode.
     pub takes_undecodable: bool,
     /// How many blocks behind the head the state can be read at, where that is more than the undo window.
     pub history: u64,
 }
 
 impl Definition {
-    /// `json` has the list of its keys in the place of `on`.
+    /// In `json`, `on` has the list of the handlers' keys in the place of the handlers.
     pub fn parse(json: &Value) -> Result<Self> {
         let options = Options::of(Some(json), Code::InvalidProcessor)
             .only("A processor", &["chainId", "contracts", "entities", "on", "history"])?;
@@ -27,24 +29,20 @@ impl Definition {
         let contracts = options.get("contracts").ok_or_else(|| options.wrong("contracts", "an object"))?;
         let contracts = Rc::new(Contracts::parse(chain_id, contracts)?);
         let history = options.read("history", "true, false or a number of blocks", |value| match value {
-            Value::Bool(all) => Some(if *all { u64::MAX } else { 0 }),
+            Value::Bool(true) => Some(u64::MAX),
+            Value::Bool(false) => Some(0),
             blocks => Integer::count_of(blocks),
         })?;
 
-        let (mut handler_of, mut takes_undecodable) = (vec![None; contracts.routes().len()], false);
+        // `on` is not a list only in a plain definition, where the app has written handlers that could not be sent.
         let expected = "absent here: handlers run in the worker, so pass their module or its URL as `processor`";
-        for key in options.read("on", expected, Value::as_array)?.into_iter().flatten().filter_map(Value::as_str) {
+        let keys = options.read("on", expected, Value::as_array)?;
+        let (mut handler_of, mut takes_undecodable) = (vec![None; contracts.routes().len()], false);
+        for key in keys.into_iter().flatten().filter_map(Value::as_str) {
             if key == "undecodable" {
                 takes_undecodable = true;
-                continue;
-            }
-            let place = format!("on['{key}']");
-            let routes = contracts.find(key).map_err(|error| Code::InvalidProcessor.error(error.message).at(&place))?;
-            for route in routes {
-                if let Some(other) = handler_of[route].replace(key.to_string()) {
-                    let message = format!("on['{other}'] handles the same event. Keep one of the two.");
-                    return Err(Code::InvalidProcessor.error(message).at(&place));
-                }
+            } else {
+                assign_handler(key, &contracts, &mut handler_of).map_err(|error| error.at(&format!("on['{key}']")))?;
             }
         }
         let schema = Rc::new(Schema::parse(options.get("entities"))?);
@@ -59,4 +57,16 @@ impl Definition {
     pub fn has_handlers(&self) -> bool {
         self.takes_undecodable || self.handler_of.iter().any(Option::is_some)
     }
+}
+
+/// Makes `key` the handler of each route that it names.
+fn assign_handler(key: &str, contracts: &Contracts, handler_of: &mut [Option<String>]) -> Result<()> {
+    for route in contracts.find(key).map_err(|error| error.with_code(Code::InvalidProcessor))? {
+        if let Some(other) = handler_of[route].replace(key.to_string()) {
+            return Err(
+                Code::InvalidProcessor.error(format!("on['{other}'] handles the same event. Keep one of the two."))
+            );
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
-//! What a fold needs from whatever runs the app's code.
+//! What a fold needs from whatever runs the app's code: JavaScript in a worker, and Rust in the native tests.
 
-use super::Definition;
+use super::definition::Definition;
 use crate::chain::{Address, B256, Block, CallOutcome};
 use crate::error::{Code, Error, Result};
 use crate::runtime::{Pending, Runtime, Signal};
@@ -24,45 +24,56 @@ impl Module {
     }
 }
 
+/// Runs modules.
 pub trait Loader {
+    /// `params` are the indexer's, and go to a processor that is a function.
     fn load(&self, module: &Module, params: Option<&Value>) -> Pending<Result<Rc<dyn Program>>>;
 }
 
 /// A module that has been run, with its params.
 pub trait Program {
-    /// The processor as tagged JSON, with the list of its keys in the place of `on`.
+    /// The processor as tagged JSON. In the place of the handlers, `on` has the list of their keys.
     fn definition(&self) -> &Value;
+    /// Handlers with an empty row cache, for one fold.
     fn handlers(&self, definition: Rc<Definition>) -> Box<dyn Handlers>;
 }
 
-/// A run sees what earlier runs wrote. All of that is applied in time, or else `forget` is called; also after a run was dropped.
+/// The handlers of one fold, with the row cache that they work on.
+///
+/// A run sees what earlier runs have written. The fold either applies all of that to the state in time, or else calls
+/// `forget`, as it also does after it has dropped a run.
 pub trait Handlers {
-    /// Never changes `job.state`. It fails a handler that waits for long on anything but a call.
-    fn run(&self, job: Job) -> Pending<Outcome>;
-    /// Takes in a bounded part of what runs over history have held back. With the last part it gives the whole.
+    /// Never changes `job.state`. It fails a handler that waits long for anything but a contract call.
+    fn run(&self, job: HandlerJob) -> Pending<JobOutcome>;
+    /// Moves a bounded part of the rows that runs over history hold out of the row cache. It gives `None` while some
+    /// are left, and with the last part the writes of them all.
     fn release(&self) -> Result<Option<Writes>>;
-    /// The state is no longer what earlier runs left.
+    /// Empties the row cache, since the state is no longer what earlier runs have left.
     fn forget(&self);
     /// Whether `take_stray` has something to give.
     fn has_stray(&self) -> bool;
-    /// Of those since the last call, the one of the earliest block.
+    /// Of the strays that were found since the last call, the one of the earliest block.
     fn take_stray(&self) -> Option<Stray>;
 }
 
-pub struct Job {
+/// One run of the handlers, over one chunk.
+pub struct HandlerJob {
+    /// May hold more blocks than the deliveries are of.
     pub blocks: Rc<Vec<Block>>,
-    /// In chain order; only those that have a handler.
+    /// In chain order. There is at least one.
     pub deliveries: Vec<Delivery>,
-    /// Its blocks need no undo, so their writes are held back until `release`.
+    /// Its blocks are never undone, so the handlers hold their rows until [`Handlers::release`].
     pub is_history: bool,
+    /// For the rows that are not in the row cache.
     pub state: Rc<RefCell<State>>,
     pub calls: Rc<dyn Calls>,
     /// A long run pauses on it between two handlers.
     pub runtime: Rc<dyn Runtime>,
     /// To be raised when a [`Stray`] is found, which may be long after the run.
-    pub wake: Signal,
+    pub on_stray: Signal,
 }
 
+/// One log that is to be given to one handler.
 #[derive(Clone, Copy)]
 pub struct Delivery {
     /// An index into the job's blocks.
@@ -73,31 +84,40 @@ pub struct Delivery {
     pub route: Option<usize>,
 }
 
+/// Makes the contract calls of handlers.
 pub trait Calls {
-    /// `eth_call` at the end of a block. It waits rather than fail.
+    /// An `eth_call` at the end of the block with this number and hash. It waits rather than fail.
     fn call(&self, to: Address, data: Vec<u8>, block: u64, hash: B256) -> Pending<CallOutcome>;
 }
 
+/// What has come of a [`HandlerJob`].
 #[derive(Default)]
-pub struct Outcome {
-    /// How many deliveries were done: whole blocks, and at least one unless there is a failure.
+pub struct JobOutcome {
+    /// How many deliveries were done: those of whole blocks, and of at least one unless there is a failure.
     pub delivered: usize,
-    /// One entry for each block, ascending. None for history.
+    /// One entry for each block, ascending. Empty for history.
     pub writes: Vec<(u64, Writes)>,
-    /// About how many rows are held back, those of earlier runs included.
+    /// About how many rows the handlers hold, those of earlier runs included.
     pub held: usize,
-    /// About how much memory they take.
+    /// About how much memory those rows take.
     pub held_bytes: usize,
-    /// With one, nothing was delivered or written.
-    pub failure: Option<Failure>,
+    /// If there is one, nothing counts as delivered or written.
+    pub failure: Option<HandlerFailure>,
 }
 
-pub struct Failure {
+/// A handler has thrown, or has waited for too long.
+#[derive(Default)]
+pub struct HandlerFailure {
+    /// An index into the job's deliveries.
     pub delivery: usize,
     pub message: String,
+    /// The entity that `message` names, if any.
+    pub entity: Option<String>,
+    /// The limit that `message` names, if any.
+    pub limit: Option<u64>,
 }
 
-/// A handler has finished, and something that it left behind has tried to use `db` or `read`.
+/// Work that a finished handler has left behind, such as a callback, and that has tried to use `db` or `read`.
 pub struct Stray {
     /// The first block whose writes may be incomplete.
     pub block: u64,
@@ -110,17 +130,20 @@ pub struct HandlerCall<'a> {
     /// Its key in `on`, or `None` for the handler of undecodable logs.
     pub key: Option<&'a str>,
     pub block: u64,
+    /// The hash of the log's transaction, as lower-case hex.
     pub transaction: &'a str,
     pub log_index: u64,
 }
 
 impl HandlerCall<'_> {
+    /// The error that halts the fold. `cause` is what the handler threw.
     pub fn failed(&self, cause: &str) -> Error {
-        let Self { key, block, transaction, log_index } = self;
-        Code::HandlerFailed.error(format!(
+        let Self { key, block, transaction, log_index } = *self;
+        let message = format!(
             "The handler of {} failed at block {block}, transaction {transaction}, log {log_index}: {cause}\n\
              State stays at the block before. Deploy a corrected processor to go on.",
             key.unwrap_or("undecodable"),
-        ))
+        );
+        Code::HandlerFailed.error(message).with_block(block).with_transaction(transaction).with_cause(cause)
     }
 }

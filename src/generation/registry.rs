@@ -1,28 +1,32 @@
 //! Which generations there are and which slots name them, as a plain value. Every change makes a new one.
 
-use crate::error::{Code, Result};
+use super::policy::{Policy, Promotion};
+use crate::error::{Code, Error, Result};
 use crate::store::record::Format;
 use serde::{Deserialize, Serialize};
 
+/// The format of the stored registry.
 pub const REGISTRY: Format = Format { kind: "registry", migrations: &[] };
 
-const MOST_REJECTED: usize = 32;
+/// How many reverts are remembered. This keeps the record small, and older deploys are unlikely to load again.
+const MAX_REJECTED: usize = 32;
 
+/// All that an indexer stores about its generations, apart from their processors and checkpoints.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Registry {
     /// Oldest first.
-    pub generations: Vec<Record>,
+    pub generations: Vec<GenerationRecord>,
     /// Digests, oldest first. A stream outlives its generations until it is reclaimed.
     pub streams: Vec<String>,
     pub slots: Slots,
     /// A page brought the successor, rather than a call to `generations.add`.
     successor_is_deploy: bool,
-    /// What an explicit revert has turned away from. It is remembered after the generation has gone.
+    /// The generations that were reverted, oldest first. A page load does not bring one back, even once it is deleted.
     rejected: Vec<String>,
 }
 
 /// `canonical` answers reads, `successor` is catching up to replace it, and `predecessor` is the way back.
-#[derive(Clone, Debug, PartialEq, Copy, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub enum Slot {
@@ -31,60 +35,47 @@ pub enum Slot {
     Predecessor,
 }
 
-/// The id of the generation in each slot.
+/// The id of the generation in each slot, or null where a slot is empty.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
 pub struct Slots {
+    /// The generation that answers reads.
     pub canonical: Option<String>,
+    /// The generation that is catching up, to replace the canonical one.
     pub successor: Option<String>,
+    /// The generation that was canonical before. Promote it to revert a deploy.
     pub predecessor: Option<String>,
 }
 
+/// One generation, as the registry lists it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct GenerationRecord {
     pub id: String,
+    /// The digest of its stream.
     pub stream: String,
+    /// False for a plain definition.
     pub has_code: bool,
-    /// Of its code and definition.
+    /// What its code and its definition take up.
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Policy {
-    pub promotion: Promotion,
-    pub most_generations: usize,
-    pub most_streams: usize,
-    pub reclaims: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Promotion {
-    OnCatchUp,
-    Immediate,
-    Manual,
-}
-
-impl Default for Policy {
-    fn default() -> Self {
-        Self { promotion: Promotion::OnCatchUp, most_generations: 4, most_streams: 3, reclaims: true }
-    }
-}
-
+/// How a processor has come to be offered.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Offer {
-    /// A page has loaded with the processor.
+    /// A page has loaded with it.
     Deploy,
-    /// `generations.add`.
+    /// By `generations.add`.
     Explicit,
-    /// A tab has come back, which counts only where there is no generation.
+    /// A tab has come back after its worker was lost. That counts only where there is no generation.
     Reattach,
 }
 
 impl Registry {
-    pub fn find(&self, id: &str) -> Option<&Record> {
+    pub fn find(&self, id: &str) -> Option<&GenerationRecord> {
         self.generations.iter().find(|record| record.id == id)
     }
 
+    /// A generation can be the successor and the predecessor at once. It then counts as the successor.
     pub fn slot_of(&self, id: &str) -> Option<Slot> {
         let Slots { canonical, successor, predecessor } = &self.slots;
         [(canonical, Slot::Canonical), (successor, Slot::Successor), (predecessor, Slot::Predecessor)]
@@ -92,22 +83,26 @@ impl Registry {
             .find_map(|(named, slot)| (named.as_deref() == Some(id)).then_some(slot))
     }
 
-    pub fn offer(&self, record: Record, offer: Offer, policy: Policy) -> Result<Self> {
+    pub(super) fn has_stream(&self, digest: &str) -> bool {
+        self.streams.iter().any(|known| known == digest)
+    }
+
+    /// The first generation becomes canonical, and a later one the successor. It fails if that would pass a cap.
+    pub(super) fn offer(&self, record: GenerationRecord, offer: Offer, policy: Policy) -> Result<Self> {
         let (mut next, id) = (self.clone(), record.id.clone());
-        let rejected = self.rejected.contains(&id);
         match (self.slot_of(&id), offer) {
             _ if self.slots.canonical.is_none() => next.slots.canonical = Some(id.clone()),
             (_, Offer::Reattach) => return Ok(next),
             (Some(Slot::Canonical), _) => {
-                // The deploy that brought the successor has been rolled back, or its edit undone.
+                // A page with the canonical code shows that the deploy which brought the successor was rolled back.
                 if offer == Offer::Deploy && self.successor_is_deploy && policy.promotion != Promotion::Manual {
                     next.drop_successor();
                 }
                 return Ok(next);
             }
-            (_, Offer::Deploy) if rejected => return Ok(next),
+            (_, Offer::Deploy) if self.is_rejected(&id) => return Ok(next),
             (Some(Slot::Successor), _) => {}
-            _ => {
+            (Some(Slot::Predecessor) | None, _) => {
                 next.drop_successor();
                 next.slots.successor = Some(id.clone());
                 next.successor_is_deploy = offer == Offer::Deploy;
@@ -115,98 +110,124 @@ impl Registry {
         }
         next.rejected.retain(|other| *other != id);
         if self.find(&id).is_none() {
-            next.register(record, policy)?;
+            next.add(record);
+            next.keep_within_caps(policy)?;
         }
-        if policy.promotion == Promotion::Immediate {
-            next = next.promote(&id)?;
-        }
-        Ok(next)
+        if policy.promotion == Promotion::Immediate { next.promote(&id) } else { Ok(next) }
     }
 
-    pub fn promote(&self, id: &str) -> Result<Self> {
-        let age = |id: &str| self.generations.iter().position(|record| record.id == id);
-        let Some(target) = age(id) else {
+    /// Makes the generation canonical, and the one that was canonical the predecessor.
+    pub(super) fn promote(&self, id: &str) -> Result<Self> {
+        if self.find(id).is_none() {
             return Err(
                 Code::UnknownGeneration.error(format!("There is no generation '{id}'. See `generations.list()`."))
             );
-        };
-        let (mut next, slot) = (self.clone(), self.slot_of(id));
-        if slot == Some(Slot::Canonical) {
+        }
+        let mut next = self.clone();
+        if self.slot_of(id) == Some(Slot::Canonical) {
             return Ok(next);
         }
-        let left = next.slots.canonical.replace(id.to_string());
+        let replaced = next.slots.canonical.replace(id.to_string());
         next.slots.successor.take_if(|successor| successor == id);
         next.rejected.retain(|other| other != id);
-        let goes_back = match slot {
-            Some(Slot::Successor) => false,
-            _ if self.rejected.iter().any(|other| other == id) => false,
-            Some(_) => true,
-            None => left.as_deref().and_then(age).is_some_and(|left| target < left),
-        };
-        if goes_back {
-            next.rejected.extend(left.clone());
-            next.rejected.drain(..next.rejected.len().saturating_sub(MOST_REJECTED));
+        if self.is_revert_to(id) {
+            next.rejected.extend(replaced.clone());
+            next.rejected.drain(..next.rejected.len().saturating_sub(MAX_REJECTED));
         }
-        next.slots.predecessor = left;
+        next.slots.predecessor = replaced;
         Ok(next)
     }
 
     /// The generations that no slot names, newest first.
-    pub fn unslotted(&self) -> Vec<String> {
+    pub(super) fn unslotted(&self) -> Vec<String> {
         let ids = self.generations.iter().rev().map(|record| &record.id);
         ids.filter(|id| self.slot_of(id).is_none()).cloned().collect()
     }
 
     /// The streams that no generation is on.
-    pub fn unused_streams(&self) -> Vec<String> {
-        let unused = |digest: &&String| self.generations.iter().all(|record| record.stream != **digest);
-        self.streams.iter().filter(unused).cloned().collect()
+    pub(super) fn unused_streams(&self) -> Vec<String> {
+        let is_unused = |digest: &&String| self.generations.iter().all(|record| record.stream != **digest);
+        self.streams.iter().filter(is_unused).cloned().collect()
     }
 
-    /// Less these generations and streams.
-    pub fn without(&self, gone: &[String]) -> Self {
+    /// The same less some generations and streams, which must not be in use.
+    pub(super) fn without(&self, ids_and_digests: &[String]) -> Self {
         let mut next = self.clone();
-        next.generations.retain(|record| !gone.contains(&record.id));
-        next.streams.retain(|digest| !gone.contains(digest));
+        next.generations.retain(|record| !ids_and_digests.contains(&record.id));
+        next.streams.retain(|digest| !ids_and_digests.contains(digest));
         next
     }
 
+    fn is_rejected(&self, id: &str) -> bool {
+        self.rejected.iter().any(|other| other == id)
+    }
+
+    /// Whether promoting this generation goes back to older code, and so rejects the canonical one.
+    fn is_revert_to(&self, id: &str) -> bool {
+        let index_of = |id: &str| self.generations.iter().position(|record| record.id == id);
+        match self.slot_of(id) {
+            Some(Slot::Canonical | Slot::Successor) => false,
+            // This takes a revert back.
+            _ if self.is_rejected(id) => false,
+            Some(Slot::Predecessor) => true,
+            None => index_of(id) < self.slots.canonical.as_deref().and_then(index_of),
+        }
+    }
+
+    /// Empties the slot, and deletes its generation unless that is the predecessor too. Its stream stays.
     fn drop_successor(&mut self) {
-        if let Some(id) = self.slots.successor.take().filter(|id| self.slot_of(id).is_none()) {
+        if let Some(id) = self.slots.successor.take()
+            && self.slot_of(&id).is_none()
+        {
             *self = self.without(&[id]);
         }
     }
 
-    fn register(&mut self, record: Record, policy: Policy) -> Result<()> {
-        if !self.streams.contains(&record.stream) {
+    fn add(&mut self, record: GenerationRecord) {
+        if !self.has_stream(&record.stream) {
             self.streams.push(record.stream.clone());
         }
         self.generations.push(record);
-        let fits = |registry: &Self| {
-            registry.generations.len() <= policy.most_generations && registry.streams.len() <= policy.most_streams
-        };
-        if fits(self) {
+    }
+
+    fn is_within_caps(&self, policy: Policy) -> bool {
+        self.generations.len() <= policy.most_generations && self.streams.len() <= policy.most_streams
+    }
+
+    /// Past a cap, it deletes all that no slot needs, if the policy allows that and if that is enough.
+    fn keep_within_caps(&mut self, policy: Policy) -> Result<()> {
+        if self.is_within_caps(policy) {
             return Ok(());
         }
-        let (unslotted, mut reclaimed) = (self.unslotted(), self.without(&self.unslotted()));
-        let unused = reclaimed.unused_streams();
-        reclaimed = reclaimed.without(&unused);
-        if policy.reclaims && fits(&reclaimed) {
-            *self = reclaimed;
-            return Ok(());
+        let unslotted = self.unslotted();
+        let slotted_only = self.without(&unslotted);
+        let unused = slotted_only.unused_streams();
+        let reclaimed = slotted_only.without(&unused);
+        if !policy.reclaims || !reclaimed.is_within_caps(policy) {
+            return Err(self.cap_error(policy, &unslotted, &unused));
         }
-        let (most, kind) = match self.generations.len() > policy.most_generations {
-            true => (policy.most_generations, "generations"),
-            false => (policy.most_streams, "streams"),
+        *self = reclaimed;
+        Ok(())
+    }
+
+    /// `unslotted` and `unused` are the generations and the streams that could be deleted.
+    fn cap_error(&self, policy: Policy, unslotted: &[String], unused: &[String]) -> Error {
+        let (cap, kind) = if self.generations.len() > policy.most_generations {
+            (policy.most_generations, "generations")
+        } else {
+            (policy.most_streams, "streams")
         };
-        let cure = match unslotted.is_empty() && unused.is_empty() {
-            true => "A slot needs each of them, so nothing can be deleted: raise `caps`.".to_string(),
-            false => format!(
+        let cure = if unslotted.is_empty() && unused.is_empty() {
+            "A slot needs each of them, so nothing can be deleted: raise `caps`.".to_string()
+        } else {
+            format!(
                 "Raise `caps`, or call `generations.reclaim()`, which would delete generations [{}] and streams [{}].",
                 unslotted.join(", "),
                 unused.join(", ")
-            ),
+            )
         };
-        Err(Code::CapReached.error(format!("This indexer has reached its cap of {most} {kind}. {cure}")))
+        Code::CapReached
+            .error(format!("This indexer has reached its cap of {cap} {kind}. {cure}"))
+            .with_limit(cap as u64)
     }
 }

@@ -169,19 +169,55 @@ export type Slot = "canonical" | "successor" | "predecessor";
 export type Folding = "held" | "instantiable" | "frozen";
 
 /**
- * The id of the generation in each slot.
+ * The id of the generation in each slot, or null where a slot is empty.
  */
-export type Slots = { canonical: string | null, successor: string | null, predecessor: string | null, };
+export type Slots = { 
+/**
+ * The generation that answers reads.
+ */
+canonical: string | null, 
+/**
+ * The generation that is catching up, to replace the canonical one.
+ */
+successor: string | null, 
+/**
+ * The generation that was canonical before. Promote it to revert a deploy.
+ */
+predecessor: string | null, };
 
 /**
- * What `generations.reclaim()` has deleted, and what it has not.
+ * What `generations.reclaim()` has deleted, and what it has kept.
  */
-export type ReclaimReport = { generations: Array<string>, streams: Array<string>, declined: Array<Declined>, bytesFreed: number, };
+export type ReclaimReport = { 
+/**
+ * The ids of the generations that were deleted.
+ */
+generations: Array<string>, 
+/**
+ * The names of the streams that were deleted.
+ */
+streams: Array<string>, 
+/**
+ * The predecessor, and whatever could not be deleted.
+ */
+declined: Array<Declined>, 
+/**
+ * The size of the records that were deleted.
+ */
+bytesFreed: number, };
 
 /**
- * A generation or a stream that was not deleted, and why.
+ * A generation or a stream that was not deleted.
  */
-export type Declined = { id: string, reason: string, };
+export type Declined = { 
+/**
+ * The generation's id, or the stream's name.
+ */
+id: string, 
+/**
+ * Why it was kept.
+ */
+reason: string, };
 
 export type IngestStream = { stream: string, expectedFromBlock: number, 
 /**

@@ -18,7 +18,7 @@ pub struct Progress {
     pub catch_up: CatchUp,
     /// The newest logs were pushed by the app. Nothing can be done to make more of them come.
     pub is_pushed: bool,
-    /// The first block of the lowest range whose stored logs are damaged, and cannot be read until they are fetched again.
+    /// The first block whose stored logs are damaged, and cannot be read until they are fetched again.
     pub damaged_from: Option<u64>,
 }
 

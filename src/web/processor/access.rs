@@ -6,7 +6,7 @@ use super::exchange::Exchange;
 use super::tape::TapeHandle;
 use crate::chain::{Address, Block};
 use crate::error::{Code, Error};
-use crate::fold::Job;
+use crate::fold::HandlerJob;
 use crate::runtime::Pending;
 use crate::state::{Query, View, Writes};
 use crate::value::json;
@@ -21,7 +21,7 @@ const TAB_OPTIONS: [&str; 4] = ["at", "wait", "seed", "confirmations"];
 /// A job that the handlers are working on.
 pub struct RunningJob {
     exchange: Rc<Exchange>,
-    job: Job,
+    job: HandlerJob,
     /// The task that runs the job waits for the contract calls that are sent here.
     calls: UnboundedSender<Pending<AnsweredCall>>,
     /// The number and the writes of each block that is finished.
@@ -29,7 +29,7 @@ pub struct RunningJob {
 }
 
 impl RunningJob {
-    pub fn new(exchange: Rc<Exchange>, job: Job, calls: UnboundedSender<Pending<AnsweredCall>>) -> Self {
+    pub fn new(exchange: Rc<Exchange>, job: HandlerJob, calls: UnboundedSender<Pending<AnsweredCall>>) -> Self {
         Self { exchange, job, calls, finished_blocks: RefCell::default() }
     }
 

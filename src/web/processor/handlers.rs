@@ -7,7 +7,7 @@ use super::exchange::Exchange;
 use super::strays::Strays;
 use super::tape::Tape;
 use crate::error::Result;
-use crate::fold::{Definition, Failure, Handlers, Job, Outcome, Stray};
+use crate::fold::{Definition, HandlerFailure, HandlerJob, Handlers, JobOutcome, Stray};
 use crate::runtime::Pending;
 use crate::source::emit_raw;
 use crate::state::Writes;
@@ -70,7 +70,7 @@ impl Drop for JsHandlers {
 }
 
 impl Handlers for JsHandlers {
-    fn run(&self, job: Job) -> Pending<Outcome> {
+    fn run(&self, job: HandlerJob) -> Pending<JobOutcome> {
         self.strays.note_job(&job);
         Box::pin(run(self.handlers.clone(), self.exchange.clone(), job))
     }
@@ -109,7 +109,7 @@ impl Drop for RunGuard {
     }
 }
 
-async fn run(handlers: Rc<bindings::Handlers>, exchange: Rc<Exchange>, job: Job) -> Outcome {
+async fn run(handlers: Rc<bindings::Handlers>, exchange: Rc<Exchange>, job: HandlerJob) -> JobOutcome {
     until_safe_to_hang().await;
     // Cached rows hold the numbers of addresses, so they go with the dictionary. Those of a draft cannot go.
     if exchange.dictionary().is_full() && handlers.unsent_rows() == 0 && exchange.draft().is_empty() {
@@ -137,7 +137,7 @@ async fn run(handlers: Rc<bindings::Handlers>, exchange: Rc<Exchange>, job: Job)
         until_safe_to_hang().await;
     };
     match outcome.as_f64() {
-        Some(delivered) => Outcome {
+        Some(delivered) => JobOutcome {
             delivered: delivered as usize,
             writes: running.take_finished_blocks(),
             held: handlers.rows_to_apply(),
@@ -146,8 +146,9 @@ async fn run(handlers: Rc<bindings::Handlers>, exchange: Rc<Exchange>, job: Job)
         },
         None => {
             let failure: bindings::Failure = outcome.unchecked_into();
-            let failure = Failure { delivery: failure.delivery(), message: failure.message() };
-            Outcome { failure: Some(failure), ..Outcome::default() }
+            let failure =
+                HandlerFailure { delivery: failure.delivery(), message: failure.message(), entity: None, limit: None };
+            JobOutcome { failure: Some(failure), ..JobOutcome::default() }
         }
     }
 }
@@ -179,7 +180,7 @@ fn give_answer(guard: &RunGuard, call: &AnsweredCall) {
 }
 
 /// The tape of a job has the number of rows of each entity, and then each event after its handler's number and flags.
-fn emit_job(definition: &Definition, job: &Job, sink: &mut dyn Sink) {
+fn emit_job(definition: &Definition, job: &HandlerJob, sink: &mut dyn Sink) {
     for entity in 0..definition.schema.entities().len() {
         sink.number(job.state.borrow().rows(entity) as f64);
     }

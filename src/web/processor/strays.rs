@@ -2,7 +2,7 @@
 //! reports it here, where the report is kept until the fold takes it.
 
 use super::bindings;
-use crate::fold::{Definition, HandlerCall, Job, Stray};
+use crate::fold::{Definition, HandlerCall, HandlerJob, Stray};
 use crate::runtime::Signal;
 use std::cell::{Cell, RefCell};
 
@@ -18,10 +18,10 @@ pub struct Strays {
 }
 
 impl Strays {
-    pub fn note_job(&self, job: &Job) {
+    pub fn note_job(&self, job: &HandlerJob) {
         let first = job.blocks[job.deliveries[0].block].number;
         self.lowest_block.update(|lowest| Some(lowest.map_or(first, |lowest| lowest.min(first))));
-        self.wake.replace(job.wake.clone());
+        self.wake.replace(job.on_stray.clone());
     }
 
     /// With no `report`, the handler is not known, and that of any event so far may have left the work.

@@ -9,7 +9,7 @@ use std::future::ready;
 use std::rc::Rc;
 use tabfold::chain::Log;
 use tabfold::error::Result;
-use tabfold::fold::{self, Definition, Handlers, Job, Module, Outcome, Program, Stray};
+use tabfold::fold::{self, Definition, HandlerJob, Handlers, JobOutcome, Module, Program, Stray};
 use tabfold::runtime::Pending;
 use tabfold::state::Writes;
 
@@ -93,9 +93,9 @@ impl Running {
 
 impl Handlers for Running {
     /// Takes one block, and ends the draft with it.
-    fn run(&self, job: Job) -> Pending<Outcome> {
+    fn run(&self, job: HandlerJob) -> Pending<JobOutcome> {
         let block = &job.blocks[job.deliveries[0].block];
-        let (mut writes, mut outcome) = (Writes::default(), Outcome { held: usize::MAX, ..Outcome::default() });
+        let (mut writes, mut outcome) = (Writes::default(), JobOutcome { held: usize::MAX, ..JobOutcome::default() });
         for delivery in job.deliveries.iter().take_while(|delivery| delivery.block == job.deliveries[0].block) {
             if self.bulk.end.is_none_or(|end| block.number < end) {
                 self.write(block.number, &block.logs[delivery.log], &mut writes);

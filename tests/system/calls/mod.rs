@@ -9,7 +9,7 @@ use crate::node::{Evm, Profile};
 use serde_json::{Value, json};
 use std::cell::Cell;
 use std::rc::Rc;
-use tabfold::rpc::CallOutcome;
+use tabfold::chain::CallOutcome;
 
 fn reader(edition: i64) -> App {
     App { reads: true, ..App::edition(edition) }

@@ -1,12 +1,12 @@
 //! Deploys, promotions, reverts and reclaims, as tabs see them.
 
 mod caps;
+mod crashes;
 mod damage;
 mod deploys;
 mod full_disk;
 mod promotion;
 mod registry;
-mod strikes;
 mod successors;
 
 use crate::harness::{App, Stage, Tab};

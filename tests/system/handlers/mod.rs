@@ -22,6 +22,14 @@ fn halt_of(tab: &Tab) -> Value {
 }
 
 #[test]
+fn the_error_of_a_failed_handler_has_its_block_its_transaction_and_its_cause() {
+    let (stage, tab) = halted();
+    let transaction = stage.node.blocks(30, 30)[0].logs[0].transaction_hash;
+    let error = &tab.status()["error"];
+    assert_eq!(json!([error["block"], error["transaction"], error["cause"]]), json!([30, transaction, "boom"]));
+}
+
+#[test]
 fn a_page_load_tries_a_failed_handler_again() {
     let (stage, other) = halted();
     stage.loader.meter.fails_at.set(None);

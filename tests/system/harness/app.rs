@@ -7,10 +7,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::LazyLock;
-use tabfold::chain::{Address, B256, Block, Header, Log};
+use tabfold::chain::{Address, B256, Block, CallOutcome, Header, Log};
 use tabfold::error::{Code, Result};
-use tabfold::fold::{self, Definition, Failure, Handlers, Job, Module, Outcome, Program, Stray};
-use tabfold::rpc::CallOutcome;
+use tabfold::fold::{self, Definition, HandlerFailure, HandlerJob, Handlers, JobOutcome, Module, Program, Stray};
 use tabfold::runtime::{Pending, Runtime, Simulated};
 use tabfold::state::Writes;
 use tabfold::value::JsonSink;
@@ -20,10 +19,11 @@ pub const FACTORY: Address = Address::repeat_byte(0xfa);
 static TRANSFER: LazyLock<B256> = LazyLock::new(|| alloy_primitives::keccak256("Transfer(address,address,uint32)"));
 static CREATED: LazyLock<B256> = LazyLock::new(|| alloy_primitives::keccak256("Created(address)"));
 
-/// By owner: the amount, and a trail that depends on every event so far and on their order.
+/// By owner: the amount, and a checksum (the field `trail`) that depends on every event so far and on their order.
 pub type Rows = BTreeMap<String, (i64, i64)>;
 type Cache = HashMap<String, Option<(i64, i64)>>;
 
+/// Which logs an [`App`] wants.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Source {
     /// The first token.
@@ -39,6 +39,7 @@ pub enum Source {
     Moved,
 }
 
+/// A processor that keeps one row for each holder of tokens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct App {
     pub source: Source,
@@ -48,7 +49,9 @@ pub struct App {
     pub reads: bool,
     /// It declares `account` with wider fields.
     pub reshaped: bool,
+    /// Its handlers throw from this block on.
     pub throws_at: Option<u64>,
+    /// Its handlers never return from this block on.
     pub hangs_at: Option<u64>,
     pub history: u64,
 }
@@ -131,6 +134,7 @@ impl App {
         rows
     }
 
+    /// What a block adds to a row's checksum, so that a wrong block, timestamp or contract call shows in the rows.
     fn salt(&self, block: &Block, read: Option<u8>) -> i64 {
         let timestamp = if self.source == Source::Two { block.timestamp.unwrap() } else { 0 };
         (block.number + timestamp + u64::from(read.unwrap_or(0))) as i64
@@ -175,6 +179,7 @@ fn advance(row: Option<(i64, i64)>, change: i64, salt: i64) -> Option<(i64, i64)
     (trail % 11 != 0).then_some((amount + change, trail))
 }
 
+/// Loads the modules that [`App::processor`] makes.
 pub struct Loader {
     /// The apps whose modules fail to load, as under a strict policy when their URL is gone.
     pub broken: RefCell<Vec<App>>,
@@ -182,6 +187,7 @@ pub struct Loader {
     pub meter: Rc<Meter>,
 }
 
+/// The faults and the figures that the handlers of all apps share.
 pub struct Meter {
     runtime: Rc<Simulated>,
     /// Virtual milliseconds that a handler takes.
@@ -248,7 +254,7 @@ struct Running {
 }
 
 impl Handlers for Running {
-    fn run(&self, job: Job) -> Pending<Outcome> {
+    fn run(&self, job: HandlerJob) -> Pending<JobOutcome> {
         Box::pin(self.clone().work(job))
     }
 
@@ -271,8 +277,8 @@ impl Handlers for Running {
 }
 
 impl Running {
-    async fn work(self, job: Job) -> Outcome {
-        let (mut outcome, schema, runtime) = (Outcome::default(), &self.definition.schema, &self.meter.runtime);
+    async fn work(self, job: HandlerJob) -> JobOutcome {
+        let (mut outcome, schema, runtime) = (JobOutcome::default(), &self.definition.schema, &self.meter.runtime);
         let started = runtime.now();
         for (index, delivery) in job.deliveries.iter().enumerate() {
             let block = &job.blocks[delivery.block];
@@ -282,9 +288,13 @@ impl Running {
                 break;
             }
             if self.app.throws_at.or(self.meter.fails_at.get()).is_some_and(|at| block.number >= at) {
-                return Outcome {
-                    failure: Some(Failure { delivery: index, message: "boom".into() }),
-                    ..Outcome::default()
+                return JobOutcome {
+                    failure: Some(HandlerFailure {
+                        delivery: index,
+                        message: "boom".into(),
+                        ..HandlerFailure::default()
+                    }),
+                    ..JobOutcome::default()
                 };
             }
             if self.app.hangs_at.is_some_and(|at| block.number >= at) {
@@ -324,7 +334,7 @@ impl Running {
         outcome
     }
 
-    fn get(&self, job: &Job, owner: &str) -> Option<(i64, i64)> {
+    fn get(&self, job: &HandlerJob, owner: &str) -> Option<(i64, i64)> {
         self.cache.borrow().get(owner).copied().unwrap_or_else(|| {
             let entity = &self.definition.schema.entities()[0];
             let row = job.state.borrow().view().get(0, &entity.key_of(&json!(owner)).unwrap())?;

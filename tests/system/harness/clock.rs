@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use tabfold::runtime::{Pending, Runtime, Simulated};
 
+/// The simulated runtime, with `now` moved by what the wall clock was ahead of it when the worker started.
 pub struct WorkerClock {
     runtime: Rc<Simulated>,
     offset: f64,

@@ -1,4 +1,4 @@
-//! Storage that takes time, fills up, fails, rots, and loses its last writes in a crash.
+//! Storage that takes time, fills up, fails, damages records, and loses its last writes in a crash.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
@@ -8,6 +8,7 @@ use tabfold::store::{MemoryStorage, Storage, Store, StoreError, Stored, Write};
 
 type Records = BTreeMap<String, Vec<u8>>;
 
+/// The storage of a [`super::Stage`]. Its public fields are faults to set and figures to read, at any time.
 pub struct Disk {
     /// Every commit that stores something fails as `Full` while the records take up more than this.
     pub quota: Cell<usize>,
@@ -21,6 +22,7 @@ pub struct Disk {
     pub forgetfulness: Cell<usize>,
     /// A commit that writes a key with this in it fails.
     pub refused_keys: Cell<Option<&'static str>>,
+    /// How many commits have been made.
     pub commits: Cell<u64>,
     /// How many segments of logs have been read.
     pub segment_reads: Cell<u64>,
@@ -35,7 +37,8 @@ pub struct Disk {
     busy_until: Cell<f64>,
 }
 
-struct Database {
+/// One database on the disk.
+struct DiskStore {
     disk: Rc<Disk>,
     id: String,
     store: Rc<dyn Store>,
@@ -96,11 +99,14 @@ impl Disk {
         self.ids().iter().for_each(|id| drop(self.memory.delete(id)));
     }
 
+    /// Loses up to `forgetfulness` of the last commits, and answers calls again.
     pub(super) fn reboot(&self) {
         let mut history = self.history.take();
         let lost = self.runtime.random() as usize % (history.len() + 1);
         for (id, records) in history.drain(history.len() - lost..).rev() {
-            self.memory.store(&id).inspect(|store| drop(store.records().replace(records)));
+            if let Some(store) = self.memory.store(&id) {
+                store.records().replace(records);
+            }
         }
         self.commits_left.set(u64::MAX);
         self.busy_until.set(0.0);
@@ -110,6 +116,7 @@ impl Disk {
         futures::FutureExt::now_or_never(self.memory.list()).unwrap().unwrap()
     }
 
+    /// Does `work` at once unless the call is to fail, and answers later, after all earlier calls.
     fn call<T: 'static>(&self, work: impl FnOnce() -> Stored<T>) -> Stored<T> {
         if self.commits_left.get() == 0 {
             return Box::pin(std::future::pending());
@@ -128,7 +135,7 @@ impl Disk {
 impl Storage for Disk {
     fn open(&self, id: &str) -> Stored<Rc<dyn Store>> {
         let (disk, id, opening) = (self.this.upgrade().unwrap(), id.to_string(), self.call(|| self.memory.open(id)));
-        Box::pin(async move { Ok(Rc::new(Database { disk, id, store: opening.await? }) as Rc<dyn Store>) })
+        Box::pin(async move { Ok(Rc::new(DiskStore { disk, id, store: opening.await? }) as Rc<dyn Store>) })
     }
 
     fn list(&self) -> Stored<Vec<String>> {
@@ -141,7 +148,7 @@ impl Storage for Disk {
     }
 }
 
-impl Store for Database {
+impl Store for DiskStore {
     fn get(&self, key: &str) -> Stored<Option<Vec<u8>>> {
         self.disk.segment_reads.update(|reads| reads + u64::from(key.contains("/logs/")));
         self.disk.call(|| self.store.get(key))
@@ -163,6 +170,7 @@ impl Store for Database {
     fn commit(&self, writes: &[Write]) -> Stored<()> {
         let disk = &self.disk;
         disk.call(|| {
+            // Deleting a whole generation or stream, whose prefix has two slashes, works on a full disk.
             let frees = writes
                 .iter()
                 .any(|write| matches!(write, Write::DeleteRange(from, _) if from.matches('/').count() == 2));

@@ -21,6 +21,7 @@ use tabfold::runtime::Simulated;
 
 pub const URL: &str = "https://node.test";
 
+/// All that one test runs against, in virtual time.
 pub struct Stage {
     pub runtime: Rc<Simulated>,
     pub node: Rc<Node>,
@@ -29,11 +30,12 @@ pub struct Stage {
     pub disk: Rc<Disk>,
     pub loader: Rc<app::Loader>,
     /// What the next worker loads processors with.
-    code: RefCell<Rc<dyn Loader>>,
+    next_loader: RefCell<Rc<dyn Loader>>,
     host: RefCell<Rc<Host>>,
 }
 
 impl Stage {
+    /// An empty chain, an empty disk and a worker with no tabs. `seed` decides all that is random.
     pub fn new(seed: u64) -> Self {
         let runtime = Simulated::new(seed);
         let node = Node::new(runtime.clone(), 1);
@@ -45,7 +47,7 @@ impl Stage {
             runtime,
             node,
             disk,
-            code: RefCell::new(loader.clone()),
+            next_loader: RefCell::new(loader.clone()),
             loader,
             host,
         }
@@ -82,12 +84,12 @@ impl Stage {
     pub fn crash(&self) {
         self.runtime.crash();
         self.disk.reboot();
-        self.host.replace(Self::start(&self.runtime, &self.node, &self.disk, self.code.borrow().clone()));
+        self.host.replace(Self::start(&self.runtime, &self.node, &self.disk, self.next_loader.borrow().clone()));
     }
 
     /// Starts a worker that loads other processors than [`App`].
     pub fn use_loader(&self, loader: Rc<dyn Loader>) {
-        self.code.replace(loader);
+        self.next_loader.replace(loader);
         self.crash();
     }
 
@@ -119,7 +121,7 @@ impl Stage {
 }
 
 impl Drop for Stage {
-    /// Tasks and hooks hold what holds them.
+    /// Tasks and the server's script hold references to their own owners, which would otherwise never be freed.
     fn drop(&mut self) {
         self.server.before(|_, _| crate::node::Script::Serve);
         self.runtime.crash();

@@ -11,6 +11,7 @@ use tabfold::runtime::Simulated;
 /// A failure is the error: `{ code, message, retryable }`.
 pub type Answer = Result<Value, Value>;
 
+/// One port to the worker. Dropping it closes the tab.
 pub struct Tab {
     runtime: Rc<Simulated>,
     host: Rc<Host>,

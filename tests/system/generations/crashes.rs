@@ -27,7 +27,7 @@ fn a_generation_that_keeps_killing_the_worker_is_frozen_and_a_fixed_deploy_takes
     let rows = tab.rows();
     stage.mine_transfers(5);
     let (tab, deaths) = recover(&stage, &app, tab);
-    assert_eq!(deaths, 4, "one that no one was looking for, and three strikes");
+    assert_eq!(deaths, 4, "one that no one was looking for, and three that were counted");
 
     let status = tab.status();
     assert_eq!((&status["phase"], &status["error"]["code"]), (&json!("halted"), &json!("GENERATION_FROZEN")));

@@ -1,0 +1,88 @@
+//! Finds the handler for each log of a chunk.
+
+use super::definition::Definition;
+use super::event_blocks::EventBlocks;
+use super::halts::BlockError;
+use super::handlers::{Delivery, HandlerCall, HandlerFailure};
+use crate::source::{Routed, Scope};
+use crate::timeline::Chunk;
+
+/// The blocks of one task, and the calls of handlers that their logs lead to.
+pub struct RoutedChunk {
+    pub chunk: Chunk,
+    /// In chain order.
+    pub deliveries: Vec<Delivery>,
+    /// How many logs the chunk has, matched or not.
+    pub logs: usize,
+}
+
+impl RoutedChunk {
+    /// A chunk that is yet to be routed.
+    pub fn new(chunk: Chunk) -> Self {
+        Self { chunk, deliveries: Vec::new(), logs: 0 }
+    }
+
+    /// Routes whole blocks until it has `enough_logs`, and ends the chunk there. Adds those with events to `blocks`.
+    #[inline(never)]
+    pub fn route(&mut self, definition: &Definition, scope: Scope, enough_logs: usize, blocks: &mut EventBlocks) {
+        let mut routes = Vec::new();
+        for block_index in self.chunk.within.clone() {
+            if self.logs >= enough_logs {
+                return self.chunk.end_before(block_index);
+            }
+            let block = &self.chunk.buffer[block_index];
+            self.logs += block.logs.len();
+            let mut has_events = false;
+            for (log_index, log) in block.logs.iter().enumerate() {
+                routes.clear();
+                let delivery = |route| Delivery { block: block_index, log: log_index, route };
+                match definition.contracts.route(block.number, log, scope, &mut routes) {
+                    Routed::Unmatched => continue,
+                    Routed::Decoded => {
+                        let handled = routes.iter().filter(|route| definition.handler_of[**route].is_some());
+                        self.deliveries.extend(handled.map(|route| delivery(Some(*route))));
+                    }
+                    Routed::Undecodable => {
+                        blocks.note_undecodable(block.number);
+                        if definition.takes_undecodable {
+                            self.deliveries.push(delivery(None));
+                        }
+                    }
+                }
+                has_events = true;
+            }
+            if has_events {
+                blocks.push(block);
+            }
+        }
+    }
+
+    /// Ends the chunk after the first `delivered` deliveries, which are those of whole blocks.
+    pub fn keep_delivered(&mut self, delivered: usize) {
+        if let Some(first_left) = self.deliveries.get(delivered) {
+            self.chunk.end_before(first_left.block);
+            self.logs = self.chunk.blocks().iter().map(|block| block.logs.len()).sum();
+        }
+    }
+
+    /// The error for the app, which names the handler and the log.
+    pub fn error_of(&self, failure: &HandlerFailure, definition: &Definition) -> BlockError {
+        let delivery = self.deliveries[failure.delivery.min(self.deliveries.len() - 1)];
+        let block = &self.chunk.buffer[delivery.block];
+        let log = &block.logs[delivery.log];
+        let call = HandlerCall {
+            key: delivery.route.and_then(|route| definition.handler_of[route].as_deref()),
+            block: block.number,
+            transaction: &const_hex::encode_prefixed(log.transaction_hash),
+            log_index: log.log_index,
+        };
+        let mut error = call.failed(&failure.message);
+        if let Some(entity) = &failure.entity {
+            error = error.with_entity(entity);
+        }
+        if let Some(limit) = failure.limit {
+            error = error.with_limit(limit);
+        }
+        BlockError { block: block.number, error }
+    }
+}
