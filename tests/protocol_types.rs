@@ -1,7 +1,7 @@
 //! Keeps `src/js/protocol.ts` equal to the Rust types. `UPDATE=1 cargo test --test protocol_types` rewrites it.
 #![cfg(not(target_arch = "wasm32"))]
 
-use tabfold::error::{Code, Error};
+use tabfold::error::{Code, ErrorData};
 use tabfold::generation::{Declined, ProcessorSpec, ReclaimReport, Slot, Slots};
 use tabfold::protocol::*;
 use tabfold::rpc::EndpointInfo;
@@ -21,7 +21,7 @@ fn the_typescript_types_are_those_of_the_rust_types() {
     let config = Config::new().with_large_int("number");
     #[rustfmt::skip]
     let types = declarations!(
-        &config, Code, Error, Request, Connect, ProcessorSpec, EndpointSpec, Called, Read, ReadKind, Topic, Message, Big, Connected,
+        &config, Code, ErrorData, Request, Connect, ProcessorSpec, EndpointSpec, Called, Read, ReadKind, Topic, Message, Big, Connected,
         IndexerInfo, Status, Phase, SuccessorStatus, HostKind, StorageStatus, StorageKind, StateMoved, GenerationInfo,
         Slot, Folding, Slots, ReclaimReport, Declined, IngestStream, PushResult, Head, ChainParams, TransactionStatus,
         Inclusion, Inspection, StreamInfo, EntityInfo, EndpointInfo, SeedPiece, SeedEnd,

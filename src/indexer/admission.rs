@@ -109,12 +109,12 @@ impl Indexer {
             error.at(&format!("This page's processor has {state}, and the one in service cannot answer for it"))
         };
         match stall_of(&successor) {
-            Some(halt) if *phase == Phase::Halted => Err(Error { retryable: false, ..blame(halt, "halted") }),
+            Some(halt) if *phase == Phase::Halted => Err(blame(halt, "halted").with_retryable(false)),
             _ if self.generations.policy().promotion == Promotion::Manual => Err(Code::AwaitingPromotion.error(
                 format!("Only this page's own processor can answer this, and it awaits `generations.promote('{id}')`."),
             )),
             Some(stall) if self.successor_stalls.get() >= MOST_STALLED_CHECKS => {
-                Err(Error { retryable: true, ..blame(stall, "stalled") })
+                Err(blame(stall, "stalled").with_retryable(true))
             }
             _ => Ok(()),
         }

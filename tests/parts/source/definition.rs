@@ -123,7 +123,7 @@ fn bad_input_is_refused_naming_the_place() {
 
 #[test]
 fn an_error_carries_the_block_or_limit_that_its_message_names() {
-    let details = |changes| Contracts::parse(1, &json!({ "c": token(changes) })).unwrap_err().details.unwrap();
+    let details = |changes| Contracts::parse(1, &json!({ "c": token(changes) })).unwrap_err().details;
     assert_eq!(details(json!({ "endBlock": 4 })).block, Some(4));
     assert_eq!(details(json!({ "events": { "Transfer": vec![json!({}); 1001] } })).limit, Some(1000));
     for (event, limit) in [

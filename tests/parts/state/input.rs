@@ -177,7 +177,7 @@ fn a_block_past_a_size_limit_changes_nothing() {
 #[test]
 fn an_error_carries_the_entity_block_and_limit_that_its_message_names() {
     fn details<T>(result: Result<T, Error>) -> Details {
-        *result.err().expect("an error").details.expect("details")
+        result.err().expect("an error").details
     }
     let account = Details { entity: Some("account".into()), ..Details::default() };
     let past = |limit: usize| Details { limit: Some(limit as u64), ..account.clone() };
