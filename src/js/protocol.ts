@@ -119,47 +119,213 @@ export type Big = bigint;
 
 export type Connected = { id: string, status: Status, coherence: string, };
 
-export type IndexerInfo = { id: string, name: string, chainId: number, params: JsonValue, };
-
-export type Status = { phase: Phase, 
 /**
- * The last block that this tab's own processor has folded.
+ * An indexer that this origin has stored.
  */
-indexed: number | null, head: number | null, 
+export type IndexerInfo = { 
 /**
- * From 0 to 1.
+ * Its id, which `deleteIndexer` takes.
+ */
+id: string, 
+/**
+ * The `name` that it was connected with.
+ */
+name: string, 
+/**
+ * The id of its chain.
+ */
+chainId: number, 
+/**
+ * The `params` that it was connected with.
+ */
+params: JsonValue, };
+
+/**
+ * How far an indexer has come. It speaks for the processor that this tab brought, even while an older generation
+ * answers reads. For a tab with no processor, it speaks for the canonical generation.
+ */
+export type Status = { 
+/**
+ * What the indexer is doing.
+ */
+phase: Phase, 
+/**
+ * The last block that has been folded, or null before the first.
+ */
+indexed: number | null, 
+/**
+ * The number of the chain's newest block, or null until it is known.
+ */
+head: number | null, 
+/**
+ * How much of the sync is done, from 0 to 1.
  */
 progress: number, 
 /**
- * The canonical generation.
+ * The id of the canonical generation, which answers reads, or null if there is none.
  */
-generation: string | null, successor: SuccessorStatus | null, 
+generation: string | null, 
 /**
- * A newer deploy has taken over, and this tab should reload.
+ * The generation that is catching up to replace the canonical one, or null if there is none.
+ */
+successor: SuccessorStatus | null, 
+/**
+ * Whether a newer deploy has taken over. If so, the phase is `halted`, and the visitor should reload.
  */
 outdated: boolean, 
 /**
- * How many logs did not decode.
+ * How many logs matched a contract but did not decode.
  */
-undecodable: number, host: HostKind, storage: StorageStatus, error: ErrorData | null, };
+undecodable: number, 
+/**
+ * Where the indexer runs: in a shared worker, in one tab's dedicated worker, or in Node.
+ */
+host: HostKind, 
+/**
+ * Where the indexer's data is kept, and its size.
+ */
+storage: StorageStatus, 
+/**
+ * What is failing, or null. It says why the phase is `stalled` or `halted`.
+ */
+error: ErrorData | null, };
 
+/**
+ * What an indexer is doing.
+ *
+ * - `waiting`: there is no source of logs, or the wallet is on another chain.
+ * - `syncing`: it is catching up, or has yet to hear what the head is.
+ * - `live`: it has caught up with the head.
+ * - `stalled`: something is failing and is being tried again. `error` says what.
+ * - `halted`: trying again cannot help. `error` says why.
+ */
 export type Phase = "waiting" | "syncing" | "live" | "stalled" | "halted";
 
-export type SuccessorStatus = { id: string, phase: Phase, indexed: number | null, progress: number, error: ErrorData | null, };
+/**
+ * How far the generation that is catching up has come.
+ */
+export type SuccessorStatus = { 
+/**
+ * The generation's id.
+ */
+id: string, 
+/**
+ * What it is doing.
+ */
+phase: Phase, 
+/**
+ * The last block that it has folded, or null before the first.
+ */
+indexed: number | null, 
+/**
+ * How much of its sync is done, from 0 to 1.
+ */
+progress: number, 
+/**
+ * Why it is stalled or halted, or null.
+ */
+error: ErrorData | null, };
 
 export type HostKind = "shared-worker" | "dedicated-worker" | "node";
 
-export type StorageStatus = { kind: StorageKind, bytes: number, };
+/**
+ * Where an indexer's data is kept, and its size.
+ */
+export type StorageStatus = { 
+/**
+ * `memory` where the page has no IndexedDB. The data then lasts only as long as the worker.
+ */
+kind: StorageKind, 
+/**
+ * The size of the indexer's stored records.
+ */
+bytes: number, };
 
 export type StorageKind = "indexeddb" | "memory";
 
-export type StateMoved = { "kind": "applied", fromBlock: number, block: number, hash: string, entities: Array<string>, generation: string, coherence: string, } | { "kind": "retracted", forkPoint: number, generation: string, coherence: string, } | { "kind": "repointed", generation: string, coherence: string, };
-
-export type GenerationInfo = { id: string, stream: string, slot: Slot | null, folding: Folding, 
 /**
- * Why it is frozen.
+ * Says that reads may now give something else. It carries no rows.
+ *
+ * - `applied`: blocks were folded. Refresh the entities that it names.
+ * - `retracted`: blocks were taken back, as in a reorg. Refresh everything.
+ * - `repointed`: another generation answers reads, or the worker has restarted. Refresh everything.
  */
-reason: string | null, indexed: number | null, };
+export type StateMoved = { "kind": "applied", 
+/**
+ * The first block that was folded.
+ */
+fromBlock: number, 
+/**
+ * The last block that was folded.
+ */
+block: number, 
+/**
+ * The hash of `block`.
+ */
+hash: string, 
+/**
+ * The names of the entities whose rows have changed.
+ */
+entities: Array<string>, 
+/**
+ * The id of the canonical generation.
+ */
+generation: string, 
+/**
+ * The token in force, which has not changed.
+ */
+coherence: string, } | { "kind": "retracted", 
+/**
+ * The highest block that stays, or -1 if none does.
+ */
+forkPoint: number, 
+/**
+ * The id of the canonical generation.
+ */
+generation: string, 
+/**
+ * A new token, which says that everything read so far may be stale.
+ */
+coherence: string, } | { "kind": "repointed", 
+/**
+ * The id of the canonical generation.
+ */
+generation: string, 
+/**
+ * A new token, which says that everything read so far may be stale.
+ */
+coherence: string, };
+
+/**
+ * A stored generation: a processor, the stream of logs that it asks for, and the state folded from them.
+ */
+export type GenerationInfo = { 
+/**
+ * A hash of the processor's module and of what it fetches. `generations.promote` takes it.
+ */
+id: string, 
+/**
+ * The name of its stream. Generations that fetch the same logs share one.
+ */
+stream: string, 
+/**
+ * `canonical` if it answers reads, `successor` if it is catching up, `predecessor` if it is the way back, or
+ * null.
+ */
+slot: Slot | null, 
+/**
+ * `held` if it is in memory and folding, `instantiable` if it is stored and can be promoted, or `frozen` if it
+ * cannot go on.
+ */
+folding: Folding, 
+/**
+ * Why it is frozen, or null.
+ */
+reason: string | null, 
+/**
+ * The last block that it has folded, or null before the first.
+ */
+indexed: number | null, };
 
 /**
  * `canonical` answers reads, `successor` is catching up to replace it, and `predecessor` is the way back.
@@ -219,36 +385,153 @@ id: string,
  */
 reason: string, };
 
-export type IngestStream = { stream: string, expectedFromBlock: number, 
 /**
- * Parameters for `eth_getLogs`, less the range. A batch holds the logs of all of them.
+ * A stream that takes pushed logs.
  */
-filters: { address?: `0x${string}`[], topics?: (`0x${string}`[] | null)[] }[], 
+export type IngestStream = { 
 /**
- * What the stream needs beside these logs: `timestamp` (as `blockTimestamp` on each log), `transaction`
- * (which cannot be pushed), `children` (the filters grow as factories announce them).
+ * The name to give as a batch's `stream`.
+ */
+stream: string, 
+/**
+ * The block at which the next batch must start. It goes back after a reorg or a `resync`.
+ */
+expectedFromBlock: number, 
+/**
+ * Parameters for `eth_getLogs`, without the range. A batch must hold the logs of all of them.
+ */
+filters: {
+/** The contracts whose logs are wanted. Absent: any. */
+address?: `0x${string}`[],
+/** For each position, the topics that are wanted there, or null for any. */
+topics?: (`0x${string}`[] | null)[] }[], 
+/**
+ * What the stream needs besides these logs. With `timestamp`, each log must have `blockTimestamp`. With
+ * `transaction` or `children`, the stream cannot be pushed and needs an `rpc`.
  */
 needs: Array<string>, };
 
-export type PushResult = { accepted: boolean, expectedFromBlock: number, };
-
-export type Head = { number: number, hash: string | null, timestamp: number | null, settled: number | null, indexed: number | null, };
-
-export type ChainParams = { blockNumber: number, baseFeePerGas: Big | null, gasLimit: Big | null, gasUsed: Big | null, blobGasUsed: Big | null, excessBlobGas: Big | null, };
-
-export type TransactionStatus = { status: Inclusion, blockNumber: number | null, success: boolean | null, 
 /**
- * Reads and live queries show its effects.
+ * The outcome of `ingest.push`.
+ */
+export type PushResult = { 
+/**
+ * Whether the batch was stored. It is not if it starts at another block than expected, or contradicts a stored
+ * hash.
+ */
+accepted: boolean, 
+/**
+ * The block at which the next batch must start.
+ */
+expectedFromBlock: number, };
+
+/**
+ * The chain's newest block, and how far behind it the indexer is.
+ */
+export type Head = { 
+/**
+ * The block's number.
+ */
+number: number, 
+/**
+ * The block's hash, or null if it is not known.
+ */
+hash: string | null, 
+/**
+ * The block's time in seconds since 1970, or null if it is not known.
+ */
+timestamp: number | null, 
+/**
+ * The last block that is settled, and no longer expected to reorg, or null if it is not known.
+ */
+settled: number | null, 
+/**
+ * The last block that the canonical generation has folded, or null before the first.
+ */
+indexed: number | null, };
+
+/**
+ * The fee and gas figures of the chain's newest block. A figure that its header lacks is null.
+ */
+export type ChainParams = { 
+/**
+ * The number of the block that these figures are from.
+ */
+blockNumber: number, 
+/**
+ * The block's base fee, in wei (EIP-1559).
+ */
+baseFeePerGas: Big | null, 
+/**
+ * The most gas that the block could use.
+ */
+gasLimit: Big | null, 
+/**
+ * The gas that the block's transactions used.
+ */
+gasUsed: Big | null, 
+/**
+ * The gas that the block's blobs used (EIP-4844).
+ */
+blobGasUsed: Big | null, 
+/**
+ * The running excess of blob gas over its target, which sets the blob fee (EIP-4844).
+ */
+excessBlobGas: Big | null, };
+
+/**
+ * What has become of a transaction.
+ */
+export type TransactionStatus = { 
+/**
+ * How far it has come.
+ *
+ * - `unknown`: the node has not answered yet, or has not heard of it.
+ * - `pending`: it is in the node's pool.
+ * - `included`: it is in a block. A reorg can take it back to `pending` or `unknown`.
+ * - `final`: its block is settled.
+ * - `replaced`: another transaction has used its nonce.
+ */
+status: Inclusion, 
+/**
+ * The number of its block, or null while it is in none.
+ */
+blockNumber: number | null, 
+/**
+ * False if it reverted, true if it did not, and null while it is in no block.
+ */
+success: boolean | null, 
+/**
+ * Whether reads and live queries show its effects.
  */
 indexed: boolean, };
 
 export type Inclusion = "unknown" | "pending" | "included" | "final" | "replaced";
 
-export type Inspection = { tabs: number, streams: Array<StreamInfo>, generations: Array<GenerationInfo>, 
 /**
- * Of the canonical generation.
+ * An indexer's insides, as the devtools show them.
  */
-entities: Array<EntityInfo>, endpoints: Array<EndpointInfo>, };
+export type Inspection = { 
+/**
+ * How many tabs are connected.
+ */
+tabs: number, 
+/**
+ * The streams of logs that are open.
+ */
+streams: Array<StreamInfo>, 
+/**
+ * The stored generations, oldest first.
+ */
+generations: Array<GenerationInfo>, 
+/**
+ * The entities of the canonical generation.
+ */
+entities: Array<EntityInfo>, 
+/**
+ * The endpoints of all connected tabs.
+ */
+endpoints: Array<EndpointInfo>, };
 
 /**
  * What a stream covers, and what it takes up.
@@ -263,11 +546,26 @@ toBlock: number | null,
  */
 provisionalFrom: number | null, logs: number, segments: number, children: number, bytes: number, fetching: boolean, };
 
-export type EntityInfo = { name: string, key: Array<string>, 
 /**
- * Name and type.
+ * An entity's declaration, and its size.
  */
-fields: Array<[string, string]>, rows: number, };
+export type EntityInfo = { 
+/**
+ * Its name in the processor's `entities`.
+ */
+name: string, 
+/**
+ * The names of the fields of its key.
+ */
+key: Array<string>, 
+/**
+ * The name and the declared type of each field.
+ */
+fields: Array<[string, string]>, 
+/**
+ * How many rows it has.
+ */
+rows: number, };
 
 /**
  * What has been learned about one endpoint.

@@ -80,42 +80,68 @@ shared! { serde::Serialize;
         pub coherence: String,
     }
 
+    /// An indexer that this origin has stored.
     #[serde(rename_all = "camelCase")]
     pub struct IndexerInfo {
+        /// Its id, which `deleteIndexer` takes.
         pub id: String,
+        /// The `name` that it was connected with.
         pub name: String,
+        /// The id of its chain.
         pub chain_id: u64,
+        /// The `params` that it was connected with.
         pub params: Value,
     }
 
+    /// How far an indexer has come. It speaks for the processor that this tab brought, even while an older generation
+    /// answers reads. For a tab with no processor, it speaks for the canonical generation.
     pub struct Status {
+        /// What the indexer is doing.
         pub phase: Phase,
-        /// The last block that this tab's own processor has folded.
+        /// The last block that has been folded, or null before the first.
         pub indexed: Option<u64>,
+        /// The number of the chain's newest block, or null until it is known.
         pub head: Option<u64>,
-        /// From 0 to 1.
+        /// How much of the sync is done, from 0 to 1.
         pub progress: f64,
-        /// The canonical generation.
+        /// The id of the canonical generation, which answers reads, or null if there is none.
         pub generation: Option<String>,
+        /// The generation that is catching up to replace the canonical one, or null if there is none.
         pub successor: Option<SuccessorStatus>,
-        /// A newer deploy has taken over, and this tab should reload.
+        /// Whether a newer deploy has taken over. If so, the phase is `halted`, and the visitor should reload.
         pub outdated: bool,
-        /// How many logs did not decode.
+        /// How many logs matched a contract but did not decode.
         pub undecodable: u64,
+        /// Where the indexer runs: in a shared worker, in one tab's dedicated worker, or in Node.
         pub host: HostKind,
+        /// Where the indexer's data is kept, and its size.
         pub storage: StorageStatus,
+        /// What is failing, or null. It says why the phase is `stalled` or `halted`.
         pub error: Option<Error>,
     }
 
+    /// What an indexer is doing.
+    ///
+    /// - `waiting`: there is no source of logs, or the wallet is on another chain.
+    /// - `syncing`: it is catching up, or has yet to hear what the head is.
+    /// - `live`: it has caught up with the head.
+    /// - `stalled`: something is failing and is being tried again. `error` says what.
+    /// - `halted`: trying again cannot help. `error` says why.
     #[derive(Copy, Eq)]
     #[serde(rename_all = "camelCase")]
     pub enum Phase { Waiting, Syncing, Live, Stalled, Halted }
 
+    /// How far the generation that is catching up has come.
     pub struct SuccessorStatus {
+        /// The generation's id.
         pub id: String,
+        /// What it is doing.
         pub phase: Phase,
+        /// The last block that it has folded, or null before the first.
         pub indexed: Option<u64>,
+        /// How much of its sync is done, from 0 to 1.
         pub progress: f64,
+        /// Why it is stalled or halted, or null.
         pub error: Option<Error>,
     }
 
@@ -123,8 +149,11 @@ shared! { serde::Serialize;
     #[serde(rename_all = "kebab-case")]
     pub enum HostKind { SharedWorker, DedicatedWorker, Node }
 
+    /// Where an indexer's data is kept, and its size.
     pub struct StorageStatus {
+        /// `memory` where the page has no IndexedDB. The data then lasts only as long as the worker.
         pub kind: StorageKind,
+        /// The size of the indexer's stored records.
         pub bytes: u64,
     }
 
@@ -132,21 +161,58 @@ shared! { serde::Serialize;
     #[serde(rename_all = "lowercase")]
     pub enum StorageKind { IndexedDb, Memory }
 
+    /// Says that reads may now give something else. It carries no rows.
+    ///
+    /// - `applied`: blocks were folded. Refresh the entities that it names.
+    /// - `retracted`: blocks were taken back, as in a reorg. Refresh everything.
+    /// - `repointed`: another generation answers reads, or the worker has restarted. Refresh everything.
     #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
     pub enum StateMoved {
-        /// `hash` is that of `block`.
-        Applied { from_block: u64, block: u64, hash: String, entities: Vec<String>, generation: String, coherence: String },
-        Retracted { fork_point: i64, generation: String, coherence: String },
-        Repointed { generation: String, coherence: String },
+        Applied {
+            /// The first block that was folded.
+            from_block: u64,
+            /// The last block that was folded.
+            block: u64,
+            /// The hash of `block`.
+            hash: String,
+            /// The names of the entities whose rows have changed.
+            entities: Vec<String>,
+            /// The id of the canonical generation.
+            generation: String,
+            /// The token in force, which has not changed.
+            coherence: String,
+        },
+        Retracted {
+            /// The highest block that stays, or -1 if none does.
+            fork_point: i64,
+            /// The id of the canonical generation.
+            generation: String,
+            /// A new token, which says that everything read so far may be stale.
+            coherence: String,
+        },
+        Repointed {
+            /// The id of the canonical generation.
+            generation: String,
+            /// A new token, which says that everything read so far may be stale.
+            coherence: String,
+        },
     }
 
+    /// A stored generation: a processor, the stream of logs that it asks for, and the state folded from them.
     pub struct GenerationInfo {
+        /// A hash of the processor's module and of what it fetches. `generations.promote` takes it.
         pub id: String,
+        /// The name of its stream. Generations that fetch the same logs share one.
         pub stream: String,
+        /// `canonical` if it answers reads, `successor` if it is catching up, `predecessor` if it is the way back, or
+        /// null.
         pub slot: Option<Slot>,
+        /// `held` if it is in memory and folding, `instantiable` if it is stored and can be promoted, or `frozen` if it
+        /// cannot go on.
         pub folding: Folding,
-        /// Why it is frozen.
+        /// Why it is frozen, or null.
         pub reason: Option<String>,
+        /// The last block that it has folded, or null before the first.
         pub indexed: Option<u64>,
     }
 
@@ -154,48 +220,82 @@ shared! { serde::Serialize;
     #[serde(rename_all = "camelCase")]
     pub enum Folding { Held, Instantiable, Frozen }
 
+    /// A stream that takes pushed logs.
     #[serde(rename_all = "camelCase")]
     pub struct IngestStream {
+        /// The name to give as a batch's `stream`.
         pub stream: String,
+        /// The block at which the next batch must start. It goes back after a reorg or a `resync`.
         pub expected_from_block: u64,
-        /// Parameters for `eth_getLogs`, less the range. A batch holds the logs of all of them.
-        #[cfg_attr(not(target_arch = "wasm32"), ts(type = "{ address?: `0x${string}`[], topics?: (`0x${string}`[] | null)[] }[]"))]
+        /// Parameters for `eth_getLogs`, without the range. A batch must hold the logs of all of them.
+        #[cfg_attr(not(target_arch = "wasm32"), ts(type = "{
+/** The contracts whose logs are wanted. Absent: any. */
+address?: `0x${string}`[],
+/** For each position, the topics that are wanted there, or null for any. */
+topics?: (`0x${string}`[] | null)[] }[]"))]
         pub filters: Vec<Value>,
-        /// What the stream needs beside these logs: `timestamp` (as `blockTimestamp` on each log), `transaction`
-        /// (which cannot be pushed), `children` (the filters grow as factories announce them).
+        /// What the stream needs besides these logs. With `timestamp`, each log must have `blockTimestamp`. With
+        /// `transaction` or `children`, the stream cannot be pushed and needs an `rpc`.
         pub needs: Vec<String>,
     }
 
+    /// The outcome of `ingest.push`.
     #[serde(rename_all = "camelCase")]
     pub struct PushResult {
+        /// Whether the batch was stored. It is not if it starts at another block than expected, or contradicts a stored
+        /// hash.
         pub accepted: bool,
+        /// The block at which the next batch must start.
         pub expected_from_block: u64,
     }
 
+    /// The chain's newest block, and how far behind it the indexer is.
     pub struct Head {
+        /// The block's number.
         pub number: u64,
+        /// The block's hash, or null if it is not known.
         pub hash: Option<String>,
+        /// The block's time in seconds since 1970, or null if it is not known.
         pub timestamp: Option<u64>,
+        /// The last block that is settled, and no longer expected to reorg, or null if it is not known.
         pub settled: Option<u64>,
+        /// The last block that the canonical generation has folded, or null before the first.
         pub indexed: Option<u64>,
     }
 
+    /// The fee and gas figures of the chain's newest block. A figure that its header lacks is null.
     #[serde(rename_all = "camelCase")]
     pub struct ChainParams {
+        /// The number of the block that these figures are from.
         pub block_number: u64,
+        /// The block's base fee, in wei (EIP-1559).
         pub base_fee_per_gas: Option<Big>,
+        /// The most gas that the block could use.
         pub gas_limit: Option<Big>,
+        /// The gas that the block's transactions used.
         pub gas_used: Option<Big>,
+        /// The gas that the block's blobs used (EIP-4844).
         pub blob_gas_used: Option<Big>,
+        /// The running excess of blob gas over its target, which sets the blob fee (EIP-4844).
         pub excess_blob_gas: Option<Big>,
     }
 
+    /// What has become of a transaction.
     #[serde(rename_all = "camelCase")]
     pub struct TransactionStatus {
+        /// How far it has come.
+        ///
+        /// - `unknown`: the node has not answered yet, or has not heard of it.
+        /// - `pending`: it is in the node's pool.
+        /// - `included`: it is in a block. A reorg can take it back to `pending` or `unknown`.
+        /// - `final`: its block is settled.
+        /// - `replaced`: another transaction has used its nonce.
         pub status: Inclusion,
+        /// The number of its block, or null while it is in none.
         pub block_number: Option<u64>,
+        /// False if it reverted, true if it did not, and null while it is in no block.
         pub success: Option<bool>,
-        /// Reads and live queries show its effects.
+        /// Whether reads and live queries show its effects.
         pub indexed: bool,
     }
 
@@ -203,20 +303,29 @@ shared! { serde::Serialize;
     #[serde(rename_all = "camelCase")]
     pub enum Inclusion { Unknown, Pending, Included, Final, Replaced }
 
+    /// An indexer's insides, as the devtools show them.
     pub struct Inspection {
+        /// How many tabs are connected.
         pub tabs: usize,
+        /// The streams of logs that are open.
         pub streams: Vec<StreamInfo>,
+        /// The stored generations, oldest first.
         pub generations: Vec<GenerationInfo>,
-        /// Of the canonical generation.
+        /// The entities of the canonical generation.
         pub entities: Vec<EntityInfo>,
+        /// The endpoints of all connected tabs.
         pub endpoints: Vec<EndpointInfo>,
     }
 
+    /// An entity's declaration, and its size.
     pub struct EntityInfo {
+        /// Its name in the processor's `entities`.
         pub name: String,
+        /// The names of the fields of its key.
         pub key: Vec<String>,
-        /// Name and type.
+        /// The name and the declared type of each field.
         pub fields: Vec<(String, String)>,
+        /// How many rows it has.
         pub rows: usize,
     }
 
