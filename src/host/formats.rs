@@ -3,6 +3,7 @@
 use crate::store::record::Format;
 use crate::{contract_call, fold, generation, state, stream};
 
+/// A database is checked against these when it is opened.
 pub const FORMATS: [&Format; 11] = [
     &generation::REGISTRY,
     &generation::DEFINITION,

@@ -5,9 +5,10 @@ use crate::protocol::IndexerInfo;
 use crate::value::{json, reject_undefined};
 use serde_json::Value;
 
-const MOST_NAME_BYTES: usize = 256;
-const MOST_PARAMS_BYTES: usize = 64 << 10;
+const MAX_NAME_BYTES: usize = 256;
+const MAX_PARAMS_BYTES: usize = 64 << 10;
 
+/// What tells one indexer from another.
 pub struct Identity {
     pub name: String,
     pub chain_id: u64,
@@ -19,7 +20,8 @@ impl Identity {
         json(&(&self.name, self.chain_id, &self.params))
     }
 
-    pub fn of_id(id: &str) -> Option<Self> {
+    /// `None` if `id` is not one that [`Identity::id`] has made.
+    pub fn from_id(id: &str) -> Option<Self> {
         let Value::Array(parts) = serde_json::from_slice(id.as_bytes()).ok()? else { return None };
         let [Value::String(name), chain_id, params] = <[Value; 3]>::try_from(parts).ok()? else { return None };
         Some(Self { name, chain_id: chain_id.as_u64()?, params: Some(params).filter(|params| !params.is_null()) })
@@ -31,36 +33,39 @@ impl Identity {
 }
 
 pub fn check_name(name: &str) -> Result<()> {
-    if (1..=MOST_NAME_BYTES).contains(&name.len()) {
+    if (1..=MAX_NAME_BYTES).contains(&name.len()) {
         return Ok(());
     }
-    Err(Code::InvalidOptions.error(format!("`name` must be between 1 and {MOST_NAME_BYTES} bytes long.")))
+    Err(Code::InvalidOptions
+        .error(format!("`name` must be between 1 and {MAX_NAME_BYTES} bytes long."))
+        .with_limit(MAX_NAME_BYTES as u64))
 }
 
-/// With keys in order and hex in lower case.
-pub fn canonical_params(params: Value) -> Result<Value> {
+/// Checks `params`, and puts keys in order and hex in lower case, so that params that mean the same give the same id.
+pub fn normalize_params(params: Value) -> Result<Value> {
     reject_undefined(&params, "params").map_err(|place| {
         Code::InvalidOptions.error(format!("`{place}` is undefined. Wait until it is known before you connect."))
     })?;
-    if json(&params).len() > MOST_PARAMS_BYTES {
-        let most = MOST_PARAMS_BYTES >> 10;
+    if json(&params).len() > MAX_PARAMS_BYTES {
+        let kibibytes = MAX_PARAMS_BYTES >> 10;
         return Err(Code::LimitExceeded
-            .error(format!("`params` are at most {most} KiB as JSON. Put the rest in the processor.")));
+            .error(format!("`params` are at most {kibibytes} KiB as JSON. Put the rest in the processor."))
+            .with_limit(MAX_PARAMS_BYTES as u64));
     }
-    Ok(canonical(params))
+    Ok(normalize(params))
 }
 
-fn canonical(value: Value) -> Value {
+fn normalize(value: Value) -> Value {
     match value {
         Value::String(text) if is_hex(&text) => text.to_ascii_lowercase().into(),
-        Value::Array(items) => items.into_iter().map(canonical).collect(),
+        Value::Array(items) => items.into_iter().map(normalize).collect(),
         Value::Object(members) => {
             let mut sorted = serde_json::Map::new();
             for (name, member) in members {
                 let name = if is_hex(&name) { name.to_ascii_lowercase() } else { name };
                 let place = sorted.keys().take_while(|other| **other < name).count();
                 if !sorted.contains_key(&name) {
-                    sorted.shift_insert(place, name, canonical(member));
+                    sorted.shift_insert(place, name, normalize(member));
                 }
             }
             Value::Object(sorted)

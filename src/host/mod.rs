@@ -1,163 +1,134 @@
 //! Any number of indexers behind any number of ports. It is the same in every kind of worker, and in Node.
 
 mod connect;
+mod connection;
 mod formats;
 mod identity;
+mod indexers;
+mod platform;
+mod processors;
 mod wallet;
 
 use crate::error::{Code, Result};
-use crate::fold::Loader;
-use crate::generation::Processor;
 use crate::hub::Port;
-use crate::indexer::{Indexer, Session};
-use crate::protocol::{HostKind, Request};
-use crate::rpc::Network;
-use crate::runtime::{Lock, Runtime};
-use crate::store::Storage;
+use crate::protocol::{Connect, Request};
 use crate::value::json;
+use connect::Connector;
+use connection::{Attachment, Connection, ConnectionState, QueuedRequest};
 use foldhash::HashMap;
 use identity::Identity;
-use serde_json::Value;
+use indexers::Indexers;
 use std::cell::{Cell, RefCell};
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
-pub struct Platform {
-    pub runtime: Rc<dyn Runtime>,
-    pub storage: Rc<dyn Storage>,
-    pub network: Rc<dyn Network>,
-    pub loader: Rc<dyn Loader>,
-    pub kind: HostKind,
-}
+pub use platform::Platform;
 
+/// Takes the requests of all connections. It answers those that need no indexer, and passes the rest on.
 pub struct Host {
-    platform: Platform,
+    platform: Rc<Platform>,
+    indexers: Rc<Indexers>,
+    connector: Connector,
     connections: RefCell<HashMap<u32, Rc<Connection>>>,
-    connections_made: Cell<u32>,
-    indexers: RefCell<Vec<Rc<Indexer>>>,
-    /// Those that attached tabs hold, with their params, so that a further tab runs no module.
-    processors: RefCell<Vec<(Option<Value>, Weak<Processor>)>>,
-    /// By indexer id: one opening or deletion at a time.
-    doors: RefCell<Vec<(String, Weak<Lock>)>>,
-}
-
-struct Connection {
-    id: u32,
-    port: Rc<Port>,
-    wallets: Rc<wallet::Wallets>,
-    stage: RefCell<Stage>,
-}
-
-enum Stage {
-    New,
-    /// With the requests that have come meanwhile.
-    Connecting(Vec<(u32, Request)>),
-    Attached(Rc<Indexer>, Rc<Session>),
-    Closed,
+    last_connection_id: Cell<u32>,
 }
 
 impl Host {
     pub fn new(platform: Platform) -> Rc<Self> {
+        let platform = Rc::new(platform);
+        let indexers = Indexers::new(platform.clone());
         Rc::new(Self {
+            connector: Connector::new(platform.clone(), indexers.clone()),
             platform,
+            indexers,
             connections: RefCell::default(),
-            connections_made: Cell::new(0),
-            indexers: RefCell::default(),
-            processors: RefCell::default(),
-            doors: RefCell::default(),
+            last_connection_id: Cell::new(0),
         })
     }
 
-    /// Begins a session. `post` sends a frame to the tab, and must not call the host before it returns.
+    /// Opens a connection, and returns its id. `post` sends a frame to the tab, and must not call the host before it
+    /// returns.
     pub fn open(self: &Rc<Self>, post: Box<dyn Fn(&str)>) -> u32 {
-        let (id, port) = (self.connections_made.get() + 1, Port::new(post));
-        self.connections_made.set(id);
-        let wallets = wallet::Wallets::new(port.clone());
-        self.connections
-            .borrow_mut()
-            .insert(id, Rc::new(Connection { id, port, wallets, stage: RefCell::new(Stage::New) }));
+        let id = self.last_connection_id.get() + 1;
+        self.last_connection_id.set(id);
+        self.connections.borrow_mut().insert(id, Connection::new(id, Port::new(post)));
         id
     }
 
-    pub fn receive(self: &Rc<Self>, session: u32, request: Vec<u8>) {
-        let Some(connection) = self.connections.borrow().get(&session).cloned() else { return };
+    /// Takes one request, as the tab has sent it.
+    pub fn receive(self: &Rc<Self>, connection_id: u32, request: Vec<u8>) {
+        let Some(connection) = self.connections.borrow().get(&connection_id).cloned() else { return };
         match Request::parse(request) {
             (id, Ok(request)) => self.dispatch(&connection, id, request),
             (id, Err(error)) => connection.port.reply(id, Err(error)),
         }
     }
 
-    pub fn close(self: &Rc<Self>, session: u32) {
-        let Some(connection) = self.connections.borrow_mut().remove(&session) else { return };
-        connection.wallets.withdraw();
-        if let Stage::Attached(indexer, session) = connection.stage.replace(Stage::Closed) {
-            indexer.detach(&session);
+    /// Call this when the tab has closed the connection, or has gone.
+    pub fn close(self: &Rc<Self>, connection_id: u32) {
+        let Some(connection) = self.connections.borrow_mut().remove(&connection_id) else { return };
+        connection.wallets.fail_pending();
+        if let ConnectionState::Attached(attachment) = connection.state.replace(ConnectionState::Closed) {
+            attachment.detach();
         }
     }
 
     fn dispatch(self: &Rc<Self>, connection: &Rc<Connection>, id: u32, request: Request) {
         let (host, port, runtime) = (self.clone(), connection.port.clone(), &self.platform.runtime);
-        let mut stage = connection.stage.borrow_mut();
-        match (request, &mut *stage) {
-            (Request::WalletReply { call, response }, _) => connection.wallets.answer(call, response),
-            (request, Stage::Connecting(waiting)) => waiting.push((id, request)),
-            (Request::Connect { options }, Stage::New) => {
-                *stage = Stage::Connecting(Vec::new());
+        let mut state = connection.state.borrow_mut();
+        match (request, &mut *state) {
+            // This is never queued, because `connect` itself may be waiting for the wallet.
+            (Request::WalletReply { call, response }, _) => connection.wallets.receive(call, response),
+            (request, ConnectionState::Connecting(queued)) => queued.push(QueuedRequest { id, request }),
+            (Request::Connect { options }, ConnectionState::New) => {
+                *state = ConnectionState::Connecting(Vec::new());
                 runtime.spawn(Box::pin(host.connect(connection.clone(), id, *options)));
             }
             (Request::ListIndexers, _) => runtime.spawn(Box::pin(async move { port.reply(id, host.list().await) })),
-            (Request::DeleteIndexer { indexer }, _) => runtime.spawn(Box::pin(host.delete(indexer, port, id))),
-            (Request::Destroy, Stage::Attached(indexer, _)) => {
-                runtime.spawn(Box::pin(host.delete(indexer.id.clone(), port, id)))
+            (Request::DeleteIndexer { indexer }, _) => {
+                runtime.spawn(Box::pin(self.indexers.clone().delete(indexer, port, id)))
             }
-            (request, Stage::Attached(indexer, session)) => match indexer.ended() {
+            (Request::Destroy, ConnectionState::Attached(attachment)) => {
+                runtime.spawn(Box::pin(self.indexers.clone().delete(attachment.indexer.id().into(), port, id)))
+            }
+            (request, ConnectionState::Attached(Attachment { indexer, session })) => match indexer.end_cause() {
                 Some(cause) => port.reply(id, Err(cause)),
                 None => indexer.handle(session, id, request),
             },
-            (_, Stage::New | Stage::Closed) => {
+            (_, ConnectionState::New | ConnectionState::Closed) => {
                 port.reply(id, Err(Code::Closed.error("This connection is not attached to an indexer.")))
             }
         }
     }
 
-    async fn stored(&self) -> Result<Vec<Identity>> {
-        Ok(self.platform.storage.list().await?.iter().filter_map(|id| Identity::of_id(id)).collect())
+    /// Answers `connect`, and then the requests that have come meanwhile.
+    async fn connect(self: Rc<Self>, connection: Rc<Connection>, id: u32, options: Connect) {
+        let (started, is_reattach) = (self.platform.runtime.now(), options.reattach);
+        let outcome = self.connector.attach(&connection, options).await;
+        let ConnectionState::Connecting(queued) = connection.state.replace(ConnectionState::Closed) else {
+            // The tab has gone meanwhile.
+            if let Ok((attachment, _)) = outcome {
+                attachment.detach();
+            }
+            return;
+        };
+        match outcome {
+            Ok((attachment, connected)) => {
+                connection.state.replace(ConnectionState::Attached(attachment));
+                connection.port.reply(id, Ok(json(&connected)));
+            }
+            Err(error) => return connection.port.reply(id, Err(error)),
+        }
+        for QueuedRequest { id, mut request } in queued {
+            // An app that was attached before has made these calls itself, so their time in the queue is part of their
+            // age. Any other app cannot subscribe until `connect` has returned.
+            if is_reattach && let Request::Subscribe { called, .. } = &mut request {
+                called.age += (self.platform.runtime.now() - started).ceil() as u64;
+            }
+            self.dispatch(&connection, id, request);
+        }
     }
 
     async fn list(&self) -> Result<String> {
-        Ok(json(&self.stored().await?.into_iter().map(Identity::info).collect::<Vec<_>>()))
-    }
-
-    /// Tabs hear of it once the database has gone, so that none starts it again too early.
-    async fn delete(self: Rc<Self>, indexer: String, port: Rc<Port>, id: u32) {
-        let door = self.door(&indexer);
-        let _inside = door.acquire().await;
-        let open = self.open_indexer(&indexer);
-        open.as_ref().inspect(|open| {
-            open.end(Code::Destroyed.error("This indexer has been deleted. Connect again to start it afresh."))
-        });
-        let deleted = match Identity::of_id(&indexer) {
-            Some(_) => self.platform.storage.delete(&indexer).await.map_err(Into::into),
-            None => {
-                Err(Code::InvalidOptions.error("That is not an indexer's id. Take the `id` from `listIndexers()`."))
-            }
-        };
-        port.reply(id, deleted.map(|()| "null".into()));
-        open.inspect(|open| open.dismiss());
-    }
-
-    fn open_indexer(&self, id: &str) -> Option<Rc<Indexer>> {
-        let mut indexers = self.indexers.borrow_mut();
-        indexers.retain(|indexer| indexer.ended().is_none());
-        indexers.iter().find(|indexer| indexer.id == id).cloned()
-    }
-
-    fn door(&self, id: &str) -> Rc<Lock> {
-        let mut doors = self.doors.borrow_mut();
-        doors.retain(|(_, door)| door.strong_count() > 0);
-        doors.iter().find(|(other, _)| other == id).and_then(|(_, door)| door.upgrade()).unwrap_or_else(|| {
-            let door = Rc::default();
-            doors.push((id.to_string(), Rc::downgrade(&door)));
-            door
-        })
+        Ok(json(&self.indexers.stored().await?.into_iter().map(Identity::info).collect::<Vec<_>>()))
     }
 }

@@ -1,4 +1,4 @@
-//! A tab's EIP-1193 providers, lent over its port.
+//! Sends JSON-RPC requests to a tab's EIP-1193 providers. A worker cannot hold one, so each request goes over the port.
 
 use crate::hub::Port;
 use crate::protocol::Message;
@@ -8,47 +8,63 @@ use futures::channel::oneshot;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+/// The requests that one tab's wallets have yet to answer.
 pub struct Wallets {
     port: Rc<Port>,
-    calls: RefCell<Vec<(u32, oneshot::Sender<Vec<u8>>)>>,
-    calls_made: Cell<u32>,
+    pending: RefCell<Vec<WalletRequest>>,
+    next_number: Cell<u32>,
 }
 
-struct Lent {
+struct WalletRequest {
+    number: u32,
+    response: oneshot::Sender<Vec<u8>>,
+}
+
+/// One of the tab's wallets, by the number that the tab has given it.
+struct WalletTransport {
     wallets: Rc<Wallets>,
     wallet: u32,
 }
 
 impl Wallets {
     pub fn new(port: Rc<Port>) -> Rc<Self> {
-        Rc::new(Self { port, calls: RefCell::default(), calls_made: Cell::new(0) })
+        Rc::new(Self { port, pending: RefCell::default(), next_number: Cell::new(0) })
     }
 
     pub fn transport(self: &Rc<Self>, wallet: u32) -> Rc<dyn Transport> {
-        Rc::new(Lent { wallets: self.clone(), wallet })
+        Rc::new(WalletTransport { wallets: self.clone(), wallet })
     }
 
-    pub fn answer(&self, call: u32, response: Vec<u8>) {
-        let waiting = self.calls.borrow_mut().extract_if(.., |(number, _)| *number == call).next();
-        let _given_up = waiting.map(|(_, caller)| caller.send(response));
+    /// Takes the tab's response to request `number`.
+    pub fn receive(&self, number: u32, response: Vec<u8>) {
+        let request = self.pending.borrow_mut().extract_if(.., |request| request.number == number).next();
+        if let Some(request) = request {
+            let _caller_gave_up = request.response.send(response);
+        }
     }
 
-    /// The tab has gone: calls under way fail now, rather than time out.
-    pub fn withdraw(&self) {
-        self.calls.take();
+    /// Call this when the tab has gone, so that its pending requests fail now and do not have to time out.
+    pub fn fail_pending(&self) {
+        self.pending.take();
+    }
+
+    fn send(&self, wallet: u32, request: &str) -> oneshot::Receiver<Vec<u8>> {
+        let (number, (response, receiver)) = (self.next_number.get(), oneshot::channel());
+        self.next_number.set(number.wrapping_add(1));
+        // A wallet may never answer, so the requests that nobody waits for any more are dropped here.
+        self.pending.borrow_mut().retain(|request| !request.response.is_canceled());
+        self.pending.borrow_mut().push(WalletRequest { number, response });
+        self.port.push(&Message::Wallet { call: number, wallet, request });
+        self.port.flush();
+        receiver
     }
 }
 
-impl Transport for Lent {
+impl Transport for WalletTransport {
     fn send(&self, request: String) -> Pending<Result<Response, TransportError>> {
-        let (wallets, (caller, answer)) = (&self.wallets, oneshot::channel());
-        let call = wallets.calls_made.replace(wallets.calls_made.get().wrapping_add(1));
-        wallets.calls.borrow_mut().retain(|(_, caller)| !caller.is_canceled());
-        wallets.calls.borrow_mut().push((call, caller));
-        wallets.port.push(&Message::Wallet { call, wallet: self.wallet, request: &request });
-        wallets.port.flush();
+        let response = self.wallets.send(self.wallet, &request);
         Box::pin(async move {
-            answer.await.map(Response::ok).map_err(|_| TransportError::Unreachable("its tab has closed".into()))
+            response.await.map(Response::ok).map_err(|_| TransportError::Unreachable("its tab has closed".into()))
         })
     }
 }

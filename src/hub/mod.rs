@@ -1,24 +1,34 @@
-//! Subscriptions and the state-moved signal, with no I/O.
+//! Every subscription of an indexer, and what each is owed. It does no I/O.
+//!
+//! The [`Hub`] hears of each update of the canonical fold, and gives it to the subscriptions' [`Feed`]s. Nothing is sent
+//! until the indexer asks it to publish. Each feed then sends what is ready, as far as its [`Subscriber`] has credit.
 
-mod answer;
 mod background;
+mod confirmations;
+mod context;
 mod events;
-mod gate;
+mod feed;
+mod live;
 mod moved;
-mod open_rows;
+mod page;
+mod pass;
 mod port;
-mod queue;
+mod query;
 mod registry;
-mod round;
 mod rows;
 mod transaction;
-mod watch;
 
-pub use answer::{AsOf, array, page_members, row_page_members, too_large, within_limit};
+pub use confirmations::Confirmations;
+pub use context::{Latest, PublishContext};
 pub use events::EventFeed;
-pub use gate::Confirmations;
-pub use port::{Outlet, Port};
-pub use registry::{Asked, Facts, Feed, Hub, Latest};
-pub use rows::{BACKLOG_BYTES, RowFeed};
-pub use transaction::{Fate, TransactionWatch};
-pub use watch::{LiveId, LiveQueries};
+pub use feed::Feed;
+pub use live::{LiveId, LiveQueries, WatchFeed};
+pub use moved::MovedQueue;
+pub use page::{AsOf, json_array, page_members, row_page_members, too_large_error, within_work_limit};
+pub use port::{Port, Subscriber};
+pub use query::{EntityQuery, query_options};
+pub use registry::Hub;
+pub use rows::{BACKLOG_BYTES, RowFeed, RowQueue};
+pub use transaction::{SenderNonce, SharedTransaction, TrackedTransaction, TransactionState};
+
+pub use port::Subscriber as Outlet; // TRANSITIONAL

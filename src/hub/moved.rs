@@ -1,40 +1,47 @@
-//! The state-moved signal on its way to one tab.
+//! The items of one `onStateMoved` subscription, on their way to its tab.
 
-use crate::protocol::StateMoved;
+use super::port::Subscriber;
+use crate::protocol::StateMoved::{self, Applied, Repointed, Retracted};
+use crate::value::json;
 use std::collections::VecDeque;
 
-/// Past this many, signals that a tab has not taken are joined.
-const MOST_QUEUED: usize = 256;
+/// Once a tab has left this many items untaken, further ones are merged with those that wait.
+const MAX_QUEUED: usize = 256;
 
+/// The items that a tab has had no credit for, oldest first.
 #[derive(Default)]
 pub struct MovedQueue(VecDeque<StateMoved>);
 
 impl MovedQueue {
-    pub fn push(&mut self, mut signal: StateMoved) {
-        use StateMoved::*;
-        if self.0.len() >= MOST_QUEUED {
-            match (&mut signal, self.0.back()) {
-                (
-                    Applied { from_block, entities, .. },
-                    Some(Applied { from_block: earlier, entities: touched, .. }),
-                ) => {
-                    *from_block = *earlier;
-                    entities
-                        .extend(touched.iter().filter(|name| !entities.contains(name)).cloned().collect::<Vec<_>>());
-                    self.0.pop_back();
+    pub(super) fn push(&mut self, mut item: StateMoved) {
+        if self.0.len() >= MAX_QUEUED {
+            match &mut item {
+                Applied { from_block, entities, .. } => {
+                    if let Some(Applied { from_block: earlier_from, entities: earlier_entities, .. }) = self.0.back() {
+                        *from_block = *earlier_from;
+                        for name in earlier_entities {
+                            if !entities.contains(name) {
+                                entities.push(name.clone());
+                            }
+                        }
+                        self.0.pop_back();
+                    }
                 }
-                (Applied { .. }, _) => {}
-                // A new token already means "refresh everything".
-                (Retracted { generation, coherence, .. } | Repointed { generation, coherence }, _) => {
-                    signal = Repointed { generation: generation.clone(), coherence: coherence.clone() };
+                // A new coherence token tells the app to read everything again, so it stands for all earlier items.
+                Retracted { generation, coherence, .. } | Repointed { generation, coherence } => {
+                    item = Repointed { generation: generation.clone(), coherence: coherence.clone() };
                     self.0.clear();
                 }
             }
         }
-        self.0.push_back(signal);
+        self.0.push_back(item);
     }
 
-    pub fn take(&mut self) -> Option<StateMoved> {
-        self.0.pop_front()
+    pub(super) fn send(&mut self, subscriber: &Subscriber) {
+        while subscriber.has_credit()
+            && let Some(item) = self.0.pop_front()
+        {
+            subscriber.send(&json(&item));
+        }
     }
 }

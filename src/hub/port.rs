@@ -1,4 +1,4 @@
-//! The way to one tab, and a subscription's share of it.
+//! Sends messages to one session's tab.
 
 use crate::error::{Code, Error, Result};
 use crate::protocol::{CREDIT_WINDOW, Message};
@@ -11,8 +11,9 @@ pub struct Port {
     frame: RefCell<Vec<u8>>,
 }
 
-/// A port has no backpressure, so a subscription sends only against credit that the tab returns.
-pub struct Outlet {
+/// The tab's end of one subscription. A port has no backpressure, so each item costs one credit, and the tab returns
+/// credit as it takes items.
+pub struct Subscriber {
     port: Rc<Port>,
     id: u32,
     credit: Cell<u32>,
@@ -25,15 +26,16 @@ impl Port {
         Rc::new(Self { post, frame: RefCell::default() })
     }
 
+    /// Adds a message to the frame. Nothing is sent until [`Port::flush`].
     pub fn push(&self, message: &Message) {
         let frame = &mut *self.frame.borrow_mut();
         frame.push(if frame.is_empty() { b'[' } else { b',' });
         message.write(frame);
     }
 
-    /// Sends the frame, with the answer to request `id` at its end.
-    pub fn reply(&self, id: u32, answer: Result<String>) {
-        match &answer {
+    /// Sends the frame, with the reply to request `id` at its end.
+    pub fn reply(&self, id: u32, result: Result<String>) {
+        match &result {
             Ok(value) => self.push(&Message::Reply { id, value }),
             Err(error) => self.push(&Message::Failed { id, error }),
         }
@@ -49,9 +51,14 @@ impl Port {
     }
 }
 
-impl Outlet {
+impl Subscriber {
     pub fn new(port: Rc<Port>, id: u32) -> Rc<Self> {
         Rc::new(Self { port, id, credit: Cell::new(CREDIT_WINDOW), suspended_by: Cell::new(None) })
+    }
+
+    /// The id of the request that opened the subscription.
+    pub fn id(&self) -> u32 {
+        self.id
     }
 
     pub fn has_credit(&self) -> bool {
@@ -62,7 +69,7 @@ impl Outlet {
         self.credit.update(|credit| credit.saturating_add(items).min(CREDIT_WINDOW));
     }
 
-    /// Tells the tab that the subscription is in force.
+    /// Tells the tab that the subscription is in force. `value` is the JSON of the reply.
     pub fn confirm(&self, value: &str) {
         self.port.push(&Message::Reply { id: self.id, value });
     }
@@ -73,18 +80,20 @@ impl Outlet {
         self.port.push(&Message::Item { id: self.id, value: item });
     }
 
-    /// Tells the tab, once for each cause, that a live query has no answer for now.
+    /// Tells the tab that a live query has no result for now. An error with the same code as the last is not repeated.
     pub fn suspend(&self, error: &Error) {
-        if self.suspended_by.replace(Some(error.code)) != Some(error.code) {
+        if self.suspended_by.get() != Some(error.code) {
+            self.suspended_by.set(Some(error.code));
             self.port.push(&Message::Suspended { id: self.id, error });
         }
     }
 
-    /// If so, the tab is owed the next answer even if it is the same as the last.
+    /// A suspended tab is owed the next result even if it is the same as the last.
     pub fn is_suspended(&self) -> bool {
         self.suspended_by.get().is_some()
     }
 
+    /// Tells the tab that the subscription has ended.
     pub fn fail(&self, error: &Error) {
         self.port.push(&Message::Failed { id: self.id, error });
     }

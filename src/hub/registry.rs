@@ -1,172 +1,141 @@
-//! Every subscription of an indexer, and the fan-out to them.
+//! The list of all subscriptions, and the fan-out to them.
 
-use super::answer::AsOf;
 use super::background::BackgroundRunner;
-use super::moved::MovedQueue;
-use super::open_rows::{Happening, OTHER_ROWS, OpenRows, lost};
-use super::queue::ReadQueue;
-use super::round::{Round, admit_watch, carry_over};
-use super::{LiveId, LiveQueries, Outlet, TransactionWatch};
-use crate::error::{Code, Error, Result};
+use super::context::{Latest, PublishContext};
+use super::feed::Feed;
+use super::live::{LiveQueries, RefreshJob};
+use super::page::AsOf;
+use super::pass::PublishPass;
+use super::port::Subscriber;
+use super::rows::{RowFeed, StateChange};
+use super::transaction::SharedTransaction;
+use crate::error::{Code, Result};
 use crate::fold::{Fold, FoldUpdate};
 use crate::protocol::StateMoved;
-use crate::runtime::{Background, Pace, Runtime, Signal, TURN_WORK, Task};
-use crate::state::Commit;
-use serde_json::Value;
-use std::collections::BTreeMap;
+use crate::runtime::{Background, Runtime, Signal, TURN_WORK, WorkBudget};
+use crate::state::{Commit, State};
+use std::collections::{BTreeMap, BinaryHeap};
 use std::rc::Rc;
 
-/// For each session.
-pub const MOST_SUBSCRIPTIONS: usize = 10_000;
+/// How many subscriptions one session may have.
+const MAX_SUBSCRIPTIONS: usize = 10_000;
 
-/// What all subscriptions together may do in the task that publishes.
+/// The work that all subscriptions together may do in the task that publishes.
 const PUBLISH_WORK: u64 = 3 * TURN_WORK;
 
-/// What the hub asks of the indexer while it publishes.
-pub trait Facts {
-    /// The fold that answers this session about this entity. `None`: not yet.
-    fn admit(&self, session: u32, entity: &str) -> Result<Option<Rc<Fold>>>;
-    fn canonical(&self) -> Option<(Rc<Fold>, AsOf)>;
-    /// This session's own processor is still catching up, whatever the canonical fold has done.
-    fn awaits_own(&self, session: u32) -> bool;
-    /// Why the canonical fold no longer follows the chain.
-    fn halt(&self) -> Option<Error>;
-    fn finality(&self) -> Option<u64>;
-    /// As JSON. `None` while there is no value.
-    fn latest(&self, session: u32, topic: &Latest) -> Option<String>;
-}
-
-pub enum Latest {
-    Status,
-    Tabs,
-    Head,
-    ChainParams,
-    /// With the task that asks the node, which ends with its last subscriber.
-    Transaction(Rc<(Rc<TransactionWatch>, Task)>),
-}
-
-/// A query as the tab wrote it, kept so that it can be put to the next canonical fold too.
-pub struct Asked {
-    pub entity: String,
-    pub query: Option<Value>,
-}
-
-pub enum Feed {
-    Latest {
-        topic: Latest,
-        sent: Option<String>,
-    },
-    Moved(MovedQueue),
-    Watch {
-        asked: Asked,
-        /// `None` while it waits to be admitted. One that is refused asks again with each round.
-        live: Option<Result<LiveId>>,
-        sent: Option<(Rc<str>, bool)>,
-        stale: bool,
-    },
-    Rows {
-        asked: Asked,
-        /// The first block whose changes are owed, if the subscription was asked for before it could open.
-        from: Option<u64>,
-        open: Option<Box<OpenRows>>,
-    },
-    /// Fed by a task, since it reads the stream.
-    Pumped(Task),
-}
-
-impl Feed {
-    /// A tab's live queries and transactions go out together, so that `indexed` comes with the rows that show it.
-    pub(super) fn moves_in_step(&self) -> bool {
-        matches!(self, Self::Watch { .. } | Self::Latest { topic: Latest::Transaction(_), .. })
-    }
-}
-
+/// The subscriptions of all sessions of one indexer.
 pub struct Hub {
-    /// By session and request.
-    subscriptions: BTreeMap<(u32, u32), (Rc<Outlet>, Feed)>,
-    live: LiveQueries,
-    /// For each session that has one: the work on its live queries that are behind.
-    jobs: Vec<(u32, Background<()>)>,
+    subscriptions: BTreeMap<SubscriptionKey, Subscription>,
+    live_queries: LiveQueries,
+    /// At most one for each session.
+    refreshes: Vec<BackgroundRefresh>,
     runner: BackgroundRunner,
-    pub reads: ReadQueue,
-    /// Makes tokens differ between workers.
-    salt: u64,
-    tokens: u64,
+    /// Makes the coherence tokens of this worker differ from those of others.
+    coherence_salt: u64,
+    /// How often blocks were retracted or another fold became canonical.
+    coherence_changes: u64,
+}
+
+/// Ordered by session, so that the subscriptions of one session are neighbours.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct SubscriptionKey {
+    session: u32,
+    id: u32,
+}
+
+struct Subscription {
+    subscriber: Rc<Subscriber>,
+    feed: Feed,
+}
+
+/// The work on those live queries of one session that could not be refreshed while publishing.
+struct BackgroundRefresh {
+    session: u32,
+    work: Background<()>,
 }
 
 impl Hub {
     pub fn new(runtime: Rc<dyn Runtime>) -> Self {
         Self {
             subscriptions: BTreeMap::new(),
-            live: LiveQueries::default(),
-            jobs: Vec::new(),
-            reads: ReadQueue::default(),
-            salt: runtime.random(),
-            runner: BackgroundRunner { runtime, finished: Signal::default() },
-            tokens: 0,
+            live_queries: LiveQueries::default(),
+            refreshes: Vec::new(),
+            coherence_salt: runtime.random(),
+            coherence_changes: 0,
+            runner: BackgroundRunner::new(runtime),
         }
     }
 
     /// Raised when long work on a subscription has ended, so that there may be more to publish.
     pub fn background_finished(&self) -> &Signal {
-        &self.runner.finished
+        self.runner.finished()
     }
 
+    /// A token that stays the same for as long as the state only moves forward.
     pub fn coherence(&self) -> String {
-        format!("{:x}-{}", self.salt, self.tokens)
+        format!("{:x}-{}", self.coherence_salt, self.coherence_changes)
     }
 
-    pub fn subscribe(&mut self, session: u32, id: u32, outlet: Rc<Outlet>, feed: Feed) -> Result<()> {
-        if self.subscriptions.len() >= MOST_SUBSCRIPTIONS && self.of_session(session).count() >= MOST_SUBSCRIPTIONS {
+    /// Replaces any subscription of the session that has the same `id`.
+    pub fn subscribe(&mut self, session: u32, id: u32, subscriber: Rc<Subscriber>, feed: Feed) -> Result<()> {
+        // Counting those of one session is slow, so the total is looked at first.
+        if self.subscriptions.len() >= MAX_SUBSCRIPTIONS && self.ids_of(session).count() >= MAX_SUBSCRIPTIONS {
             let message =
-                format!("A connection has at most {MOST_SUBSCRIPTIONS} subscriptions. Stop those that are not in use.");
-            return Err(Code::LimitExceeded.error(message));
+                format!("A connection has at most {MAX_SUBSCRIPTIONS} subscriptions. Stop those that are not in use.");
+            return Err(Code::LimitExceeded.error(message).with_limit(MAX_SUBSCRIPTIONS as u64));
         }
-        if matches!(feed, Feed::Latest { .. } | Feed::Moved(_) | Feed::Watch { .. }) {
-            outlet.confirm("null");
+        if feed.opens_at_once() {
+            subscriber.confirm("null");
         }
         self.cancel(session, id);
-        self.subscriptions.insert((session, id), (outlet, feed));
+        self.subscriptions.insert(SubscriptionKey { session, id }, Subscription { subscriber, feed });
         Ok(())
     }
 
-    pub fn credit(&self, session: u32, id: u32, items: u32) {
-        self.subscriptions.get(&(session, id)).inspect(|(outlet, _)| outlet.add_credit(items));
+    pub fn add_credit(&self, session: u32, id: u32, items: u32) {
+        if let Some(subscription) = self.subscriptions.get(&SubscriptionKey { session, id }) {
+            subscription.subscriber.add_credit(items);
+        }
     }
 
     pub fn cancel(&mut self, session: u32, id: u32) {
-        if let Some((_, Feed::Watch { live: Some(Ok(live)), .. })) = self.subscriptions.remove(&(session, id)) {
-            self.live.release(live);
+        let removed = self.subscriptions.remove(&SubscriptionKey { session, id });
+        if let Some(Subscription { feed: Feed::Watch(watch), .. }) = removed
+            && let Some(live_id) = watch.live_id()
+        {
+            self.live_queries.release(live_id);
         }
     }
 
     pub fn cancel_session(&mut self, session: u32) {
-        self.of_session(session).collect::<Vec<_>>().into_iter().for_each(|id| self.cancel(session, id));
-        self.jobs.retain(|(owner, _)| *owner != session);
-        self.reads.forget(session);
+        for id in self.ids_of(session).collect::<Vec<_>>() {
+            self.cancel(session, id);
+        }
+        self.refreshes.retain(|refresh| refresh.session != session);
     }
 
-    pub fn transactions(&self) -> impl Iterator<Item = &Rc<(Rc<TransactionWatch>, Task)>> {
-        self.subscriptions.values().filter_map(|(_, feed)| match feed {
-            Feed::Latest { topic: Latest::Transaction(watch), .. } => Some(watch),
+    /// The transaction of each subscription to one. The same may come several times.
+    pub fn transactions(&self) -> impl Iterator<Item = &Rc<SharedTransaction>> {
+        self.subscriptions.values().filter_map(|subscription| match &subscription.feed {
+            Feed::Latest { topic: Latest::Transaction(shared), .. } => Some(shared),
             _ => None,
         })
     }
 
-    /// Something has happened to the canonical fold.
-    pub fn note(&mut self, fold: &Fold, effect: FoldUpdate) {
+    /// Call this for each update of the canonical fold.
+    pub fn note_update(&mut self, fold: &Fold, update: FoldUpdate) {
         let generation = || fold.id().to_string();
-        match effect {
+        match update {
             FoldUpdate::Applied { blocks, commits, ranges } => {
                 self.note_commits(commits, None);
-                self.transactions().for_each(|watch| watch.0.look_in(blocks));
-                for moved in ranges {
-                    let entities = fold.definition().schema.entities();
-                    self.signal(StateMoved::Applied {
-                        from_block: moved.from_block,
-                        block: moved.block,
-                        hash: const_hex::encode_prefixed(moved.hash),
-                        entities: moved.entities.iter().map(|entity| entities[*entity].name.clone()).collect(),
+                self.transactions().for_each(|shared| shared.transaction().search(blocks));
+                let entities = fold.definition().schema.entities();
+                for range in ranges {
+                    self.queue_state_moved(StateMoved::Applied {
+                        from_block: range.from_block,
+                        block: range.block,
+                        hash: const_hex::encode_prefixed(range.hash),
+                        entities: range.entities.iter().map(|entity| entities[*entity].name.clone()).collect(),
                         generation: generation(),
                         coherence: self.coherence(),
                     });
@@ -175,148 +144,151 @@ impl Hub {
             FoldUpdate::Retracted { from, commits } => {
                 match commits {
                     Some(commits) => self.note_commits(commits, Some(from)),
-                    None => {
-                        let cause = "The chain changed below the undo window, so the state is being folded again.";
-                        self.start_over(cause, &|_, _, _| None);
-                    }
+                    None => self.note_other_state(&|_, rows| rows.note_refold()),
                 }
-                self.transactions().for_each(|watch| watch.0.take_back(from));
-                self.tokens += 1;
+                self.transactions().for_each(|shared| shared.transaction().note_retraction(from));
+                self.coherence_changes += 1;
                 let (fork_point, coherence) = (from as i64 - 1, self.coherence());
-                self.signal(StateMoved::Retracted { fork_point, generation: generation(), coherence });
+                self.queue_state_moved(StateMoved::Retracted { fork_point, generation: generation(), coherence });
             }
         }
     }
 
-    pub fn repoint(&mut self, generation: String, facts: &dyn Facts) {
-        let turn = Pace::one_turn(PUBLISH_WORK);
-        self.start_over(OTHER_ROWS, &|session, asked, open| carry_over(facts, session, asked, open, &turn));
-        let canonical = facts.canonical().map(|(fold, _)| fold);
-        self.transactions().for_each(|watch| watch.0.doubt(canonical.as_deref()));
-        self.tokens += 1;
-        self.signal(StateMoved::Repointed { generation, coherence: self.coherence() });
+    /// Call this when `generation` has become canonical.
+    pub fn note_canonical(&mut self, generation: String, context: &dyn PublishContext) {
+        let turn = WorkBudget::one_turn(PUBLISH_WORK);
+        self.note_other_state(&|session, rows| rows.move_to_canonical(context, session, &turn));
+        let canonical = context.canonical();
+        self.transactions().for_each(|shared| shared.transaction().note_other_canonical(canonical.as_deref()));
+        self.coherence_changes += 1;
+        self.queue_state_moved(StateMoved::Repointed { generation, coherence: self.coherence() });
     }
 
     /// Gives every subscription what it is owed and has credit for. The caller flushes the ports.
-    pub fn publish(&mut self, facts: &dyn Facts) {
-        let (canonical, turn) = (facts.canonical(), Pace::one_turn(PUBLISH_WORK));
-        self.admit_watches(facts);
-        if let Some((fold, as_of)) = &canonical {
-            self.refresh_watches(fold, *as_of, &turn);
-        }
-        let round = Round { facts, canonical, halt: facts.halt(), live: &self.live, turn: &turn, runner: &self.runner };
-        let (mut failed, mut behind) = (Vec::new(), Vec::new());
-        for ((session, _), (outlet, feed)) in &self.subscriptions {
-            // It is waited for only until it has news, since on a busy fold it may always be behind.
-            let awaits_job = matches!(feed, Feed::Watch { live: Some(Ok(live)), sent: Some(_), stale: false, .. }
-                if self.live.is_behind(*live));
-            if (awaits_job || !outlet.has_credit() && feed.moves_in_step()) && behind.last() != Some(session) {
-                behind.push(*session);
+    pub fn publish(&mut self, context: &dyn PublishContext) {
+        let (canonical, turn) = (context.canonical(), WorkBudget::one_turn(PUBLISH_WORK));
+        let as_of = canonical.as_ref().map(|fold| context.as_of(fold));
+        for (key, subscription) in &mut self.subscriptions {
+            if let Feed::Watch(watch) = &mut subscription.feed {
+                watch.admit_if_needed(context, key.session, &mut self.live_queries);
             }
         }
-        for ((session, id), (outlet, feed)) in &mut self.subscriptions {
-            let may_send = outlet.has_credit() && !(feed.moves_in_step() && behind.contains(session));
-            match (round.feed(*session, outlet, feed, may_send), feed) {
-                (Ok(()), _) => {}
-                // The next answer is sent whatever it holds, since it tells the tab that the error is over.
-                (Err(error), Feed::Watch { sent, .. }) => {
-                    outlet.suspend(&error);
-                    *sent = None;
-                }
-                (Err(error), _) => {
-                    outlet.fail(&error);
-                    failed.push((*session, *id));
-                }
+        if let (Some(fold), Some(as_of)) = (&canonical, as_of) {
+            self.refresh_live_queries(&fold.state(), as_of, &turn);
+        }
+        let pass = PublishPass { context, as_of, halt: context.halt(), turn: &turn, runner: &self.runner };
+        let held_back = self.held_back_sessions();
+        let mut failed = Vec::new();
+        for (key, Subscription { subscriber, feed }) in &mut self.subscriptions {
+            let is_held_back = feed.is_sent_in_step() && held_back.contains(&key.session);
+            if let Err(error) = feed.send(&pass, &self.live_queries, key.session, subscriber, is_held_back) {
+                subscriber.fail(&error);
+                failed.push(*key);
             }
         }
-        failed.into_iter().for_each(|(session, id)| self.cancel(session, id));
-    }
-
-    fn admit_watches(&mut self, facts: &dyn Facts) {
-        for ((session, _), (_, feed)) in &mut self.subscriptions {
-            if let Feed::Watch { asked, live: live @ (None | Some(Err(_))), stale, .. } = feed {
-                let admitted = admit_watch(facts, *session, asked).transpose();
-                *live = admitted
-                    .map(|admitted| admitted.map(|(fold, query)| self.live.acquire(&fold.definition().schema, query)));
-                *stale = true;
-            }
+        for key in failed {
+            self.cancel(key.session, key.id);
         }
     }
 
-    /// Brings the quick live queries up to date, and starts jobs for the others.
-    fn refresh_watches(&mut self, fold: &Fold, as_of: AsOf, turn: &Pace) {
-        let state = fold.state();
-        let news = self.live.refresh(&state, as_of, &|| self.runner.runtime.now(), turn);
-        let news = std::collections::BinaryHeap::from(news).into_sorted_vec();
-        self.jobs.retain_mut(|(_, job)| job.done().is_none());
-        let (is_shareable, mut batches) = (state.sharing().is_shareable(), Vec::<(u32, Vec<_>)>::new());
-        for ((session, _), (_, feed)) in &mut self.subscriptions {
-            let Feed::Watch { live: Some(Ok(live)), stale, .. } = feed else { continue };
-            *stale |= news.binary_search(live).is_ok();
-            if is_shareable
-                && self.jobs.iter().all(|(owner, _)| owner != session)
-                && let Some(job) = self.live.take_job(*live)
+    /// The sessions in which one of the feeds that are sent in step cannot be sent now.
+    fn held_back_sessions(&self) -> Vec<u32> {
+        let mut sessions = Vec::new();
+        for (key, Subscription { subscriber, feed }) in &self.subscriptions {
+            let awaits_job = matches!(feed, Feed::Watch(watch) if watch.awaits_job(&self.live_queries));
+            let lacks_credit = !subscriber.has_credit() && feed.is_sent_in_step();
+            if (awaits_job || lacks_credit) && sessions.last() != Some(&key.session) {
+                sessions.push(key.session);
+            }
+        }
+        sessions
+    }
+
+    /// Refreshes the quick live queries now, and starts background work for the others.
+    fn refresh_live_queries(&mut self, state: &State, as_of: AsOf, turn: &WorkBudget) {
+        let with_news = self.live_queries.refresh(state, as_of, &|| self.runner.now(), turn);
+        // A heap sorts with much less code than `sort` would add to the download.
+        let with_news = BinaryHeap::from(with_news).into_sorted_vec();
+        self.refreshes.retain_mut(|refresh| refresh.work.done().is_none());
+        let can_snapshot = state.sharing().is_shareable();
+        let mut jobs_by_session: Vec<(u32, Vec<RefreshJob>)> = Vec::new();
+        for (key, subscription) in &mut self.subscriptions {
+            let Feed::Watch(watch) = &mut subscription.feed else { continue };
+            let Some(live_id) = watch.live_id() else { continue };
+            if with_news.binary_search(&live_id).is_ok() {
+                watch.note_news();
+            }
+            if can_snapshot
+                && self.refreshes.iter().all(|refresh| refresh.session != key.session)
+                && let Some(job) = self.live_queries.take_job(live_id)
             {
-                match batches.last_mut().filter(|(owner, _)| owner == session) {
-                    Some((_, batch)) => batch.push(job),
-                    None => batches.push((*session, vec![job])),
+                match jobs_by_session.last_mut() {
+                    Some((session, jobs)) if *session == key.session => jobs.push(job),
+                    _ => jobs_by_session.push((key.session, vec![job])),
                 }
             }
         }
-        // A tab's jobs share a snapshot, so that its live queries stay in step.
-        for (session, batch) in batches {
+        for (session, jobs) in jobs_by_session {
+            // A tab's jobs share one snapshot, so that its live queries stay in step.
             let snapshot = state.snapshot(u64::MAX);
-            let running = self.runner.start(turn, |pace| {
+            let work = self.runner.start(turn, |budget| {
                 Box::pin(async move {
-                    // Each was tried in this task already, and an end that comes later brings about the next round.
-                    pace.pause().await;
-                    for job in batch {
-                        job.run(&snapshot, as_of, &pace).await;
+                    // Each query has been tried in this task already. Pausing also makes sure that the end of the work
+                    // raises `background_finished`, which brings about the pass that sends the results.
+                    budget.pause().await;
+                    for job in jobs {
+                        job.run(&snapshot, as_of, &budget).await;
                     }
                 })
             });
-            self.jobs.push((session, running));
+            self.refreshes.push(BackgroundRefresh { session, work });
         }
     }
 
+    /// `reverted_from` is the first block that was undone, or `None` if the commits were applied.
     fn note_commits(&mut self, commits: &[Rc<Commit>], reverted_from: Option<u64>) {
-        commits.iter().for_each(|commit| self.live.note(commit, reverted_from.is_some()));
-        let happening = Happening { commits: commits.into(), reverted_from };
-        for (_, feed) in self.subscriptions.values_mut() {
-            if let Feed::Rows { open: Some(open), .. } = feed {
-                open.note(&happening);
+        commits.iter().for_each(|commit| self.live_queries.note(commit, reverted_from.is_some()));
+        let change = match reverted_from {
+            None => StateChange::Applied(commits.into()),
+            Some(from) => StateChange::Reverted { from, commits: commits.into() },
+        };
+        for subscription in self.subscriptions.values_mut() {
+            if let Feed::Rows(rows) = &mut subscription.feed {
+                rows.note(&change);
             }
         }
     }
 
-    /// The state is another one: live queries are put to it afresh, and row subscriptions fail unless `carry` saves them.
-    fn start_over(&mut self, cause: &str, carry: &dyn Fn(u32, &Asked, &mut OpenRows) -> Option<()>) {
-        (self.live, self.jobs) = Default::default();
-        self.subscriptions.retain(|(session, _), (outlet, feed)| match feed {
-            Feed::Watch { live, .. } => {
-                *live = None;
-                true
-            }
-            Feed::Rows { asked, open: Some(open), .. } => {
-                let goes_on = carry(*session, asked, open).is_some();
-                if !goes_on {
-                    outlet.fail(&lost(cause));
+    /// The state has been replaced, with no commits that lead from the old one to the new. Live queries start again.
+    /// Each row feed is passed to `move_rows` with its session, and ends if that fails.
+    fn note_other_state(&mut self, move_rows: &dyn Fn(u32, &mut RowFeed) -> Result<()>) {
+        self.live_queries = LiveQueries::default();
+        self.refreshes.clear();
+        self.subscriptions.retain(|key, Subscription { subscriber, feed }| {
+            match feed {
+                Feed::Watch(watch) => watch.forget_live_query(),
+                Feed::Rows(rows) => {
+                    if let Err(error) = move_rows(key.session, rows) {
+                        subscriber.fail(&error);
+                        return false;
+                    }
                 }
-                goes_on
+                _ => {}
             }
-            _ => true,
+            true
         });
     }
 
-    fn signal(&mut self, signal: StateMoved) {
-        for (_, feed) in self.subscriptions.values_mut() {
-            if let Feed::Moved(queue) = feed {
-                queue.push(signal.clone());
+    fn queue_state_moved(&mut self, item: StateMoved) {
+        for subscription in self.subscriptions.values_mut() {
+            if let Feed::Moved(queue) = &mut subscription.feed {
+                queue.push(item.clone());
             }
         }
     }
 
-    fn of_session(&self, session: u32) -> impl Iterator<Item = u32> {
-        self.subscriptions.range((session, 0)..=(session, u32::MAX)).map(|((_, id), _)| *id)
+    fn ids_of(&self, session: u32) -> impl Iterator<Item = u32> {
+        let (first, last) = (SubscriptionKey { session, id: 0 }, SubscriptionKey { session, id: u32::MAX });
+        self.subscriptions.range(first..=last).map(|(key, _)| key.id)
     }
 }

@@ -1,83 +1,100 @@
 //! Accepts or refuses a tab's `connect`. Nothing that it brings is in force until it has been accepted.
 
-use super::{Indexer, Session, Settings};
+use super::deploys::Deploys;
+use super::fetchers::Fetchers;
+use super::sessions::{Session, Sessions};
+use super::settings::Settings;
+use super::subscriptions::Publisher;
 use crate::error::Result;
-use crate::fetch::Conditions;
-use crate::generation::Offer;
-use crate::protocol::Connected;
+use crate::generation::{Generations, Offer};
+use crate::runtime::{Runtime, Signal};
 use std::rc::Rc;
 
-/// Milliseconds that a first visit waits for the head: enough for a dev chain on the same machine.
-const FIRST_HEAD_PATIENCE: f64 = 250.0;
+/// How long a first visit waits for the head. It is enough for a dev chain on the same machine.
+const FIRST_HEAD_TIMEOUT_MS: f64 = 250.0;
 
-impl Indexer {
-    pub async fn attach(
-        self: &Rc<Self>,
-        session: Rc<Session>,
-        settings: Settings,
-        reattach: bool,
-    ) -> Result<Connected> {
-        self.count_connecting(1);
-        let offered = self.offer_own(&session, &settings, reattach).await;
-        self.count_connecting(-1);
+/// Why a tab attaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    /// The app has called `connect`.
+    Connect,
+    /// The tab was attached before, and has lost its worker.
+    Reattach,
+}
+
+/// Takes a new session through the steps of attaching.
+pub struct Attacher {
+    runtime: Rc<dyn Runtime>,
+    generations: Rc<Generations>,
+    sessions: Rc<Sessions>,
+    fetchers: Rc<Fetchers>,
+    deploys: Rc<Deploys>,
+    publisher: Rc<Publisher>,
+    status_changed: Signal,
+}
+
+impl Attacher {
+    pub fn new(
+        runtime: &Rc<dyn Runtime>,
+        generations: &Rc<Generations>,
+        sessions: &Rc<Sessions>,
+        fetchers: &Rc<Fetchers>,
+        deploys: &Rc<Deploys>,
+        publisher: &Rc<Publisher>,
+        status_changed: &Signal,
+    ) -> Self {
+        Self {
+            runtime: runtime.clone(),
+            generations: generations.clone(),
+            sessions: sessions.clone(),
+            fetchers: fetchers.clone(),
+            deploys: deploys.clone(),
+            publisher: publisher.clone(),
+            status_changed: status_changed.clone(),
+        }
+    }
+
+    pub async fn attach(&self, session: &Rc<Session>, settings: Settings, arrival: Arrival) -> Result<()> {
+        self.sessions.begin_connecting();
+        let offered = self.offer_own_processor(session, &settings, arrival).await;
+        self.sessions.end_connecting();
         offered?;
 
-        let before = self.around.conditions.get();
-        if self.takes_settings(reattach) {
-            self.apply(settings);
+        let applies_settings = self.applies_settings(arrival);
+        if applies_settings {
+            self.generations.set_policy(settings.policy);
         }
-        self.sessions.borrow_mut().push(session.clone());
-        self.follow_sessions(before);
-        self.publish();
-        if !reattach {
+        self.sessions.add(session.clone());
+        self.fetchers.follow_sessions(applies_settings.then_some(settings.fetch));
+        self.publisher.publish();
+        if arrival == Arrival::Connect {
             self.wait_for_first_head().await;
         }
-        let (id, coherence) = (self.id.clone(), self.hub.borrow().coherence());
-        Ok(Connected { id, status: self.status(&session), coherence })
-    }
-
-    pub fn detach(&self, session: &Session) {
-        session.tasks.stop();
-        self.hub.borrow_mut().cancel_session(session.id);
-        self.sessions.borrow_mut().retain(|other| other.id != session.id);
-        self.follow_sessions(self.around.conditions.get());
-    }
-
-    /// A tab that comes back is not a newer `connect`, so its settings count only where there are none.
-    fn takes_settings(&self, reattach: bool) -> bool {
-        !reattach || !self.has_settings.get()
-    }
-
-    async fn offer_own(self: &Rc<Self>, session: &Session, settings: &Settings, reattach: bool) -> Result<()> {
-        let Some(processor) = session.own() else { return Ok(()) };
-        let policy = if self.takes_settings(reattach) { settings.policy } else { self.generations.policy() };
-        self.offer(&processor, if reattach { Offer::Reattach } else { Offer::Deploy }, policy).await?;
-        self.adopt(session, processor);
         Ok(())
     }
 
-    fn apply(&self, settings: Settings) {
-        let Settings { poll_interval, finality, policy, seeds } = settings;
-        self.has_settings.set(true);
-        self.generations.set_policy(policy);
-        self.around.conditions.update(|conditions| Conditions { poll_interval, finality, ..conditions });
-        if self.around.seeds.set(seeds) {
-            self.fetchers.stop();
-        }
+    /// The newest `connect` decides the settings. A tab that only comes back is not newer than the others, so its
+    /// settings count only if no tab has given any.
+    fn applies_settings(&self, arrival: Arrival) -> bool {
+        arrival == Arrival::Connect || !self.sessions.any_was_attached()
     }
 
-    fn count_connecting(&self, change: i32) {
-        self.connecting.update(|count| Some(count.unwrap_or(0).saturating_add_signed(change)));
-        self.signals.sessions.raise();
+    async fn offer_own_processor(&self, session: &Session, settings: &Settings, arrival: Arrival) -> Result<()> {
+        let Some(processor) = session.own_processor() else { return Ok(()) };
+        let policy = if self.applies_settings(arrival) { settings.policy } else { self.generations.policy() };
+        let offer = match arrival {
+            Arrival::Connect => Offer::Deploy,
+            Arrival::Reattach => Offer::Reattach,
+        };
+        self.deploys.offer(&processor, Some(session), offer, policy).await
     }
 
-    /// A subscription that follows `connect` starts exactly if the head is known by then. Otherwise it goes by
-    /// timestamps, which a dev chain makes up. No read is delayed by this, since nothing is stored yet.
+    /// A subscription that follows `connect` starts at the right block only if the head is known by then. Otherwise it
+    /// goes by timestamps, which a dev chain makes up. This delays no read, since with no head nothing is stored yet.
     async fn wait_for_first_head(&self) {
-        let Some(fold) = self.generations.canonical().filter(|_| !self.around.pool.is_empty()) else { return };
-        let is_asking = || self.fetcher(&fold).is_some_and(|fetcher| fetcher.trouble().is_none());
-        let answered =
-            self.signals.status.until(|| (fold.timeline().progress().head.is_some() || !is_asking()).then_some(()));
-        self.database.runtime.within(FIRST_HEAD_PATIENCE, answered).await;
+        let Some(fold) = self.generations.canonical().filter(|_| self.fetchers.has_endpoints()) else { return };
+        let head_may_come = || self.fetchers.of(&fold).is_some_and(|fetcher| !fetcher.is_failing());
+        let is_over = || fold.timeline().progress().head.is_some() || !head_may_come();
+        self.runtime.within(FIRST_HEAD_TIMEOUT_MS, self.status_changed.until(|| is_over().then_some(()))).await;
     }
 }

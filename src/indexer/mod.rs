@@ -1,227 +1,360 @@
-//! One named indexer: it wires streams, fetchers, generations and the hub, and serves the sessions attached to it.
+//! One named indexer. [`Indexer`] wires its parts together, and routes each request to the part that answers it.
+//!
+//! Each part owns its state and the signal that it raises. A part is given only parts from earlier rows.
+//!
+//! | Part | Its job |
+//! | --- | --- |
+//! | [`lifetime`] | Knows whether the indexer has ended, and owns the tasks that end with it. |
+//! | [`sessions`] | Lists the attached tabs, and what each has brought. |
+//! | [`fetchers`] | Pools the tabs' endpoints, and runs one fetcher for each stream in use. |
+//! | [`phases`] | Says whether a fold is syncing, live, stalled or halted. |
+//! | [`successor`] | Says how the successor is doing, and promotes it. |
+//! | [`admission`] | Decides whether the canonical fold may answer a tab. |
+//! | [`status`], [`inspection`] | Put together what `status`, `inspect()` and `generations.list()` show. |
+//! | [`reads`] | Answers reads of rows and events, and `synced`. |
+//! | [`subscriptions`] | Opens subscriptions, and publishes to them. |
+//! | [`ingest`], [`stored_logs`] | Take pushed logs; export or forget stored ones. |
+//! | [`deploys`] | Offers a tab's processor as a generation. |
+//! | [`attach`] | Accepts or refuses a `connect`. |
+//! | [`maintenance`] | Promotes, reclaims and checks without being asked. |
 
 mod admission;
 mod attach;
-mod block_times;
-mod event_feeds;
+mod clock;
+mod deploys;
 mod fetchers;
 mod ingest;
-mod moment;
+mod inspection;
+mod lifetime;
+mod maintenance;
+mod phases;
 mod reads;
-mod requests;
-mod resync;
-mod row_feeds;
-mod session;
+mod sessions;
 mod settings;
-mod signals;
-mod start;
 mod status;
+mod stored_logs;
 mod subscriptions;
-mod synced;
-mod transactions;
-mod upkeep;
+mod successor;
 
 use crate::contract_call::ContractCalls;
 use crate::error::{Code, Error, Result};
-use crate::fetch::{Fetcher, Surroundings};
 use crate::fold::{Fold, FoldUpdate};
-use crate::generation::{Builder, Generations, Hooks, Offer, Policy, Processor};
-use crate::hub::Hub;
-use crate::protocol::{HostKind, Message};
+use crate::generation::{Builder, Generations, Hooks, Processor};
+use crate::protocol::{Connected, HostKind, Request};
 use crate::rpc::{Network, Pool};
-use crate::runtime::{Signal, Tasks};
-use crate::seed::Seeds;
+use crate::runtime::{Pending, Signal, Tasks};
 use crate::store::Database;
-use futures::future::{Either, select};
-use std::cell::{Cell, RefCell};
-use std::pin::pin;
+use crate::value::json;
+use admission::Admission;
+use attach::Attacher;
+use deploys::Deploys;
+use fetchers::Fetchers;
+use futures::future::join5;
+use ingest::Ingest;
+use inspection::Inspector;
+use lifetime::Lifetime;
+use maintenance::Maintenance;
+use phases::Phases;
+use reads::{EventReads, ReadRequest, RowReads, SyncWaiter};
+use sessions::{Presence, Sessions};
+use status::StatusReporter;
 use std::rc::{Rc, Weak};
+use stored_logs::StoredLogs;
+use subscriptions::{CurrentState, EventSubscriptions, Publisher, StartFinder, Subscriptions, TransactionTracker};
+use successor::Successor;
 
-pub use session::Session;
+pub use attach::Arrival;
+pub use sessions::Session;
 pub use settings::Settings;
 
 /// What it takes to open an indexer, beside its database.
-pub struct Opening {
+pub struct IndexerConfig {
     pub id: String,
     pub chain_id: u64,
     pub builder: Builder,
     pub network: Rc<dyn Network>,
     pub host: HostKind,
-    /// The last worker died.
+    /// Whether the last worker died or hung.
     pub recovering: bool,
 }
 
+/// An open indexer, as the host sees it. It has no state beside its parts.
 pub struct Indexer {
-    pub id: String,
-    chain_id: u64,
-    host: HostKind,
+    id: String,
     database: Rc<Database>,
-    builder: Builder,
-    around: Rc<Surroundings>,
-    generations: Generations,
-    contract_calls: Rc<ContractCalls>,
-    signals: signals::Signals,
-    hub: RefCell<Hub>,
-    /// Oldest first.
-    sessions: RefCell<Vec<Rc<Session>>>,
-    /// How many calls of `connect` have yet to be accepted or refused. `None` before the first.
-    connecting: Cell<Option<u32>>,
-    fetchers: fetchers::Fetchers,
-    block_times: block_times::BlockTimes,
-    /// A `connect` has been accepted, so the policy is an app's and not merely the default.
-    has_settings: Cell<bool>,
-    /// How many checks in a row have found the successor stalled.
-    successor_stalls: Cell<u32>,
-    /// Why a successor that is ready has not been promoted.
-    promotion_error: RefCell<Option<Error>>,
-    /// Keeps pushes in the order in which they came.
-    pushing: crate::runtime::Lock,
-    tasks: Tasks,
-    ended: RefCell<Option<Error>>,
+    lifetime: Rc<Lifetime>,
+    generations: Rc<Generations>,
+    sessions: Rc<Sessions>,
+    fetchers: Rc<Fetchers>,
+    status: Rc<StatusReporter>,
+    inspector: Inspector,
+    sync_waiter: Rc<SyncWaiter>,
+    row_reads: RowReads,
+    event_reads: Rc<EventReads>,
+    publisher: Rc<Publisher>,
+    subscriptions: Rc<Subscriptions>,
+    ingest: Ingest,
+    stored_logs: StoredLogs,
+    deploys: Rc<Deploys>,
+    attacher: Attacher,
+    maintenance: Maintenance,
 }
 
 impl Indexer {
-    /// Ends once stored state can be read.
-    pub async fn open(database: Rc<Database>, opening: Opening, at_hand: Option<&Processor>) -> Result<Rc<Self>> {
-        let Opening { id, chain_id, builder, network, host, recovering } = opening;
-        let (runtime, new_head) = (database.runtime.clone(), Signal::default());
-        let around = Rc::new(Surroundings {
-            runtime: runtime.clone(),
-            seeds: Seeds::new(network.clone()),
-            pool: Pool::new(runtime.clone(), network, chain_id, new_head.clone()),
-            conditions: Cell::default(),
-            new_head,
-            wake: Signal::default(),
-            status_changed: Signal::default(),
-        });
-        let indexer = Rc::new_cyclic(|indexer: &Weak<Self>| {
-            let (watching, repointing) = (indexer.clone(), indexer.clone());
-            let observer = Rc::new(move |fold: &Fold, effect: FoldUpdate| {
-                watching.upgrade().inspect(|indexer| indexer.observe(fold, effect));
-            });
-            let fetching = around.clone();
-            let hooks = Hooks {
-                fold_updated: observer,
-                canonical_changed: Box::new(move || {
-                    if let Some(indexer) = repointing.upgrade() {
-                        indexer.repointed();
-                    }
-                }),
-                check_for_reorg: Box::new(move |stream| {
-                    let around = fetching.clone();
-                    Box::pin(async move {
-                        if !around.pool.is_empty() {
-                            let _promoted_anyway = Fetcher::new(around, stream).align().await;
-                        }
-                    })
-                }),
-            };
-            let contract_calls = ContractCalls::new(database.clone(), around.pool.clone());
-            let generations =
-                Generations::new(database.clone(), builder.clone(), contract_calls.clone(), hooks, recovering);
-            let hub = Hub::new(runtime.clone());
-            Self {
-                signals: signals::Signals::new(&generations, &hub, around.status_changed.clone()),
-                generations,
-                contract_calls,
-                hub: RefCell::new(hub),
-                sessions: RefCell::default(),
-                connecting: Cell::new(None),
-                fetchers: fetchers::Fetchers::new(around.status_changed.clone()),
-                block_times: Default::default(),
-                successor_stalls: Cell::new(0),
-                has_settings: Cell::new(false),
-                promotion_error: RefCell::default(),
-                pushing: Default::default(),
-                tasks: Tasks::new(runtime),
-                ended: RefCell::default(),
-                id,
-                chain_id,
-                host,
-                database,
-                builder,
-                around,
-            }
-        });
-        indexer.start_upkeep();
-        indexer.while_open(indexer.generations.load(at_hand)).await?;
+    /// Returns once the stored state can be read. If `processor` is that of a stored generation, it is not built again.
+    pub async fn open(
+        database: Rc<Database>,
+        config: IndexerConfig,
+        processor: Option<&Processor>,
+    ) -> Result<Rc<Self>> {
+        let indexer = Rc::new_cyclic(|indexer| Self::wire(database, config, hooks(indexer)));
+        indexer.lifetime.tasks().spawn(Box::pin(indexer.clone().run()));
+        indexer.lifetime.while_open(indexer.generations.load(processor)).await?;
         Ok(indexer)
     }
 
-    /// Why it is no longer open.
-    pub fn ended(&self) -> Option<Error> {
-        self.ended.borrow().clone()
+    fn wire(database: Rc<Database>, config: IndexerConfig, hooks: Hooks) -> Self {
+        let IndexerConfig { id, chain_id, builder, network, host, recovering } = config;
+        let (runtime, new_head) = (&database.runtime, Signal::default());
+        let pool = Pool::new(runtime.clone(), network.clone(), chain_id, new_head.clone());
+        let calls = ContractCalls::new(database.clone(), pool.clone());
+        let generations =
+            Rc::new(Generations::new(database.clone(), builder.clone(), calls.clone(), hooks, recovering));
+
+        let lifetime = Lifetime::new(runtime);
+        let sessions = Rc::new(Sessions::default());
+        let fetchers = Fetchers::new(runtime, pool, new_head, network, &generations, &sessions);
+        let phases = Phases::new(&generations, &fetchers);
+        let successor = Successor::new(&generations, &phases);
+
+        let index_changed =
+            Signal::any(&[generations.changed(), generations.any_timeline_changed(), generations.any_fold_changed()]);
+        let status_inputs = [&index_changed, fetchers.changed(), sessions.changed(), successor.changed()];
+        // A signal wakes its oldest follower first. The publisher must run before the tasks that wait for
+        // `status_changed`, because it starts the fetchers that those tasks look for.
+        let publish_due = Signal::any(&status_inputs);
+        // This follows all that a session's status depends on, and so whether its reads are admitted and caught up.
+        let status_changed = Signal::any(&status_inputs);
+
+        let admission = Admission::new(&generations, &phases, &successor, &status_changed);
+        let status = StatusReporter::new(host, &database, &generations, &fetchers, &phases, &successor, &admission);
+        let sync_waiter = SyncWaiter::new(&generations, &fetchers, &phases, &admission, &status_changed);
+        let event_reads = EventReads::new(runtime, &admission, &sync_waiter);
+
+        let transactions = TransactionTracker::new(runtime, &generations, &fetchers, index_changed, &status_changed);
+        publish_due.follow(transactions.changed());
+        let current = CurrentState::new(&generations, &sessions, &fetchers, &phases, &successor, &admission, &status);
+        let publisher =
+            Publisher::new(runtime, &generations, &sessions, &fetchers, current, publish_due, &status_changed);
+        let start_finder = StartFinder::new(runtime, &generations, &fetchers, &phases, &admission, &status_changed);
+        let status_or_credit = Signal::any(&[&status_changed, publisher.credit_returned()]);
+        let events =
+            EventSubscriptions::new(runtime, &phases, &admission, &event_reads, &start_finder, status_or_credit);
+        let deploys = Deploys::new(chain_id, builder, &lifetime, &generations, &sessions);
+
+        Self {
+            inspector: Inspector::new(&database, &generations, &sessions, &fetchers),
+            row_reads: RowReads::new(runtime, &admission, &sync_waiter, &status_changed),
+            subscriptions: Subscriptions::new(runtime, &admission, &publisher, start_finder, events, transactions),
+            ingest: Ingest::new(&generations, &fetchers),
+            stored_logs: StoredLogs::new(host, runtime, &generations, &fetchers, calls),
+            attacher: Attacher::new(runtime, &generations, &sessions, &fetchers, &deploys, &publisher, &status_changed),
+            maintenance: Maintenance::new(runtime, &generations, &fetchers, &phases, &successor, &status_changed),
+            id,
+            database,
+            lifetime,
+            generations,
+            sessions,
+            fetchers,
+            status,
+            sync_waiter,
+            event_reads,
+            publisher,
+            deploys,
+        }
     }
 
-    /// Stops all work and gives up the database.
+    /// Everything that the indexer does without being asked.
+    async fn run(self: Rc<Self>) {
+        let maintain = async {
+            // Until a tab has brought its policy, the default one could promote or delete what the app wants kept.
+            self.sessions.until_first_attached().await;
+            self.maintenance.promote_and_reclaim().await;
+        };
+        let end_when_lost = async {
+            self.end(self.database.lost().await);
+            self.dismiss_sessions();
+        };
+        let end_when_unused = async {
+            self.sessions.until_unused(&self.database.runtime).await;
+            self.end(Code::Closed.error("The indexer is closed."));
+        };
+        join5(self.publisher.run(), maintain, self.maintenance.check_regularly(), end_when_lost, end_when_unused).await;
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Why the indexer has ended, or `None` while it is open.
+    pub fn end_cause(&self) -> Option<Error> {
+        self.lifetime.end_cause()
+    }
+
+    /// Stops all work and gives up the database. The tabs are not told until [`Indexer::dismiss_sessions`].
     pub fn end(&self, cause: Error) {
-        if self.ended.borrow().is_some() {
+        if self.end_cause().is_some() {
             return;
         }
-        self.ended.replace(Some(cause));
-        self.tasks.stop();
-        self.fetchers.stop();
-        for session in self.sessions.borrow().iter() {
-            session.tasks.stop();
-            self.hub.borrow_mut().cancel_session(session.id);
+        self.lifetime.end(cause);
+        self.fetchers.close();
+        for session in self.sessions.list().iter() {
+            self.stop_work_of(session);
         }
-        self.around.pool.set_endpoints(Vec::new());
         self.generations.close();
         self.database.close();
-        self.signals.ended.raise();
     }
 
-    /// Tells the sessions why it has ended.
-    pub fn dismiss(&self) {
-        let Some(error) = self.ended() else { return };
-        for session in self.sessions.take() {
-            session.port.push(&Message::Closed { error: &error });
-            session.port.flush();
+    /// Tells the sessions why the indexer has ended.
+    pub fn dismiss_sessions(&self) {
+        if let Some(cause) = self.end_cause() {
+            self.sessions.dismiss_all(&cause);
         }
     }
 
-    /// For work that no task of the indexer owns: a read of a lost database never ends.
-    async fn while_open<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        match select(pin!(self.signals.ended.until(|| self.ended())), pin!(work)).await {
-            Either::Left((cause, _)) => Err(cause),
-            Either::Right((done, _)) => Ok(done),
-        }
+    /// Accepts or refuses a tab's `connect`.
+    pub async fn attach(&self, session: &Rc<Session>, settings: Settings, arrival: Arrival) -> Result<Connected> {
+        self.attacher.attach(session, settings, arrival).await?;
+        Ok(Connected { id: self.id.clone(), status: self.status.of(session), coherence: self.publisher.coherence() })
     }
 
-    async fn offer(self: &Rc<Self>, processor: &Rc<Processor>, offer: Offer, policy: Policy) -> Result<()> {
-        if processor.definition.chain_id != self.chain_id {
-            return Err(Code::WrongChain.error(format!(
-                "This processor is for chain {}, but the indexer is for chain {}. Connect to another indexer with it.",
-                processor.definition.chain_id, self.chain_id
-            )));
-        }
-        let known = self.generations.registry().find(&processor.id).is_some();
-        self.while_open(Box::pin(async {
-            match self.generations.offer(processor, offer, policy).await {
-                Err(error) if error.code == Code::StorageFull && policy.reclaims => {
-                    self.generations.reclaim().await;
-                    self.generations.offer(processor, offer, policy).await
+    pub fn detach(&self, session: &Session) {
+        self.stop_work_of(session);
+        self.sessions.remove(session);
+        self.fetchers.follow_sessions(None);
+    }
+
+    fn stop_work_of(&self, session: &Session) {
+        session.tasks().stop();
+        self.publisher.cancel_session(session.id());
+        self.row_reads.forget_session(session.id());
+    }
+
+    /// Routes request `id` of an attached session.
+    pub fn handle(self: &Rc<Self>, session: &Rc<Session>, id: u32, request: Request) {
+        let (indexer, caller, port) = (self.clone(), session.clone(), session.port());
+        // Work that only reads stops when its tab goes. Work that writes is finished all the same.
+        let for_session = |work| self.reply_later(session.tasks(), session, id, work);
+        let for_indexer = |work| self.reply_later(self.lifetime.tasks(), session, id, work);
+        match request {
+            Request::Read { read } => self.read_rows(session, id, ReadRequest::One(read)),
+            Request::ReadAll { reads, query } => self.read_rows(session, id, ReadRequest::All { reads, query }),
+            Request::Coherence => port.reply(id, Ok(json(&self.publisher.coherence()))),
+            Request::Slots => port.reply(id, Ok(json(&self.generations.slots()))),
+            Request::Presence { visible, online } => {
+                let presence = Presence { visible, online };
+                if presence != session.presence() {
+                    self.sessions.set_presence(session, presence);
+                    self.fetchers.follow_sessions(None);
                 }
-                offered => offered,
             }
-        }))
-        .await??;
-        if known && offer != Offer::Reattach {
-            let (indexer, processor) = (self.clone(), processor.clone());
-            self.tasks.spawn(Box::pin(async move { indexer.generations.repair_stored_processor(&processor).await }));
+            Request::Subscribe { topic, called } => {
+                if let Err(error) = self.subscriptions.subscribe(session, id, topic, called) {
+                    port.reply(id, Err(error));
+                }
+            }
+            Request::Credit { subscription, items } => self.publisher.add_credit(session.id(), subscription, items),
+            Request::Cancel { subscription } => self.publisher.cancel(session.id(), subscription),
+
+            Request::Synced { block } => {
+                for_session(Box::pin(async move { indexer.sync_waiter.synced(&caller, block).await.map(null) }))
+            }
+            Request::Events { query } => {
+                for_session(Box::pin(async move { indexer.event_reads.list(&caller, &query).await }))
+            }
+            Request::Inspect => for_session(Box::pin(async move { Ok(json(&indexer.inspector.inspect().await)) })),
+            Request::Generations => {
+                for_session(Box::pin(async move { Ok(json(&indexer.inspector.generations().await)) }))
+            }
+            Request::Streams => for_session(Box::pin(async move { Ok(json(&indexer.ingest.streams().await)) })),
+
+            Request::Resync { from_block } => {
+                for_indexer(Box::pin(async move { indexer.stored_logs.resync(from_block).await.map(null) }))
+            }
+            Request::AddGeneration { processor, own } => for_indexer(Box::pin(async move {
+                let added = indexer.deploys.add_generation(processor, own.then_some(&*caller)).await?;
+                Ok(json(&indexer.inspector.generations().await.into_iter().find(|info| info.id == added.id)))
+            })),
+            Request::Promote { generation } => {
+                for_indexer(Box::pin(async move { indexer.generations.promote(&generation).await.map(null) }))
+            }
+            Request::Reclaim => for_indexer(Box::pin(async move { Ok(json(&indexer.generations.reclaim().await)) })),
+            Request::Push { batch, logs } => {
+                for_indexer(Box::pin(async move { Ok(json(&indexer.ingest.push(&batch, &logs).await?)) }))
+            }
+            Request::Export { from_block, patience } => {
+                for_indexer(Box::pin(async move { indexer.stored_logs.export(from_block, patience).await }))
+            }
+
+            // The host takes all of these but a second `connect`.
+            Request::Connect { .. }
+            | Request::ListIndexers
+            | Request::DeleteIndexer { .. }
+            | Request::WalletReply { .. }
+            | Request::Destroy => {
+                port.reply(id, Err(Code::InvalidMessage.error("This connection is attached already.")))
+            }
         }
-        Ok(())
     }
 
-    fn observe(&self, fold: &Fold, effect: FoldUpdate) {
-        if self.generations.canonical().is_some_and(|canonical| std::ptr::eq(&*canonical, fold)) {
-            self.hub.borrow_mut().note(fold, effect);
+    fn read_rows(self: &Rc<Self>, session: &Rc<Session>, id: u32, request: ReadRequest) {
+        if let Some(result) = self.row_reads.read_now(session, &request).transpose() {
+            return session.port().reply(id, result);
         }
+        let (indexer, caller) = (self.clone(), session.clone());
+        let work = Box::pin(async move { indexer.row_reads.read_later(&caller, &request).await });
+        self.reply_later(session.tasks(), session, id, work);
     }
 
-    fn repointed(&self) {
-        let generation = self.generations.slots().canonical.unwrap_or_default();
-        self.sessions.borrow().iter().for_each(|session| session.note_canonical(&generation));
-        self.hub.borrow_mut().repoint(generation, self);
+    fn reply_later(&self, tasks: &Tasks, session: &Session, id: u32, work: Pending<Result<String>>) {
+        let (publisher, port) = (self.publisher.clone(), session.port().clone());
+        tasks.spawn(Box::pin(async move {
+            let result = work.await;
+            // By the time that the app's call returns, the tab's status must show what the call did.
+            publisher.publish();
+            port.reply(id, result);
+        }));
     }
+}
+
+/// Connects the generations to the parts that lie above them. The indexer is held weakly, since it owns the hooks.
+fn hooks(indexer: &Weak<Indexer>) -> Hooks {
+    let (on_update, on_change, on_check) = (indexer.clone(), indexer.clone(), indexer.clone());
+    Hooks {
+        fold_updated: Rc::new(move |fold: &Fold, update: FoldUpdate| {
+            if let Some(indexer) = on_update.upgrade() {
+                indexer.publisher.note_fold_update(fold, update);
+            }
+        }),
+        canonical_changed: Box::new(move || {
+            if let Some(indexer) = on_change.upgrade() {
+                let generation = indexer.generations.slots().canonical.unwrap_or_default();
+                indexer.sessions.note_canonical(&generation);
+                indexer.publisher.note_canonical(generation);
+            }
+        }),
+        check_for_reorg: Box::new(move |stream| {
+            let fetchers = on_check.upgrade().map(|indexer| indexer.fetchers.clone());
+            Box::pin(async move {
+                if let Some(fetchers) = fetchers {
+                    fetchers.drop_orphaned_blocks(stream).await;
+                }
+            })
+        }),
+    }
+}
+
+/// The JSON of a reply that has no value.
+fn null((): ()) -> String {
+    "null".into()
 }

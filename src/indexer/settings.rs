@@ -1,58 +1,76 @@
-//! The options of `connect` for which the newest call wins.
+//! The options of `connect` that apply to the whole indexer. The newest `connect` decides them.
 
 use crate::error::{Code, Result};
 use crate::generation::{Policy, Promotion};
 use crate::value::{Integer, Options};
 use serde_json::Value;
 
-/// Milliseconds.
-const LEAST_POLL_INTERVAL: f64 = 10.0;
+const MIN_POLL_INTERVAL_MS: f64 = 10.0;
+/// A browser's timer fires at once if it is set for longer than this.
+const MAX_POLL_INTERVAL_MS: f64 = i32::MAX as f64;
+/// A larger entry of `caps` counts as this.
+const MAX_CAP: u64 = 1_000;
 
+/// Every option of `connect`, also those that the tab or the host reads.
+const CONNECT_KEYS: [&str; 11] = [
+    "name",
+    "processor",
+    "params",
+    "rpc",
+    "pollInterval",
+    "finality",
+    "promotion",
+    "caps",
+    "reclaim",
+    "seed",
+    "chainId",
+];
+
+/// The checked settings of one `connect`.
 pub struct Settings {
-    pub poll_interval: Option<f64>,
-    pub finality: Option<u64>,
+    pub fetch: FetchOptions,
     pub policy: Policy,
-    pub seeds: Vec<String>,
+}
+
+/// The settings that the fetchers go by.
+pub struct FetchOptions {
+    /// In milliseconds.
+    pub poll_interval: Option<f64>,
+    /// How many blocks deep a block counts as settled.
+    pub finality: Option<u64>,
+    pub seed_urls: Vec<String>,
 }
 
 impl Settings {
     pub fn parse(settings: &Value) -> Result<Self> {
-        const KEYS: [&str; 11] = [
-            "name",
-            "processor",
-            "params",
-            "rpc",
-            "pollInterval",
-            "finality",
-            "promotion",
-            "caps",
-            "reclaim",
-            "seed",
-            "chainId",
-        ];
-        let options = Options::of(Some(settings), Code::InvalidOptions).only("`connect`", &KEYS)?;
+        let options = Options::of(Some(settings), Code::InvalidOptions).only("`connect`", &CONNECT_KEYS)?;
         let caps =
             Options::of(options.get("caps"), Code::InvalidOptions).only("`caps`", &["generations", "streams"])?;
         let cap = |key| {
             caps.read(key, "one or more", |value| {
-                Integer::count_of(value).filter(|cap| *cap > 0).map(|cap| cap.min(1_000) as usize)
+                Integer::count_of(value).filter(|cap| *cap > 0).map(|cap| cap.min(MAX_CAP) as usize)
             })
         };
-        let promotion = options.choice("promotion", &["on-catch-up", "immediate", "manual"])?;
-        let default = Policy::default();
+        let promotion = match options.choice("promotion", &["on-catch-up", "immediate", "manual"])? {
+            None | Some(0) => Promotion::OnCatchUp,
+            Some(1) => Promotion::Immediate,
+            Some(_) => Promotion::Manual,
+        };
         let poll_interval =
             options.read("pollInterval", "a number of milliseconds", |value| value.as_f64().filter(|ms| *ms >= 0.0))?;
         let urls = |urls: &Value| urls.as_array()?.iter().map(|url| url.as_str().map(String::from)).collect();
-        Ok(Self {
-            seeds: options.read("seed", "a list of URLs", urls)?.unwrap_or_default(),
-            poll_interval: poll_interval.map(|ms| ms.clamp(LEAST_POLL_INTERVAL, f64::from(i32::MAX))),
+        let fetch = FetchOptions {
+            seed_urls: options.read("seed", "a list of URLs", urls)?.unwrap_or_default(),
+            poll_interval: poll_interval.map(|ms| ms.clamp(MIN_POLL_INTERVAL_MS, MAX_POLL_INTERVAL_MS)),
             finality: options.count("finality")?,
-            policy: Policy {
-                promotion: [Promotion::OnCatchUp, Promotion::Immediate, Promotion::Manual][promotion.unwrap_or(0)],
-                most_generations: cap("generations")?.unwrap_or(default.most_generations),
-                most_streams: cap("streams")?.unwrap_or(default.most_streams),
-                reclaims: options.choice("reclaim", &["when-full", "manual"])? != Some(1),
-            },
-        })
+        };
+        let default = Policy::default();
+        let policy = Policy {
+            promotion,
+            most_generations: cap("generations")?.unwrap_or(default.most_generations),
+            most_streams: cap("streams")?.unwrap_or(default.most_streams),
+            reclaims: matches!(options.choice("reclaim", &["when-full", "manual"])?, None | Some(0)),
+        };
+        Ok(Self { fetch, policy })
     }
 }

@@ -8,6 +8,7 @@
 mod parse;
 mod report;
 mod request;
+mod shared;
 
 pub use report::*;
 pub use request::*;
@@ -17,15 +18,3 @@ pub const PROTOCOL_VERSION: u32 = 1;
 
 /// How many items a subscription may be sent before the tab returns credit for them.
 pub const CREDIT_WINDOW: u32 = 32;
-
-/// Declares types that also exist in TypeScript.
-macro_rules! shared {
-    ($derive:path; $($item:item)*) => {
-        $(
-            #[derive(Clone, Debug, PartialEq, $derive)]
-            #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
-            $item
-        )*
-    };
-}
-use shared;

@@ -1,6 +1,6 @@
-//! Reads a request. By hand, since serde's code for tagged enums would be a twentieth of the download.
+//! Parses a request. This is written by hand, since serde's code for tagged enums would be a twentieth of the download.
 
-use super::{Called, Connect, EndpointSpec, Read, ReadKind, Request, Topic};
+use super::request::{Called, Connect, EndpointSpec, Read, ReadKind, Request, Topic};
 use crate::error::{Code, Error, Result};
 use crate::generation::ProcessorSpec;
 use crate::value::Integer;
@@ -10,16 +10,19 @@ use serde_json::Value;
 struct Members(Value);
 
 impl Request {
-    /// The request's id is zero if it cannot be read.
-    pub fn parse(mut bulk: Vec<u8>) -> (u32, Result<Self>) {
-        let end = memchr::memchr(b'\n', &bulk).unwrap_or(bulk.len());
-        let mut members = match serde_json::from_slice(&bulk[..end]) {
+    /// Takes a line of JSON and any bulk after it. Returns the request's id too, which is zero if it cannot be read.
+    pub fn parse(mut message: Vec<u8>) -> (u32, Result<Self>) {
+        let end = memchr::memchr(b'\n', &message).unwrap_or(message.len());
+        let mut members = match serde_json::from_slice(&message[..end]) {
             Ok(value) => Members(value),
-            Err(cause) => return (0, Err(unreadable(&cause.to_string()))),
+            Err(error) => {
+                let cause = error.to_string();
+                return (0, Err(invalid_message(&cause).with_cause(&cause)));
+            }
         };
-        // JSON may start with white space, so the bulk need not move.
-        bulk[..end].fill(b' ');
-        (members.number("id").unwrap_or(0), request(&mut members, bulk))
+        // The bulk may be megabytes. It is JSON, which may start with white space, so blanking the line saves a copy.
+        message[..end].fill(b' ');
+        (members.number("id").unwrap_or(0), request(&mut members, message))
     }
 }
 
@@ -51,11 +54,11 @@ fn request(given: &mut Members, bulk: Vec<u8>) -> Result<Request> {
         "export" => Request::Export { from_block: given.count("fromBlock")?, patience: given.count("patience")? },
         "subscribe" => Request::Subscribe { topic: topic(given.take("topic"))?, called: called(&given.take("called")) },
         "cancel" => Request::Cancel { subscription: given.number("subscription")? },
-        _ => return Err(wrong("op")),
+        _ => return Err(invalid_member("op")),
     })
 }
 
-/// It has no default, since a mistake would then drop the whole stream.
+/// `fromBlock` has no default, since a mistake would then drop the whole stream.
 fn resync_start(from_block: &Value) -> Result<u64> {
     let usage = "`fromBlock` must be a block number, as in resync({ fromBlock: 19_000_000 }).";
     Integer::count_of(from_block).ok_or_else(|| Code::InvalidOptions.error(usage))
@@ -85,7 +88,7 @@ fn processor(value: Value) -> Result<ProcessorSpec> {
     match &*given.text("kind")? {
         "module" => Ok(ProcessorSpec::Module { code: given.text("code")?, url: given.text("url")? }),
         "plain" => Ok(ProcessorSpec::Plain { definition: given.take("definition") }),
-        _ => Err(wrong("kind")),
+        _ => Err(invalid_member("kind")),
     }
 }
 
@@ -94,11 +97,11 @@ fn endpoint(value: Value) -> Result<EndpointSpec> {
     let header = |pair: Value| Some((pair[0].as_str()?.into(), pair[1].as_str()?.into()));
     match &*given.text("kind")? {
         "url" => {
-            let headers = given.list("headers", |pair| header(pair).ok_or_else(|| wrong("headers")))?;
+            let headers = given.list("headers", |pair| header(pair).ok_or_else(|| invalid_member("headers")))?;
             Ok(EndpointSpec::Url { url: given.text("url")?, headers })
         }
         "wallet" => Ok(EndpointSpec::Wallet { wallet: given.number("wallet")? }),
-        _ => Err(wrong("kind")),
+        _ => Err(invalid_member("kind")),
     }
 }
 
@@ -111,7 +114,7 @@ fn read(value: Value) -> Result<Read> {
         "sum" => ReadKind::Sum,
         "min" => ReadKind::Min,
         "max" => ReadKind::Max,
-        _ => return Err(wrong("kind")),
+        _ => return Err(invalid_member("kind")),
     };
     Ok(Read { entity: given.text("entity")?, kind, subject: given.optional("subject"), query: given.optional("query") })
 }
@@ -130,12 +133,12 @@ fn topic(value: Value) -> Result<Topic> {
         "watchEvents" => Topic::WatchEvents { query },
         "rows" => Topic::Rows { entity: given.text("entity")?, query },
         "events" => Topic::Events { query },
-        _ => return Err(wrong("kind")),
+        _ => return Err(invalid_member("kind")),
     })
 }
 
 impl Members {
-    /// Null if it is absent.
+    /// An absent member is null.
     fn take(&mut self, key: &str) -> Value {
         self.0.get_mut(key).map(Value::take).unwrap_or_default()
     }
@@ -145,30 +148,34 @@ impl Members {
     }
 
     fn text(&mut self, key: &str) -> Result<String> {
-        if let Value::String(text) = self.take(key) { Ok(text) } else { Err(wrong(key)) }
+        if let Value::String(text) = self.take(key) { Ok(text) } else { Err(invalid_member(key)) }
     }
 
     fn flag(&mut self, key: &str) -> Result<bool> {
-        self.take(key).as_bool().ok_or_else(|| wrong(key))
+        self.take(key).as_bool().ok_or_else(|| invalid_member(key))
     }
 
     fn number(&mut self, key: &str) -> Result<u32> {
-        self.count(key)?.try_into().map_err(|_| wrong(key))
+        self.count(key)?.try_into().map_err(|_| invalid_member(key))
     }
 
     fn count(&mut self, key: &str) -> Result<u64> {
-        self.take(key).as_u64().ok_or_else(|| wrong(key))
+        self.take(key).as_u64().ok_or_else(|| invalid_member(key))
     }
 
     fn list<T>(&mut self, key: &str, item: impl Fn(Value) -> Result<T>) -> Result<Vec<T>> {
-        if let Value::Array(items) = self.take(key) { items.into_iter().map(item).collect() } else { Err(wrong(key)) }
+        if let Value::Array(items) = self.take(key) {
+            items.into_iter().map(item).collect()
+        } else {
+            Err(invalid_member(key))
+        }
     }
 }
 
-fn wrong(key: &str) -> Error {
-    unreadable(&format!("`{key}` is missing, or not what it should be"))
+fn invalid_member(key: &str) -> Error {
+    invalid_message(&format!("`{key}` is missing, or not what it should be"))
 }
 
-fn unreadable(cause: &str) -> Error {
+fn invalid_message(cause: &str) -> Error {
     Code::InvalidMessage.error(format!("The worker does not understand this call: {cause}. Check its arguments."))
 }

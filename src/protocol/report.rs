@@ -1,6 +1,6 @@
-//! From the worker.
+//! The messages that the worker sends to a tab, and the values in them.
 
-use super::shared;
+use super::shared::shared;
 use crate::chain::U256;
 use crate::error::Error;
 use crate::generation::Slot;

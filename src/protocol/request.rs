@@ -1,6 +1,6 @@
-//! From the tab.
+//! The requests that a tab sends to the worker.
 
-use super::shared;
+use super::shared::shared;
 use crate::generation::ProcessorSpec;
 use serde_json::Value;
 

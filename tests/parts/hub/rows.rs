@@ -5,16 +5,18 @@ use crate::state_support::*;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use tabfold::error::{Code, Result};
-use tabfold::hub::RowFeed;
-use tabfold::runtime::Pace;
+use tabfold::hub::RowQueue;
+use tabfold::runtime::WorkBudget;
 use tabfold::state::{Query, State};
 
-fn open(state: &State, query: Query, seed: bool, gate: u64, promised_final: bool) -> Result<RowFeed> {
-    Pace::unbroken(async |pace| RowFeed::open(state, query, seed, gate, promised_final, pace).await)
+fn open(state: &State, query: Query, seed: bool, confirmed_end: u64, promised_final: bool) -> Result<RowQueue> {
+    WorkBudget::run_without_pause(async |budget| {
+        RowQueue::open(state, query, seed, confirmed_end, promised_final, budget).await
+    })
 }
 
 struct Subscriber {
-    feed: RowFeed,
+    feed: RowQueue,
     ask: Ask,
     confirmations: u64,
     bounded: bool,
@@ -27,7 +29,7 @@ struct Subscriber {
 }
 
 impl Subscriber {
-    fn gate(&self, world: &World) -> u64 {
+    fn confirmed_end(&self, world: &World) -> u64 {
         world.next.saturating_sub(self.confirmations)
     }
 
@@ -39,9 +41,9 @@ impl Subscriber {
 
     /// False if no item is ready.
     fn take(&mut self, world: &World) -> tabfold::error::Result<bool> {
-        let gate = self.gate(world);
-        let Some(item) = self.feed.take(gate)? else {
-            self.check(world, gate.max(self.reached));
+        let confirmed_end = self.confirmed_end(world);
+        let Some(item) = self.feed.take(confirmed_end)? else {
+            self.check(world, confirmed_end.max(self.reached));
             return Ok(false);
         };
         let item: Value = item.parse().unwrap();
@@ -101,20 +103,22 @@ fn a_rebuilt_view_equals_a_fresh_read_under_reverts_gates_and_slow_takers() {
             if world.rng.u8(..6) == 0 {
                 let (from, commits) = world.revert(7);
                 for subscriber in &mut subscribers {
-                    Pace::unbroken(async |pace| subscriber.feed.reverted(from, &commits, pace).await);
+                    WorkBudget::run_without_pause(async |budget| {
+                        subscriber.feed.reverted(from, &commits, budget).await
+                    });
                     subscriber.reached = subscriber.reached.min(from);
                     subscriber.released = subscriber.released.min(from);
                 }
             } else {
                 let count = world.rng.usize(..5);
                 let commit = world.apply(count, true);
-                subscribers
-                    .iter_mut()
-                    .for_each(|subscriber| Pace::unbroken(async |pace| subscriber.feed.applied(&commit, pace).await));
+                subscribers.iter_mut().for_each(|subscriber| {
+                    WorkBudget::run_without_pause(async |budget| subscriber.feed.applied(&commit, budget).await)
+                });
             }
             subscribers.retain_mut(|subscriber| {
-                subscriber.released = subscriber.released.max(subscriber.gate(&world));
-                subscriber.feed.release(subscriber.gate(&world));
+                subscriber.released = subscriber.released.max(subscriber.confirmed_end(&world));
+                subscriber.feed.confirm_below(subscriber.confirmed_end(&world));
                 for _ in 0..world.rng.choice([0, 0, 0, 0, 0, 0, 0, 1, 2, 99]).unwrap() {
                     match subscriber.take(&world) {
                         Ok(true) => {}
@@ -133,32 +137,34 @@ fn a_rebuilt_view_equals_a_fresh_read_under_reverts_gates_and_slow_takers() {
 
 struct Scene {
     state: State,
-    feed: RowFeed,
+    feed: RowQueue,
 }
 
 impl Scene {
     /// Block 0 sets row 1 to 10, and block 1 to 11. The feed follows positive amounts.
-    fn new(seed: bool, gate: u64, promised_final: bool) -> Self {
+    fn new(seed: bool, confirmed_end: u64, promised_final: bool) -> Self {
         let mut state = amounts();
         for block in 0..2 {
             state.apply(block, puts(&state, [(1, 10 + block as i64)]), true).unwrap();
         }
         let positive = query(&state, json!({ "where": { "amount": { "gt": 0 } } }));
-        Self { feed: open(&state, positive, seed, gate, promised_final).unwrap(), state }
+        Self { feed: open(&state, positive, seed, confirmed_end, promised_final).unwrap(), state }
     }
 
     fn apply(&mut self, block: u64, id: u64, amount: i64) {
-        Pace::unbroken(async |pace| {
-            self.feed.applied(&self.state.apply(block, puts(&self.state, [(id, amount)]), true).unwrap(), pace).await
+        WorkBudget::run_without_pause(async |budget| {
+            self.feed.applied(&self.state.apply(block, puts(&self.state, [(id, amount)]), true).unwrap(), budget).await
         });
     }
 
     fn revert(&mut self, from: u64) {
-        Pace::unbroken(async |pace| self.feed.reverted(from, &self.state.revert(from).unwrap(), pace).await);
+        WorkBudget::run_without_pause(async |budget| {
+            self.feed.reverted(from, &self.state.revert(from).unwrap(), budget).await
+        });
     }
 
-    fn items(&mut self, gate: u64) -> Vec<Value> {
-        std::iter::from_fn(|| self.feed.take(gate).unwrap()).map(|item| item.parse().unwrap()).collect()
+    fn items(&mut self, confirmed_end: u64) -> Vec<Value> {
+        std::iter::from_fn(|| self.feed.take(confirmed_end).unwrap()).map(|item| item.parse().unwrap()).collect()
     }
 }
 
@@ -205,7 +211,7 @@ fn a_frozen_taker_gets_merged_blocks_less_those_that_were_reverted() {
     let mut scene = Scene::new(false, 2, false);
     scene.feed.set_backlog_limit(1000);
     for block in 2..500 {
-        scene.feed.release(block + 1);
+        scene.feed.confirm_below(block + 1);
         scene.apply(block, 1, block as i64);
     }
     scene.revert(300);
@@ -225,7 +231,8 @@ fn a_backlog_that_cannot_be_merged_fails_and_never_skips() {
 fn what_cannot_be_served_is_refused_at_once() {
     let mut state = amounts();
     state.apply(9, puts(&state, [(1, 1)]), false).unwrap();
-    let refusal = |asked, gate| open(&state, query(&state, asked), true, gate, false).err().map(|e| e.code);
+    let refusal =
+        |asked, confirmed_end| open(&state, query(&state, asked), true, confirmed_end, false).err().map(|e| e.code);
     assert_eq!(refusal(json!({}), 10), None);
     assert_eq!(refusal(json!({}), 9), Some(Code::BlockUnavailable));
     assert_eq!(refusal(json!({ "limit": 5 }), 10), Some(Code::InvalidQuery));

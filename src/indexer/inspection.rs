@@ -1,0 +1,99 @@
+//! Describes an indexer for `inspect()` and `generations.list()`.
+
+use super::fetchers::Fetchers;
+use super::sessions::Sessions;
+use crate::error::{Code, Error};
+use crate::fold::{self, Fold};
+use crate::generation::Generations;
+use crate::protocol::{EntityInfo, Folding, GenerationInfo, Inspection};
+use crate::state::Entity;
+use crate::store::Database;
+use std::rc::Rc;
+
+/// Reads the other parts, and changes nothing.
+pub struct Inspector {
+    database: Rc<Database>,
+    generations: Rc<Generations>,
+    sessions: Rc<Sessions>,
+    fetchers: Rc<Fetchers>,
+}
+
+impl Inspector {
+    pub fn new(
+        database: &Rc<Database>,
+        generations: &Rc<Generations>,
+        sessions: &Rc<Sessions>,
+        fetchers: &Rc<Fetchers>,
+    ) -> Self {
+        Self {
+            database: database.clone(),
+            generations: generations.clone(),
+            sessions: sessions.clone(),
+            fetchers: fetchers.clone(),
+        }
+    }
+
+    pub async fn inspect(&self) -> Inspection {
+        let generations = self.generations().await;
+        let is_fetching = self.fetchers.any_is_running();
+        Inspection {
+            tabs: self.sessions.list().len(),
+            streams: self.generations.streams_in_use().iter().map(|stream| stream.info(is_fetching)).collect(),
+            generations,
+            entities: self.generations.canonical().map_or_else(Vec::new, |fold| describe_entities(&fold)),
+            endpoints: self.fetchers.pool().inspect(),
+        }
+    }
+
+    /// Describes every stored generation, without running the code of any.
+    pub async fn generations(&self) -> Vec<GenerationInfo> {
+        let mut infos = Vec::new();
+        // This is a copy, because a promotion may change the slots while storage is being read.
+        let registry = self.generations.registry();
+        for record in registry.generations.iter().cloned() {
+            let (folding, error, indexed) = match self.generations.fold(&record.id) {
+                Some(fold) => (Folding::Held, fold.halt_error().or_else(|| self.lack_of_logs(&fold)), fold.indexed()),
+                None => {
+                    let indexed = fold::stored_fold(&self.database, &record.id).await.indexed;
+                    (Folding::Instantiable, self.generations.stored_error(&record).await, indexed)
+                }
+            };
+            infos.push(GenerationInfo {
+                slot: registry.slot_of(&record.id),
+                folding: if error.is_some() { Folding::Frozen } else { folding },
+                reason: error.map(|error| error.message),
+                id: record.id,
+                stream: record.stream,
+                indexed,
+            });
+        }
+        infos
+    }
+
+    /// Why a fold that could go on will get no more logs.
+    fn lack_of_logs(&self, fold: &Fold) -> Option<Error> {
+        let timeline = fold.timeline().progress();
+        let has_all_logs = timeline.last_wanted.is_some_and(|last| timeline.next > last);
+        if !fold.is_caught_up() || has_all_logs || timeline.is_pushed {
+            return None;
+        }
+        let was_fetched_before = timeline.heights.is_some();
+        match self.fetchers.of(fold) {
+            Some(fetcher) => fetcher.error().filter(|error| !error.retryable),
+            None if was_fetched_before => {
+                Some(Code::NoEndpoint.error("Its stream cannot be fetched, since no tab has given an `rpc`."))
+            }
+            None => None,
+        }
+    }
+}
+
+fn describe_entities(fold: &Fold) -> Vec<EntityInfo> {
+    let describe = |(index, entity): (usize, &Entity)| EntityInfo {
+        name: entity.name.clone(),
+        key: entity.key.iter().map(|field| entity.fields[*field].name.clone()).collect(),
+        fields: entity.fields.iter().map(|field| (field.name.clone(), field.ty.to_string())).collect(),
+        rows: fold.state().rows(index),
+    };
+    fold.definition().schema.entities().iter().enumerate().map(describe).collect()
+}

@@ -1,0 +1,87 @@
+//! Runs reads of rows on a state, and renders their results as JSON.
+
+use super::request::ReadRequest;
+use crate::error::{Code, Result};
+use crate::hub::{AsOf, json_array, page_members, query_options, row_page_members, too_large_error};
+use crate::protocol::{Read, ReadKind};
+use crate::runtime::WorkBudget;
+use crate::state::limits::ANSWER_BYTES;
+use crate::state::{Aggregate, Query, Row, Schema, State, View};
+use crate::value::{JsonSink, describe};
+use serde_json::Value;
+
+/// Copying this many bytes of a result counts as one unit of work.
+const BYTES_PER_WORK: usize = 16;
+
+/// Reads `state` as it was before block `end`, which must still be kept.
+pub async fn evaluate(
+    request: &ReadRequest,
+    state: &State,
+    end: u64,
+    as_of: AsOf,
+    budget: &WorkBudget,
+) -> Result<String> {
+    let view = state.view_before(end).expect("the caller has checked that the block is kept");
+    let is_read_all = matches!(request, ReadRequest::All { .. });
+    if is_read_all && request.reads().iter().any(|read| query_options(&read.query).get("at").is_some()) {
+        return Err(Code::InvalidQuery.error("`readAll` reads at one block. Put `at` in its second argument."));
+    }
+    let (mut results, mut bytes) = (Vec::new(), 0);
+    for read in request.reads() {
+        budget.step(Row::SEEK_WORK).await;
+        let result = evaluate_one(read, state.schema(), view, as_of, budget).await?;
+        if !is_read_all {
+            return Ok(result);
+        }
+        bytes += result.len();
+        if bytes > ANSWER_BYTES {
+            return Err(too_large_error());
+        }
+        budget.count(result.len() / BYTES_PER_WORK);
+        results.push(result);
+    }
+    Ok(as_of.render_with(&page_members("results", &json_array(&results), None)))
+}
+
+async fn evaluate_one(
+    read: &Read,
+    schema: &Schema,
+    view: View<'_>,
+    as_of: AsOf,
+    budget: &WorkBudget,
+) -> Result<String> {
+    let view = view.paced(budget);
+    let entity_index = schema.find(&read.entity)?;
+    let (entity, subject) = (&schema.entities()[entity_index], read.subject.as_ref().unwrap_or(&Value::Null));
+    let parse_query = |call_name, keys| {
+        query_options(&read.query).only(call_name, keys)?;
+        Query::parse(schema, entity_index, read.query.as_ref()).inspect(|query| budget.count(query.parse_work()))
+    };
+    let aggregate = match read.kind {
+        ReadKind::Get => {
+            query_options(&read.query).only("`get`", &["at", "wait"])?;
+            let row = view.get(entity_index, &entity.key_of(subject)?).await;
+            return Ok(JsonSink::render(|sink| match &row {
+                Some(row) => entity.emit(row, sink),
+                None => sink.null(),
+            }));
+        }
+        ReadKind::List => {
+            let query = parse_query("`list`", &["where", "orderBy", "limit", "after", "at", "wait"])?;
+            let page = view.list(&query).await?;
+            return Ok(as_of.render_with(&row_page_members(entity, &page, budget).await?));
+        }
+        ReadKind::Count => {
+            let query = parse_query("`count`", &["where", "at", "wait"])?;
+            return Ok(view.count(&query).await.to_string());
+        }
+        ReadKind::Sum => Aggregate::Sum,
+        ReadKind::Min => Aggregate::Min,
+        ReadKind::Max => Aggregate::Max,
+    };
+    let query = parse_query("An aggregate", &["where", "at", "wait"])?;
+    let field = subject.as_str().ok_or_else(|| {
+        Code::InvalidQuery.error(format!("Name the field to total or compare, not {}.", describe(subject)))
+    })?;
+    view.aggregate(&query, aggregate, field).await
+}
