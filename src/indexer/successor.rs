@@ -42,8 +42,10 @@ impl Successor {
     pub fn status(&self) -> Option<SuccessorStatus> {
         let id = self.generations.slots().successor?;
         let Some(fold) = self.generations.fold(&id) else {
+            // Either its fold could not be opened, or it is being deleted and the commit is still under way.
             let error = self.generations.error_of(&id);
-            return Some(SuccessorStatus { id, phase: Phase::Halted, indexed: None, progress: 0.0, error });
+            let phase = if error.is_some() { Phase::Halted } else { Phase::Syncing };
+            return Some(SuccessorStatus { id, phase, indexed: None, progress: 0.0, error });
         };
         let FoldStatus { phase, error } = match self.promotion_error() {
             Some(error) => FoldStatus { phase: Phase::Stalled, error: Some(error) },

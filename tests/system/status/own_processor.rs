@@ -86,6 +86,31 @@ fn the_halt_of_old_code_is_not_that_of_the_tab_that_brings_the_cure() {
     assert_eq!(crate::hub::event_blocks(&new.drain(feed)), [301]);
 }
 
+#[test]
+fn a_successor_is_not_shown_as_halted_while_a_later_deploy_replaces_it() {
+    let manual = json!({ "promotion": "manual" });
+    let (stage, _old) = synced(&App::default(), 20, manual.clone());
+    let replaced = stage.connect(&App::edition(1), manual.clone());
+    replaced.synced().unwrap();
+    let successor = replaced.status()["successor"]["id"].clone();
+
+    // Its fold is closed before its deletion is committed, which takes long on this disk.
+    stage.disk.latency.set(1_000.0);
+    let _newest = stage.dial(&App::edition(2), manual);
+    let mut saw_it_closed = false;
+    for _ in 0..2_000 {
+        let status = replaced.status();
+        if status["successor"]["id"] != successor {
+            break;
+        }
+        assert!(status["phase"] != "halted" && status["successor"]["phase"] != "halted", "{status}");
+        saw_it_closed |= status["successor"]["indexed"].is_null();
+        stage.runtime.advance(10.0);
+    }
+    assert!(saw_it_closed);
+    assert_eq!(phase(&replaced), json!(["live", null]));
+}
+
 /// A tab whose handlers have thrown at block 8, in a chain where that block has since lost its transfer.
 fn orphan_the_failing_block(app: &App, options: Value) -> (Stage, Tab) {
     let (stage, tab) = synced(app, 7, options);
