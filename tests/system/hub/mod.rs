@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod endings;
+mod error_values;
 mod event_feeds;
 mod event_lists;
 mod frozen_tab;
