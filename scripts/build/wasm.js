@@ -3,12 +3,14 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { ensureRust, wasmTarget } from '../setup/rust.js'
 import { packageBin, root, run } from '../shell.js'
+import { withShortNames } from './short-names.js'
 import { orderBySimilarity } from './similarity.js'
 import { step } from './step.js'
 import { functionBodies, withFunctionNames } from './wasm-format.js'
 
 const bindings = 'target/bindings'
 const bound = `${bindings}/tabfold_bg.wasm`
+const script = `${bindings}/tabfold.js`
 const unordered = 'target/unordered.wasm'
 const shipped = 'dist/tabfold.wasm'
 
@@ -47,6 +49,12 @@ function nameByPlace(module) {
   return withFunctionNames(module, names)
 }
 
+function shortenNames() {
+  const shortened = withShortNames(readFileSync(join(root, bound)), readFileSync(join(root, script), 'utf8'))
+  writeFileSync(join(root, bound), shortened.module)
+  writeFileSync(join(root, script), shortened.script)
+}
+
 function shrink() {
   run(packageBin('wasm-opt'), [...shrinking, bound, '-o', unordered])
   writeFileSync(join(root, unordered), nameByPlace(readFileSync(join(root, unordered))))
@@ -56,10 +64,11 @@ function shrink() {
 export async function buildWasm({ quick }) {
   ensureRust()
   const compiled = compile(quick)
-  await step('bindings', { inputs: [compiled], outputs: [bindings] }, () =>
+  await step('bindings', { inputs: [compiled], outputs: [bindings] }, () => {
     // The default path would send an app's bundler looking for a file that is not shipped.
-    run('wasm-bindgen', ['--target=web', '--omit-default-module-path', `--out-dir=${bindings}`, compiled]),
-  )
+    run('wasm-bindgen', ['--target=web', '--omit-default-module-path', `--out-dir=${bindings}`, compiled])
+    if (!quick) shortenNames()
+  })
   await step('wasm', { inputs: [bound], outputs: [shipped], settings: { quick, shrinking } }, () => {
     if (quick) copyFileSync(join(root, bound), join(root, shipped))
     else shrink()
