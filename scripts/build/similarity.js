@@ -6,7 +6,9 @@ const RUN_BYTES = 5
 /** Somewhat less than gzip's reach, since the function that comes next takes up some of that. */
 const WINDOW_BYTES = 28_000
 /** A run that more functions than this hold is within reach in any order. */
-const MOST_HOLDERS = 200
+const MOST_HOLDERS = 800
+/** A function that holds fewer runs than this gains little from its place, however alike it is. */
+const SMALL_FUNCTION_RUNS = 40
 
 /** For each body: how many different runs it holds, and those that it shares with a few others. */
 function describe(bodies) {
@@ -47,7 +49,7 @@ function moveWindow({ runs }, change) {
 /** The indexes of `bodies`, in an order in which each is the one that is most like those just before it. */
 export function orderBySimilarity(bodies) {
   const unplaced = new Set(describe(bodies))
-  const likeness = ({ score, variety }) => score / variety
+  const likeness = ({ score, variety }) => score / (variety + SMALL_FUNCTION_RUNS)
   const order = []
   const window = []
   let windowBytes = 0

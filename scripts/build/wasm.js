@@ -30,11 +30,16 @@ const shrinking = [
 // tenth off the download and is as fast, whereas `opt-level = "z"` saves little more and is about a tenth slower.
 const inlining = ['-Cllvm-args=-inline-threshold=15', '-Cllvm-args=-inlinehint-threshold=25']
 
+// Constants lie just above the stack, which by default is 1 MiB. With 896 KiB they lie below 2^20, and so each
+// instruction that names one is a byte shorter.
+const stack = `-Clink-arg=-zstack-size=${896 << 10}`
+
 function compile(quick) {
   // Panic messages name source files; a published module should not name the builder's home folder.
   const crates = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'registry', 'src')
   const flags = JSON.stringify([`--remap-path-prefix=${crates}=`])
-  const profile = quick ? [] : ['--release', '--config', `target.${wasmTarget}.rustflags=${flags}`, '--', ...inlining]
+  const release = ['--release', '--config', `target.${wasmTarget}.rustflags=${flags}`, '--', ...inlining, stack]
+  const profile = quick ? [] : release
   // Cargo leaves out link-time optimisation when it also builds the rlib.
   run('cargo', ['rustc', '--lib', '--crate-type=cdylib', `--target=${wasmTarget}`, '--target-dir=target', ...profile])
   return `target/${wasmTarget}/${quick ? 'debug' : 'release'}/tabfold.wasm`

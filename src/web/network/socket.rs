@@ -169,7 +169,7 @@ impl SocketConnection {
         }
         let message = data.as_string().map_or_else(|| Uint8Array::new(&data).to_vec(), String::into_bytes);
         match reply_id(&message) {
-            None if memchr::memmem::find(&message, b"\"eth_subscription\"").is_some() => return true,
+            None if is_announcement(&message) => return true,
             // A refusal with no id, or something that is not JSON-RPC, is the answer to every request in flight.
             None => self.waiting.drain(..).for_each(|waiter| waiter.give(Ok(Response::ok(&*message)))),
             id => {
@@ -187,6 +187,12 @@ impl Drop for SocketConnection {
         listen(&self.socket, None);
         let _already_closed = self.socket.close();
     }
+}
+
+/// Whether a message with no id comes from the subscription to new heads.
+fn is_announcement(message: &[u8]) -> bool {
+    let method = b"\"eth_subscription\"";
+    message.windows(method.len()).any(|window| window == method)
 }
 
 fn listen(socket: &WebSocket, listener: Option<&js_sys::Function>) {

@@ -4,6 +4,7 @@ use super::access::{JobAccess, RunningJob, Thrown};
 use super::bindings::{self, Instance};
 use super::call::AnsweredCall;
 use super::exchange::Exchange;
+use super::layout::layout_of;
 use super::strays::Strays;
 use super::tape::Tape;
 use crate::error::Result;
@@ -11,9 +12,8 @@ use crate::fold::{Definition, HandlerFailure, HandlerJob, Handlers, JobOutcome, 
 use crate::runtime::Pending;
 use crate::source::emit_raw;
 use crate::state::Writes;
-use crate::state::limits::ROW_BYTES;
+use crate::value::Sink;
 use crate::value::tape::{ENDS_BLOCK, ENDS_WRITES, FLAG_BITS};
-use crate::value::{Sink, json};
 use crate::web::storage::until_safe_to_hang;
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, unbounded};
@@ -37,21 +37,9 @@ pub struct JsHandlers {
     _instance: Rc<Instance>,
 }
 
-/// What the handler runtime has to know of a definition: a `Layout` of src/js/runtime/core.ts, as JSON.
-fn layout(definition: &Definition) -> String {
-    let entities = definition.schema.entities().iter().map(|entity| {
-        let fields: Vec<_> = entity.fields.iter().map(|field| (&field.name, field.ty.to_string())).collect();
-        format!(r#"{{"name":{},"fields":{},"key":{}}}"#, json(&entity.name), json(&fields), json(&entity.key))
-    });
-    let entities = entities.collect::<Vec<_>>().join(",");
-    // A route's handler has the route's number, and the one for undecodable logs comes last.
-    let keys: Vec<_> = definition.handler_of.iter().map(Option::as_deref).chain([Some("undecodable")]).collect();
-    format!(r#"{{"entities":[{entities}],"handlers":{},"maxRowBytes":{ROW_BYTES}}}"#, json(&keys))
-}
-
 impl JsHandlers {
     pub fn new(instance: Rc<Instance>, definition: Rc<Definition>) -> Self {
-        let handlers = Rc::new(instance.0.handlers(&layout(&definition)));
+        let handlers = Rc::new(instance.0.handlers(&layout_of(&definition)));
         let exchange = Rc::new(Exchange::new(definition.clone()));
         let strays = Rc::<Strays>::default();
         let on_stray = Closure::<dyn FnMut(JsValue)>::new({

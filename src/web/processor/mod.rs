@@ -9,6 +9,7 @@ mod convert;
 mod dictionary;
 mod exchange;
 mod handlers;
+mod layout;
 mod loader;
 mod strays;
 mod tape;

@@ -1,17 +1,14 @@
 //! The errors of IndexedDB, and what each means to the core.
 
 use crate::store::StoreError;
-use crate::web::js::property;
+use crate::web::js::{object, property};
 use indexed_db_futures::error::{Error, OpenDbError};
 use wasm_bindgen::JsValue;
 
 pub type IdbResult<T> = Result<T, Exception>;
 
 /// A failure of IndexedDB. It goes by its name, since the crate has no variant for some that matter here.
-pub struct Exception {
-    name: String,
-    message: String,
-}
+pub struct Exception(JsValue);
 
 impl Exception {
     pub const QUOTA_EXCEEDED: &str = "QuotaExceededError";
@@ -26,26 +23,29 @@ impl Exception {
     pub const MISSING: &str = "Missing";
 
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_string(), message: String::new() }
+        Self(object("name", name.into()))
     }
 
     pub fn is(&self, name: &str) -> bool {
-        self.name == name
+        self.text("name") == name
+    }
+
+    fn text(&self, member: &str) -> String {
+        property(&self.0, member).as_string().unwrap_or_default()
     }
 }
 
-impl From<&JsValue> for Exception {
-    fn from(thrown: &JsValue) -> Self {
-        let text = |name| property(thrown, name).as_string().unwrap_or_default();
-        Self { name: text("name"), message: text("message") }
+impl From<JsValue> for Exception {
+    fn from(thrown: JsValue) -> Self {
+        Self(thrown)
     }
 }
 
 impl From<Error> for Exception {
     fn from(error: Error) -> Self {
         match error {
-            Error::DomException(thrown) => thrown.as_ref().into(),
-            Error::Unknown(thrown) => thrown.as_ref().into(),
+            Error::DomException(thrown) => Self(thrown.into()),
+            Error::Unknown(thrown) => Self(thrown.into()),
             // A request succeeded with no result of its type, as `getAll` may when the file of a value is gone.
             Error::Serialisation(_) => Self::named(Self::UNREADABLE),
             Error::MissingData(_) => Self::named("UnknownError"),
@@ -67,11 +67,11 @@ impl From<OpenDbError> for Exception {
 
 impl From<Exception> for StoreError {
     fn from(exception: Exception) -> Self {
-        match exception.name.as_str() {
+        match exception.text("name").as_str() {
             Exception::QUOTA_EXCEEDED => Self::Full,
             Exception::FENCED => Self::Replaced,
             Exception::MISSING => Self::Cleared,
-            name => Self::Failed(format!("{name}: {}", exception.message)),
+            name => Self::Failed(format!("{name}: {}", exception.text("message"))),
         }
     }
 }

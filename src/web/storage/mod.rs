@@ -13,7 +13,7 @@ mod store;
 mod transaction;
 mod writer;
 
-use crate::runtime::Runtime;
+use crate::runtime::{Pending, Runtime};
 use crate::store::{DATABASE_PREFIX, MemoryStorage, Storage, Store, StoreError, Stored};
 use connection::{Connection, IfMissing};
 use exception::{Exception, IdbResult, is_denied};
@@ -21,7 +21,7 @@ use futures::channel::oneshot;
 use futures::future::join;
 use indexed_db_futures::factory::DBFactory;
 use locks::Lock;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use store::IdbStore;
 use writer::{Locks, Writer};
@@ -84,16 +84,28 @@ impl WebStorage {
         }
     }
 
-    /// `work` goes on after the timeout, so that a connection which opens late is still closed.
+    /// The result of `work`, or an error if that takes too long.
     fn with_timeout<T: 'static>(&self, work: Stored<T>) -> Stored<T> {
-        let (result, on_result) = oneshot::channel();
-        self.runtime.spawn(Box::pin(async move { drop(result.send(work.await)) }));
+        let result = Rc::new(Cell::new(None));
+        let slot = result.clone();
+        let waiting = self.spawn_and_wait(Box::pin(async move { slot.set(Some(work.await)) }));
+        Box::pin(async move {
+            waiting.await;
+            let timed_out = || StoreError::Failed("IndexedDB does not answer; close this site's other tabs".into());
+            result.take().ok_or_else(timed_out)?
+        })
+    }
+
+    /// Ends with `task`, or at the timeout. The task goes on even then, so that a connection which opens late is closed.
+    fn spawn_and_wait(&self, task: Pending<()>) -> Pending<()> {
+        let (finished, on_finished) = oneshot::channel::<()>();
+        self.runtime.spawn(Box::pin(async move {
+            task.await;
+            drop(finished);
+        }));
         let runtime = self.runtime.clone();
         Box::pin(async move {
-            match runtime.within(TIMEOUT_MS, on_result).await {
-                Some(Ok(result)) => result,
-                _ => Err(StoreError::Failed("IndexedDB does not answer; close this site's other tabs".into())),
-            }
+            runtime.within(TIMEOUT_MS, on_finished).await;
         })
     }
 

@@ -78,7 +78,7 @@ impl<'a> Transaction<'a> {
         if COMMITS_EXPLICITLY.with(bool::clone) {
             // A raw call: the crate's `commit` uses up the transaction, and with it the reason for an abort, which is
             // the only sign of a full quota.
-            self.0.as_sys().unchecked_ref::<Committable>().commit().map_err(|thrown| Exception::from(&thrown))?;
+            self.0.as_sys().unchecked_ref::<Committable>().commit()?;
         }
         loop {
             let end = self.0.on_done()?.await;
