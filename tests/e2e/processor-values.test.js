@@ -51,3 +51,23 @@ test('a handler that cuts a character in half finds the row that it wrote', asyn
   await indexer.synced()
   expect(await allRows(indexer, 'note')).toEqual([{ text: 'a\ufffd' }, { text: 'found 1' }])
 })
+
+test("a handler's failure has the entity and the limit that its message names", async ({ node, open, connect }) => {
+  const block = node.mine([transfer(alice, bob, 1n)])
+  const tab = await open()
+  for (const [name, handler, values] of [
+    ['wrong type', (_, { db }) => db.note.set({ text: 1 }), { entity: 'note' }],
+    ['large row', (_, { db }) => db.note.set({ text: 'x'.repeat(2 ** 21) }), { entity: 'note', limit: 2 ** 20 }],
+    ['long list', (_, { db }) => void db.note.list({ limit: 100_001 }), { limit: 100_000 }],
+  ]) {
+    const indexer = await connect({ tab, name, processor: processorOf(handler) })
+    await expect.poll(() => indexer.status.error).toMatchObject({ code: 'HANDLER_FAILED', block, ...values })
+  }
+})
+
+test('a module that fails to load has what it threw as the cause', async ({ site, open }) => {
+  const processor = site.module(js`(() => { throw new RangeError('no') })()`)
+  const connecting = (options) => tabfold.connect(options).catch((error) => error.toJSON())
+  const error = await (await open()).run(connecting, { name: 'test', processor })
+  expect(error).toMatchObject({ code: 'MODULE_LOAD_FAILED', cause: expect.stringMatching(/^RangeError: no/) })
+})

@@ -51,16 +51,16 @@ impl RunningJob {
 }
 
 /// An error that is thrown to JavaScript, as JSON text. JavaScript makes the `Error`, so its stack leads to the handler.
-pub struct Thrown(Error);
+pub struct JsonError(Error);
 
-impl From<Error> for Thrown {
+impl From<Error> for JsonError {
     fn from(error: Error) -> Self {
         Self(error)
     }
 }
 
-impl From<Thrown> for JsValue {
-    fn from(thrown: Thrown) -> Self {
+impl From<JsonError> for JsValue {
+    fn from(thrown: JsonError) -> Self {
         json(&thrown.0).into()
     }
 }
@@ -77,7 +77,7 @@ impl JobAccess {
 
 #[wasm_bindgen]
 impl JobAccess {
-    pub fn get(&self, entity: usize, key: &[u8]) -> Result<TapeHandle, Thrown> {
+    pub fn get(&self, entity: usize, key: &[u8]) -> Result<TapeHandle, JsonError> {
         let exchange = &self.0.exchange;
         let layout = &exchange.definition().schema.entities()[entity];
         let key = layout.key_of_sent(key, exchange.dictionary().addresses())?;
@@ -88,7 +88,7 @@ impl JobAccess {
         }))
     }
 
-    pub fn list(&self, entity: usize, query: JsValue) -> Result<TapeHandle, Thrown> {
+    pub fn list(&self, entity: usize, query: JsValue) -> Result<TapeHandle, JsonError> {
         let exchange = &self.0.exchange;
         let schema = &exchange.definition().schema;
         let query = from_js(query, Code::InvalidQuery)?;
@@ -105,7 +105,7 @@ impl JobAccess {
         }))
     }
 
-    pub fn write(&self, rows: &[u8]) -> Result<(), Thrown> {
+    pub fn write(&self, rows: &[u8]) -> Result<(), JsonError> {
         Ok(self.0.exchange.add_to_draft(rows)?)
     }
 
@@ -122,7 +122,7 @@ impl JobAccess {
     }
 
     #[wasm_bindgen(js_name = addAbi)]
-    pub fn add_abi(&self, abi: JsValue) -> Result<usize, Thrown> {
+    pub fn add_abi(&self, abi: JsValue) -> Result<usize, JsonError> {
         Ok(self.0.exchange.add_abi(Abi::new(from_js(abi, Code::InvalidAbi)?)))
     }
 
@@ -131,7 +131,7 @@ impl JobAccess {
         self.0.exchange.clear_abis();
     }
 
-    pub fn call(&self, id: u32, delivery: usize, abi: usize, options: JsValue) -> Result<(), Thrown> {
+    pub fn call(&self, id: u32, delivery: usize, abi: usize, options: JsValue) -> Result<(), JsonError> {
         let options = from_js(options, Code::InvalidOptions)?;
         let call = ContractCall::parse(id, &mut self.0.exchange.abi(abi), &options)?;
         let answered = call.send(&*self.0.job.calls, self.0.block_of(delivery));

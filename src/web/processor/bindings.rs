@@ -45,6 +45,16 @@ extern "C" {
     #[wasm_bindgen(method, js_name = onStray)]
     pub fn on_stray(this: &Handlers, listener: &JsValue);
 
+    /// What a handler threw.
+    pub type Thrown;
+    #[wasm_bindgen(method, getter)]
+    pub fn message(this: &Thrown) -> String;
+    #[wasm_bindgen(method, getter)]
+    pub fn entity(this: &Thrown) -> Option<String>;
+    #[wasm_bindgen(method, getter)]
+    pub fn limit(this: &Thrown) -> Option<f64>;
+
+    #[wasm_bindgen(extends = Thrown)]
     pub type Stray;
     #[wasm_bindgen(method, getter)]
     pub fn handler(this: &Stray) -> usize;
@@ -54,8 +64,6 @@ extern "C" {
     pub fn transaction_hash(this: &Stray) -> String;
     #[wasm_bindgen(method, getter, js_name = logIndex)]
     pub fn log_index(this: &Stray) -> f64;
-    #[wasm_bindgen(method, getter)]
-    pub fn message(this: &Stray) -> String;
 
     pub type Run;
     /// The number of deliveries done, a `Failure`, `undefined` for a pause, or a promise of one of those.
@@ -68,11 +76,10 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn abandon(this: &Run);
 
+    #[wasm_bindgen(extends = Thrown)]
     pub type Failure;
     #[wasm_bindgen(method, getter)]
     pub fn delivery(this: &Failure) -> usize;
-    #[wasm_bindgen(method, getter)]
-    pub fn message(this: &Failure) -> String;
 }
 
 /// A running copy of a module. Once it is dropped, a load of the same bytes with other params may use that copy.

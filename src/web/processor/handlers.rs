@@ -1,6 +1,6 @@
 //! Hands a job to the JavaScript handlers on one tape, and collects what they wrote.
 
-use super::access::{JobAccess, RunningJob, Thrown};
+use super::access::{JobAccess, JsonError, RunningJob};
 use super::bindings::{self, Instance};
 use super::call::AnsweredCall;
 use super::exchange::Exchange;
@@ -134,8 +134,12 @@ async fn run(handlers: Rc<bindings::Handlers>, exchange: Rc<Exchange>, job: Hand
         },
         None => {
             let failure: bindings::Failure = outcome.unchecked_into();
-            let failure =
-                HandlerFailure { delivery: failure.delivery(), message: failure.message(), entity: None, limit: None };
+            let failure = HandlerFailure {
+                delivery: failure.delivery(),
+                message: failure.message(),
+                entity: failure.entity(),
+                limit: failure.limit().map(|limit| limit as u64),
+            };
             JobOutcome { failure: Some(failure), ..JobOutcome::default() }
         }
     }
@@ -163,7 +167,7 @@ fn give_answer(guard: &RunGuard, call: &AnsweredCall) {
     match emitted {
         Ok(()) => guard.run.answer(call.id(), tape),
         // The tape is empty and has added nothing to the dictionary, so it can go unread.
-        Err(error) => guard.run.reject(call.id(), Thrown::from(error).into()),
+        Err(error) => guard.run.reject(call.id(), JsonError::from(error).into()),
     }
 }
 

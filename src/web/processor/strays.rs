@@ -28,15 +28,7 @@ impl Strays {
     pub fn record(&self, definition: &Definition, report: Option<bindings::Stray>) {
         let stray = match report {
             None => Stray { block: self.lowest_block.get().unwrap_or(0), failure: None },
-            Some(report) => {
-                let call = HandlerCall {
-                    key: definition.handler_of.get(report.handler()).and_then(Option::as_deref),
-                    block: report.block_number() as u64,
-                    transaction: &report.transaction_hash(),
-                    log_index: report.log_index() as u64,
-                };
-                Stray { block: call.block, failure: Some(call.failed(&report.message())) }
-            }
+            Some(report) => stray_of(definition, &report),
         };
         if self.earliest.borrow().as_ref().is_none_or(|earliest| stray.block < earliest.block) {
             self.earliest.replace(Some(stray));
@@ -51,4 +43,21 @@ impl Strays {
     pub fn take(&self) -> Option<Stray> {
         self.earliest.take()
     }
+}
+
+fn stray_of(definition: &Definition, report: &bindings::Stray) -> Stray {
+    let call = HandlerCall {
+        key: definition.handler_of.get(report.handler()).and_then(Option::as_deref),
+        block: report.block_number() as u64,
+        transaction: &report.transaction_hash(),
+        log_index: report.log_index() as u64,
+    };
+    let mut error = call.failed(&report.message());
+    if let Some(entity) = report.entity() {
+        error = error.with_entity(&entity);
+    }
+    if let Some(limit) = report.limit() {
+        error = error.with_limit(limit as u64);
+    }
+    Stray { block: call.block, failure: Some(error) }
 }

@@ -1,0 +1,51 @@
+//! What the handler runtime has to know of a definition.
+
+use crate::fold::Definition;
+use crate::state::Entity;
+use crate::state::limits::ROW_BYTES;
+use crate::value::{JsonSink, Sink, names};
+
+/// A `Layout` of src/js/runtime/core.ts, as JSON.
+pub fn layout_of(definition: &Definition) -> String {
+    JsonSink::render(|sink| {
+        sink.record(&names(&["entities", "handlers", "maxRowBytes"]));
+
+        let entities = definition.schema.entities();
+        sink.list(entities.len());
+        entities.iter().for_each(|entity| emit_entity(entity, sink));
+        sink.end();
+
+        // A route's handler has the route's number, and the one for undecodable logs comes last.
+        sink.list(definition.handler_of.len() + 1);
+        for key in &definition.handler_of {
+            match key {
+                Some(key) => sink.text(key),
+                None => sink.null(),
+            }
+        }
+        sink.text("undecodable");
+        sink.end();
+
+        sink.number(ROW_BYTES as f64);
+        sink.end();
+    })
+}
+
+fn emit_entity(entity: &Entity, sink: &mut dyn Sink) {
+    sink.record(&names(&["name", "fields", "key"]));
+    sink.text(&entity.name);
+
+    sink.list(entity.fields.len());
+    for field in &entity.fields {
+        sink.list(2);
+        sink.text(&field.name);
+        sink.text(&field.ty.to_string());
+        sink.end();
+    }
+    sink.end();
+
+    sink.list(entity.key.len());
+    entity.key.iter().for_each(|field| sink.number(*field as f64));
+    sink.end();
+    sink.end();
+}
