@@ -1,6 +1,5 @@
 //! Cuts a stream's settled history into the files of a seed.
 
-use super::failed;
 use crate::chain::Block;
 use crate::error::{Code, Result};
 use crate::rpc::Pool;
@@ -34,55 +33,98 @@ pub struct SeedEnd {
     pub to_hash: String,
 }
 
-/// What follows `from`: a full file, the end of history, or whatever there is once `patience` has ended.
+impl From<Anchor> for SeedEnd {
+    fn from(anchor: Anchor) -> Self {
+        Self { to_block: anchor.number, to_hash: const_hex::encode_prefixed(anchor.hash) }
+    }
+}
+
+/// The settled blocks that were read for one file.
+struct FileContents {
+    blocks: Vec<Block>,
+    /// The block after the last one that was read. A full file may end below it.
+    read_end: u64,
+    stopped_by: StopReason,
+}
+
+#[derive(PartialEq, Eq)]
+enum StopReason {
+    FileIsFull,
+    EndOfHistory,
+    /// The next blocks did not come in time, or are damaged and being fetched again.
+    NothingToRead,
+}
+
+/// The file that starts at block `from`: a full one, the last one, or whatever there is once `timeout` has ended.
 ///
 /// The logs below `from` are given up, so that a history of any length takes little memory.
-pub async fn export(stream: &Rc<Stream>, pool: &Pool, from: u64, mut patience: Pending<()>) -> Result<SeedPiece> {
+pub async fn export(stream: &Rc<Stream>, pool: &Pool, from: u64, timeout: Pending<()>) -> Result<SeedPiece> {
     if stream.source().needs_origin() {
         return Err(Code::InvalidProcessor
             .error("A source that starts `behindHead` has no fixed history to seed. Give `startBlock` a number."));
     }
     let from = from.max(stream.start());
-    let (mut blocks, mut end, mut done, mut is_full) = (Vec::<Block>::new(), from, false, false);
-    while !done && !is_full {
-        let change = stream.changed().next();
-        stream.discard_below(from).await?;
-        let in_doubt = stream.first_in_doubt();
-        let settled = stream.settled_end().min(in_doubt.unwrap_or(u64::MAX));
-        if end < settled {
-            let Ok(run) = stream.read(end..settled, Direction::Forward, None).await else { break };
-            blocks.extend_from_slice(run.blocks());
-            let capacity = segment::capacity(&blocks);
-            (end, is_full) = (run.end, capacity < blocks.len());
-            blocks.truncate(capacity);
-        } else if stream.progress().is_caught_up_with_stored_head() && in_doubt.is_none() {
-            // Reaching the head has shown the witness to be on the chain still.
-            done = true;
-        } else if unless(&mut patience, change).await.is_none() {
-            break;
-        }
-    }
+    let FileContents { blocks, read_end, stopped_by } = read_file(stream, from, timeout).await?;
 
-    let last = blocks.last().map(|block| Anchor::bare(block.number, block.hash));
-    let mut covered = last;
-    if !is_full && end > from && last.is_none_or(|last| last.number + 1 < end) {
-        let header = pool.headers(&[end - 1]).await?.pop().flatten();
-        let absent = || Code::NodeBehind.error("The endpoint lacks a settled block. If this lasts, use another one.");
-        covered = Some((&header.ok_or_else(absent)?).into());
-    }
-    if stream.valid_until(&Position { revision: 0, ..stream.position(end) }) < end {
-        return Err(failed(
+    let last_with_logs = blocks.last().map(Anchor::of_logs);
+    let end_of_logs = last_with_logs.map_or(from, |last| last.number + 1);
+    let ends_with_empty_blocks = stopped_by != StopReason::FileIsFull && end_of_logs < read_end;
+    // The stream has no hash for a block without logs.
+    let last_covered =
+        if ends_with_empty_blocks { Some(fetch_anchor(pool, read_end - 1).await?) } else { last_with_logs };
+
+    // Earlier files were cut from this stream too, so no change since it was made may have touched these blocks.
+    let since_creation = Position { revision: 0, ..stream.position(read_end) };
+    if stream.valid_until(&since_creation) < read_end {
+        return Err(Code::SeedFailed.error(
             "Settled blocks changed while they were being written. Write the seed again in an empty folder, \
-             with a greater --finality."
-                .into(),
+             with a greater --finality.",
         ));
     }
-    let show = |anchor: Anchor| SeedEnd { to_block: anchor.number, to_hash: const_hex::encode_prefixed(anchor.hash) };
     Ok(SeedPiece {
-        covered: covered.map(show),
-        last: last.map(show),
+        covered: last_covered.map(SeedEnd::from),
+        last: last_with_logs.map(SeedEnd::from),
         logs: segment::count_logs(&blocks),
-        hex: const_hex::encode(segment::pack(&blocks, stream.position(0).identity).0),
-        done,
+        hex: const_hex::encode(segment::pack(&blocks, since_creation.identity).bytes),
+        done: stopped_by == StopReason::EndOfHistory,
     })
+}
+
+/// Reads the blocks from `from` on that are settled and beyond doubt, waiting for the fetcher where there are none yet.
+async fn read_file(stream: &Stream, from: u64, mut timeout: Pending<()>) -> Result<FileContents> {
+    let mut blocks = Vec::new();
+    let mut read_end = from;
+    let stopped_by = loop {
+        let next_change = stream.changed().next();
+        stream.discard_below(from).await?;
+        let first_in_doubt = stream.first_in_doubt();
+        let readable_end = stream.settled_end().min(first_in_doubt.unwrap_or(u64::MAX));
+        if read_end < readable_end {
+            let Ok(chunk) = stream.read(read_end..readable_end, Direction::Forward, None).await else {
+                break StopReason::NothingToRead;
+            };
+            blocks.extend_from_slice(chunk.blocks());
+            read_end = chunk.end;
+            let fitting = segment::blocks_that_fit(&blocks);
+            if fitting < blocks.len() {
+                blocks.truncate(fitting);
+                break StopReason::FileIsFull;
+            }
+        } else if stream.progress().is_caught_up_with_stored_head() && first_in_doubt.is_none() {
+            // A stream that has reached the head has also seen that its witness is still on the chain.
+            break StopReason::EndOfHistory;
+        } else if unless(&mut timeout, next_change).await.is_none() {
+            break StopReason::NothingToRead;
+        }
+    };
+    Ok(FileContents { blocks, read_end, stopped_by })
+}
+
+async fn fetch_anchor(pool: &Pool, number: u64) -> Result<Anchor> {
+    match pool.headers(&[number]).await?.pop().flatten() {
+        Some(header) => Ok(Anchor::from(&header)),
+        None => Err(Code::NodeBehind
+            .error("The endpoint lacks a settled block. If this lasts, use another one.")
+            .with_block(number)),
+    }
 }

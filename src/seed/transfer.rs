@@ -1,78 +1,110 @@
-//! Offers a seed's files to the receiver.
+//! Downloads a seed's files, and offers them to a stream as batches.
 
-use super::{Manifest, failed};
+use super::manifest::Manifest;
 use crate::chain::Block;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::rpc::Network;
-use crate::stream::{Asked, Batch, Origin, Stream, Verdict};
+use crate::stream::{Anchor, Batch, OfferOutcome, Provenance, RequestedChildren, Stream};
 use crate::timeline::{ChainHeights, Direction};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-/// How many files are on their way while one is stored.
-const AHEAD: usize = 4;
+/// How many more files are being downloaded while one is stored.
+const FILES_AHEAD: usize = 4;
 
-/// Makes the seed's end the witness, with no node to check it by. Gives the tip to go by, or `None` if the stream has
-/// changed meanwhile.
-pub async fn trust(stream: &Rc<Stream>, manifest: &Manifest) -> Result<Option<ChainHeights>> {
-    let (end, known) = (manifest.end, stream.chain_heights());
-    // What was not settled may have been replaced since, and only a node could tell.
-    let settled = stream.settled_end().max(stream.start());
-    let mut shared = manifest.files.iter().map(|file| file.last);
-    if let Some(last) = shared.rfind(|last| last.number < settled)
-        && let Ok(run) = stream.read(last.number..last.number + 1, Direction::Forward, None).await
-        && run.blocks().first().is_none_or(|block| block.hash != last.hash)
-    {
-        let number = last.number;
-        return Err(failed(format!("its block {number} is not the one that is stored. Give `connect` an `rpc`.")));
+/// Makes the seed's end the stream's witness, where there is no node to check it with. Gives the chain's heights as far
+/// as they are known, or `None` if the stream has changed meanwhile.
+pub async fn set_witness_unchecked(stream: &Rc<Stream>, manifest: &Manifest) -> Result<Option<ChainHeights>> {
+    let (end, stored_heights) = (manifest.end, stream.chain_heights());
+    let settled_end = stream.settled_end().max(stream.start());
+    check_same_chain(stream, manifest, settled_end).await?;
+    // The blocks that were not settled may have been replaced since, and only a node could tell.
+    stream.rewind(settled_end).await?;
+    if !stream.set_witness(end, None, stream.revision()).await? {
+        return Ok(None);
     }
-    stream.rewind(settled).await?;
-    let tip = known.filter(|tip| tip.head > end.number).unwrap_or(ChainHeights { head: end.number, unsettled: 0 });
-    let is_set = stream.set_witness(end, None, stream.revision()).await?;
-    Ok(is_set.then_some(ChainHeights { unsettled: tip.unsettled.max(end.number + 1), ..tip }))
+    // All of a seed is settled.
+    let unsettled = end.number + 1;
+    Ok(Some(match stored_heights {
+        Some(stored) if stored.head > end.number => {
+            ChainHeights { unsettled: stored.unsettled.max(unsettled), ..stored }
+        }
+        _ => ChainHeights { head: end.number, unsettled },
+    }))
 }
 
-/// Takes what the stream lacks. The seed's end must be its witness. False if the receiver wanted something else.
+/// Compares the stream with the highest block below `settled_end` whose hash the manifest names.
+async fn check_same_chain(stream: &Stream, manifest: &Manifest, settled_end: u64) -> Result<()> {
+    let shared = manifest.files().iter().map(|file| file.last()).rfind(|last| last.number < settled_end);
+    if let Some(Anchor { number, hash, .. }) = shared
+        && let Ok(chunk) = stream.read(number..number + 1, Direction::Forward, None).await
+        && chunk.blocks().first().is_none_or(|block| block.hash != hash)
+    {
+        let message = format!("its block {number} is not the one that is stored. Give `connect` an `rpc`.");
+        return Err(Code::SeedFailed.error(message).with_block(number));
+    }
+    Ok(())
+}
+
+/// Gives the stream the blocks of the seed that it lacks. The seed's end must be its witness. False if the stream has
+/// changed meanwhile, and needs another range.
 pub async fn transfer(
     network: &dyn Network,
     stream: &Rc<Stream>,
     manifest: &Manifest,
-    tip: ChainHeights,
+    heights: ChainHeights,
 ) -> Result<bool> {
-    let (mut from, revision) = (stream.next(), stream.revision());
-    let mut offer = async |mut blocks: Vec<Block>, end: u64, hashes| {
-        blocks.retain(|block| block.number >= from);
-        let (asked, origin) = (
-            Asked { known: Asked::ALL, extra: Vec::new() },
-            Origin::Fetched { provisional_from: tip.unsettled, silences: Vec::new() },
-        );
-        let mut batch = Batch { from, end, blocks, hashes, revision, asked, tip, origin };
-        from = end;
-        stream.wait_for_readers().await;
-        match stream.offer(&mut batch).await? {
-            Verdict::Accepted => Ok(true),
-            Verdict::Elsewhere => Ok(false),
-            _ => Err(failed("its logs lack what the processor includes. Write the seed again.".into())),
-        }
-    };
-    let missing = &manifest.files[manifest.files.partition_point(|file| file.last.number < stream.next())..];
-    let mut downloads = missing.iter().map(|file| (file, manifest.download_file(network, file)));
-    let mut under_way = VecDeque::new();
+    let mut batches = SeedBatches { stream, from: stream.next(), revision: stream.revision(), heights };
+    let files = manifest.files();
+    let mut files_left = files[files.partition_point(|file| file.last().number < stream.next())..].iter();
+    let mut downloads = VecDeque::new();
     loop {
-        while under_way.len() <= AHEAD
-            && let Some(download) = downloads.next()
+        while downloads.len() <= FILES_AHEAD
+            && let Some(file) = files_left.next()
         {
-            under_way.push_back(download);
+            downloads.push_back((file, manifest.download_file(network, file)));
         }
-        let (blocks, end, hashes) = match under_way.pop_front() {
-            Some((file, download)) => (file.open(download.await)?, file.last.number + 1, Vec::new()),
-            // With its hash, the witness becomes an ordinary block of the coverage.
-            None => (Vec::new(), manifest.end.number + 1, vec![manifest.end]),
+        let Some((file, download)) = downloads.pop_front() else { break };
+        let blocks = file.unpack(download.await)?;
+        if !batches.offer(blocks, file.last().number + 1, Vec::new()).await? {
+            return Ok(false);
+        }
+    }
+    // The last batch has no logs. It brings the witness's hash, which makes that an ordinary block of the coverage.
+    batches.offer(Vec::new(), manifest.end.number + 1, vec![manifest.end]).await
+}
+
+/// Offers batches to a stream, each of which starts where the one before has ended.
+struct SeedBatches<'a> {
+    stream: &'a Stream,
+    from: u64,
+    revision: u64,
+    heights: ChainHeights,
+}
+
+impl SeedBatches<'_> {
+    /// False if the stream needs another range.
+    async fn offer(&mut self, mut blocks: Vec<Block>, end: u64, hashes: Vec<Anchor>) -> Result<bool> {
+        // The first file may start below the end of the stream.
+        blocks.retain(|block| block.number >= self.from);
+        let mut batch = Batch {
+            from: self.from,
+            end,
+            blocks,
+            hashes,
+            revision: self.revision,
+            asked: RequestedChildren::all(),
+            tip: self.heights,
+            origin: Provenance::Fetched { provisional_from: self.heights.unsettled, silences: Vec::new() },
         };
-        let is_last = !hashes.is_empty();
-        let accepted = offer(blocks, end, hashes).await?;
-        if is_last || !accepted {
-            return Ok(accepted);
+        self.from = end;
+        self.stream.wait_for_readers().await;
+        match self.stream.offer(&mut batch).await? {
+            OfferOutcome::Accepted => Ok(true),
+            OfferOutcome::Elsewhere => Ok(false),
+            OfferOutcome::Lacks(_) | OfferOutcome::Mixed(_) => {
+                Err(Code::SeedFailed.error("its logs lack what the processor includes. Write the seed again."))
+            }
         }
     }
 }

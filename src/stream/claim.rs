@@ -1,88 +1,80 @@
 //! The record that says what a stream covers. It commits with every change to the logs.
 
+use super::anchor::{Anchor, Witness};
+use super::keys::Keys;
 use super::provisional::Provisional;
 use super::revisions::Revisions;
-use crate::chain::{B256, Header};
 use crate::store::record::Format;
+use crate::store::{Database, Write};
 use crate::timeline::ChainHeights;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::rc::Rc;
 
+/// The format of a stored [`Claim`].
 pub const CLAIM: Format = Format { kind: "claim", migrations: &[] };
 
-/// Anchors this close to the newest are all kept.
-const DENSE_ANCHORS: u64 = 32;
+/// Anchors within this many blocks of the newest are all kept, since nearly every reorg is shallower.
+const DENSE_ANCHOR_BLOCKS: u64 = 32;
+/// About what one factory child takes up in storage.
+const CHILD_BYTES: u64 = 26;
 
+/// Which blocks a stream covers, of which chain, and in which segments their logs are.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Claim {
+    /// A random number, which tells this stream from an earlier one of the same source that was deleted.
     pub identity: u64,
     /// The head when the stream began. Absent until a source that starts behind the head has seen one.
     pub origin: Option<u64>,
     /// Every wanted log of the blocks below this is in `segments`.
     pub next: u64,
+    /// Ascending, and disjoint.
     pub segments: Vec<SegmentRef>,
-    pub children: usize,
+    /// How many factory children the covered blocks have announced.
+    pub child_count: usize,
     /// Hashes known from headers, ascending. Unless there is a witness, the last is that of the last block covered.
     pub anchors: Vec<Anchor>,
+    /// Present from the start of a fetch of history until a batch brings hashes.
     pub witness: Option<Witness>,
     pub provisional: Provisional,
     pub revisions: Revisions,
-    /// The chain on which the coverage was last seen to lie.
-    pub tip: Option<ChainHeights>,
+    /// The chain as it was when the last batch was added.
+    pub heights: Option<ChainHeights>,
     /// The last batch came from the app, not from a fetcher.
-    pub pushed: bool,
+    pub is_pushed: bool,
 }
 
+/// What a claim says of one stored segment.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SegmentRef {
-    /// The first and last of its blocks that have logs.
+    /// The first of its blocks that has logs.
     pub first: u64,
+    /// The last of its blocks that has logs.
     pub last: u64,
     pub logs: u32,
+    /// The size of its record and of its summary's.
     pub bytes: u32,
+    /// That of its record. It tells the record from an older or newer one under the same key.
     pub checksum: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Anchor {
-    pub number: u64,
-    pub hash: B256,
-    /// Zero if not known.
-    pub timestamp: u64,
-}
-
-/// History is fetched without headers. A block at or past its end vouches for it: if that block is on the chain before
-/// and after, all that came in between is too.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Witness {
-    /// The first block that depends on it.
-    pub from: u64,
-    pub anchor: Anchor,
-}
-
-impl Anchor {
-    pub fn bare(number: u64, hash: B256) -> Self {
-        Self { number, hash, timestamp: 0 }
-    }
-
-    /// The two hashes that a header gives.
-    pub fn both_of(header: &Header) -> impl Iterator<Item = Anchor> + use<> {
-        let parent = header.number.checked_sub(1).filter(|_| !header.parent_hash.is_zero());
-        [Some(header.into()), parent.map(|number| Self::bare(number, header.parent_hash))].into_iter().flatten()
-    }
-}
-
-impl From<&Header> for Anchor {
-    fn from(header: &Header) -> Self {
-        Self { number: header.number, hash: header.hash, timestamp: header.timestamp }
-    }
-}
-
 impl Claim {
-    /// The block whose hash stands for the whole coverage.
+    /// `None` if nothing is stored, or both copies are damaged.
+    pub async fn load(database: &Rc<Database>, keys: &Keys) -> Option<Self> {
+        database.get_mirrored(&keys.claim(), &CLAIM).await
+    }
+
+    /// The writes that store it.
+    pub fn writes(&self, keys: &Keys) -> [Write; 2] {
+        Database::put_mirrored(&keys.claim(), &CLAIM, self)
+    }
+
+    /// The block whose hash stands for the whole coverage: if a chain has it, all the stored logs are of that chain.
     pub fn top(&self) -> Option<Anchor> {
         self.witness.map(|witness| witness.anchor).or(self.anchors.last().copied())
     }
 
+    /// If there is an anchor for that block already, it only gains the timestamp.
     pub fn add_anchor(&mut self, anchor: Anchor) {
         match self.anchors.binary_search_by_key(&anchor.number, |known| known.number) {
             Ok(index) => self.anchors[index].timestamp = self.anchors[index].timestamp.max(anchor.timestamp),
@@ -90,16 +82,42 @@ impl Claim {
         }
     }
 
-    /// Keeps the oldest anchor of each doubling of age, so that the record stays small and a fork is still found near.
+    /// Of the older anchors, keeps only the oldest in each doubling of age. The record thus stays small, and there is
+    /// still an anchor not far below a fork of any depth.
     pub fn thin_anchors(&mut self) {
         let newest = self.anchors.last().map_or(0, |anchor| anchor.number);
         let age = |anchor: &Anchor| newest - anchor.number;
         self.anchors
-            .dedup_by(|later, earlier| age(later) >= DENSE_ANCHORS && age(later).ilog2() == age(earlier).ilog2());
+            .dedup_by(|later, earlier| age(later) >= DENSE_ANCHOR_BLOCKS && age(later).ilog2() == age(earlier).ilog2());
     }
 
     /// The index of the first segment with logs at or past `block`.
     pub fn segment_from(&self, block: u64) -> usize {
         self.segments.partition_point(|segment| segment.last < block)
     }
+
+    /// The indexes of the segments that overlap `blocks`.
+    pub fn segments_in(&self, blocks: &Range<u64>) -> Range<usize> {
+        self.segment_from(blocks.start)..self.segments.partition_point(|segment| segment.first < blocks.end)
+    }
+
+    /// Where the coverage ends that is settled, and has had all its readings near the head.
+    pub fn settled_end(&self) -> u64 {
+        let first_unsettled = self.heights.map_or(0, |heights| heights.unsettled);
+        self.provisional.first_near_head().unwrap_or(self.next).min(first_unsettled)
+    }
+
+    pub fn log_count(&self) -> u64 {
+        self.segments.iter().map(|segment| u64::from(segment.logs)).sum()
+    }
+
+    /// About what the stream takes up in storage.
+    pub fn bytes(&self) -> u64 {
+        total_bytes(&self.segments) + self.child_count as u64 * CHILD_BYTES
+    }
+}
+
+/// What these segments take up in storage.
+pub fn total_bytes(segments: &[SegmentRef]) -> u64 {
+    segments.iter().map(|segment| u64::from(segment.bytes)).sum()
 }

@@ -1,174 +1,176 @@
-//! One atomic change to a stream. Memory shows it only once it is stored.
+//! Builds one atomic change to a stream: it turns changes to the logs into segments, and those into writes.
 
-use super::claim::{Claim, SegmentRef, Witness};
-use super::{Anchor, CLAIM, SEGMENT, SUMMARY, Stream, Summary, claim_key, segment};
+use super::anchor::{Anchor, Witness};
+use super::cache::WrittenSegment;
+use super::claim::{Claim, SegmentRef};
+use super::coverage::{Coverage, CoverageChange};
+use super::segment::{self, Packed, SEGMENT};
+use super::summary::SUMMARY;
 use crate::chain::Block;
-use crate::error::{Code, Result};
-use crate::runtime::Guard;
+use crate::error::Result;
+use crate::runtime::{Guard, Pending};
 use crate::source::Child;
-use crate::store::{Database, Write, record};
-use crate::timeline::CatchUp;
+use crate::store::{Write, record};
 use std::ops::Range;
 use std::rc::Rc;
 
-/// Small segments at the end are joined, like the digits of a counter, up to this size.
-const JOINED_LOGS: usize = 4096;
-const JOINED_BYTES: usize = 1 << 20;
-/// Below this size a segment is joined with whatever follows, and is not worth a summary.
-const SMALL_LOGS: usize = 48;
+/// Segments at the end of the stream are joined up to this size.
+const MAX_JOINED_LOGS: usize = 4096;
+const MAX_JOINED_BYTES: usize = 1 << 20;
+/// A segment with so few logs is joined with whatever follows, and is not worth a summary.
+const SMALL_SEGMENT_LOGS: usize = 48;
 
+/// A change that is being built. It holds the write lock, and has no effect unless it is committed.
 pub struct Edit {
-    stream: Rc<Stream>,
-    pub claim: Claim,
-    pub writes: Vec<Write>,
-    removed: Vec<SegmentRef>,
-    written: Vec<(SegmentRef, Vec<Block>, Option<Summary>)>,
-    added_children: Vec<Child>,
-    /// Held until the commit has ended, even if its caller has not waited.
-    _writing: Guard,
-}
-
-impl Stream {
-    /// Drops the segments below `block`, and goes on claiming them: only for a stream whose logs are being written out.
-    pub async fn discard_below(self: &Rc<Self>, block: u64) -> Result<()> {
-        let mut edit = self.edit(&self.writing.acquire().await);
-        match edit.claim.segment_from(block) {
-            0 => return Ok(()),
-            below => edit.replace(0..below, Vec::new()),
-        }
-        edit.claim.provisional.release(block);
-        edit.commit().await
-    }
-
-    pub(super) fn edit(self: &Rc<Self>, writing: &Guard) -> Edit {
-        Edit {
-            stream: self.clone(),
-            claim: self.claim.borrow().clone(),
-            writes: if self.unwritten.get() { vec![Write::delete_prefix(&self.prefix)] } else { Vec::new() },
-            removed: Vec::new(),
-            written: Vec::new(),
-            added_children: Vec::new(),
-            _writing: writing.clone(),
-        }
-    }
+    coverage: Rc<Coverage>,
+    change: CoverageChange,
 }
 
 impl Edit {
+    pub fn new(coverage: &Rc<Coverage>, write_lock: &Guard) -> Self {
+        Self { coverage: coverage.clone(), change: coverage.begin_change(write_lock) }
+    }
+
+    /// The claim as it will be after the commit.
+    pub fn claim(&mut self) -> &mut Claim {
+        &mut self.change.claim
+    }
+
+    /// Adds writes that must be stored together with this change.
+    pub fn add_writes(&mut self, writes: Vec<Write>) {
+        self.change.writes.extend(writes);
+    }
+
+    /// Adds logs after the last stored ones, and the factory children that they announce.
+    ///
+    /// At the head each batch has few logs, so the new ones are joined with each earlier segment that is no larger than
+    /// all that follows it. Like the digits of a binary counter, that keeps the segments few, and rewrites a log seldom.
     pub async fn append(&mut self, blocks: Vec<Block>, children: Vec<Child>) {
-        self.added_children = children;
+        self.change.added_children = children;
         if blocks.is_empty() {
             return;
         }
-        let (mut logs, mut bytes) = (segment::count_logs(&blocks), 0);
-        let (mut first, mut parts) = (self.claim.segments.len(), vec![blocks]);
-        while let Some(earlier) = first.checked_sub(1).map(|index| self.claim.segments[index]) {
-            let earlier_logs = earlier.logs as usize;
-            (logs, bytes) = (logs + earlier_logs, bytes + earlier.bytes as usize);
-            if earlier_logs > (logs - earlier_logs).max(SMALL_LOGS) || logs > JOINED_LOGS || bytes > JOINED_BYTES {
+        let segment_count = self.change.claim.segments.len();
+        let mut first_joined = segment_count;
+        let mut logs = segment::count_logs(&blocks);
+        let mut bytes = 0;
+        let mut newest_first = vec![blocks];
+        while first_joined > 0 {
+            let earlier = self.change.claim.segments[first_joined - 1];
+            let is_larger_than_the_rest = earlier.logs as usize > logs.max(SMALL_SEGMENT_LOGS);
+            logs += earlier.logs as usize;
+            bytes += earlier.bytes as usize;
+            if is_larger_than_the_rest || logs > MAX_JOINED_LOGS || bytes > MAX_JOINED_BYTES {
                 break;
             }
-            let Some(blocks) = self.stream.load_or_note_damage(earlier).await else { break };
-            parts.push(blocks.to_vec());
-            first -= 1;
+            let Some(blocks) = self.coverage.load_or_note_damage(earlier).await else { break };
+            newest_first.push(blocks.to_vec());
+            first_joined -= 1;
         }
-        let blocks = parts.into_iter().rev().flatten().collect();
-        self.replace(first..self.claim.segments.len(), blocks);
+        self.replace(first_joined..segment_count, newest_first.into_iter().rev().flatten().collect());
     }
 
-    /// Puts `blocks` in the place of these segments.
-    pub fn replace(&mut self, segments: Range<usize>, blocks: Vec<Block>) {
-        let mut after = self.claim.segments.split_off(segments.end);
-        let removed = self.claim.segments.split_off(segments.start);
-        if let (Some(first), Some(last)) = (removed.first(), removed.last()) {
-            let (stream, end) = (&self.stream, last.first + 1);
-            self.writes.push(Write::DeleteRange(stream.logs_key(first.first), stream.logs_key(end)));
-            if removed.iter().any(|segment| segment.logs as usize >= SMALL_LOGS) {
-                self.writes.push(Write::DeleteRange(stream.summary_key(first.first), stream.summary_key(end)));
-            }
-        }
-        self.removed.extend(removed);
+    /// Puts `blocks` in the place of the segments with these indexes.
+    pub fn replace(&mut self, indexes: Range<usize>, blocks: Vec<Block>) {
+        let mut later_segments = self.claim().segments.split_off(indexes.end);
+        let removed = self.claim().segments.split_off(indexes.start);
+        self.delete_segments(removed);
         let mut blocks = blocks.into_iter();
         while blocks.len() > 0 {
-            let count = segment::capacity(blocks.as_slice());
-            self.write_segment(blocks.by_ref().take(count).collect());
+            let count = segment::blocks_that_fit(blocks.as_slice());
+            self.push_segment(blocks.by_ref().take(count).collect());
         }
-        self.claim.segments.append(&mut after);
+        self.claim().segments.append(&mut later_segments);
     }
 
-    /// Gives up the blocks from `next` on. `voucher` is a block whose chain the rest is on.
-    pub async fn truncate(&mut self, next: u64, voucher: Option<Anchor>) {
-        let start = self.stream.start();
-        let mut next = next.clamp(start, self.claim.next.max(start));
-        let first = self.claim.segment_from(next);
-        let mut kept = Vec::new();
-        if let Some(cut) = self.claim.segments.get(first).copied().filter(|segment| segment.first < next) {
-            match self.stream.load_or_note_damage(cut).await {
-                Some(blocks) => kept.extend(blocks.iter().take_while(|block| block.number < next).cloned()),
-                None => next = cut.first,
+    /// Gives up the blocks from `from` on. `new_top` is a block of the chain that the remaining ones are on.
+    pub async fn truncate(&mut self, from: u64, new_top: Option<Anchor>) {
+        let start = self.coverage.start();
+        let mut next = from.min(self.claim().next).max(start);
+        let first_removed = self.claim().segment_from(next);
+        let straddling = self.claim().segments.get(first_removed).copied().filter(|segment| segment.first < next);
+        let mut kept_blocks = Vec::new();
+        if let Some(segment) = straddling {
+            match self.coverage.load_or_note_damage(segment).await {
+                Some(blocks) => kept_blocks.extend(blocks.iter().take_while(|block| block.number < next).cloned()),
+                // A damaged segment cannot be cut in two, so all of it goes.
+                None => next = segment.first,
             }
         }
-        self.replace(first..self.claim.segments.len(), kept);
+        let segment_count = self.claim().segments.len();
+        self.replace(first_removed..segment_count, kept_blocks);
 
-        let claim = &mut self.claim;
+        let claim = &mut self.change.claim;
         claim.next = next;
         claim.revisions.note_change(next);
-        claim.provisional.truncate(next);
-        claim.children = self.stream.children().list().partition_point(|child| child.block < next);
-        claim.anchors.retain(|anchor| anchor.number < next && next > start);
-        let unvouched = claim.witness.take().map_or(next, |witness| witness.from.min(next));
-        match voucher.filter(|_| next > start) {
-            Some(anchor) if anchor.number + 1 == next && unvouched == next => claim.add_anchor(anchor),
-            Some(anchor) => claim.witness = Some(Witness { from: unvouched, anchor }),
-            None => {}
+        claim.provisional.remove_from(next);
+        claim.child_count = self.coverage.children().get().list().partition_point(|child| child.block < next);
+        if next > start {
+            set_top_after_truncation(claim, new_top);
+        } else {
+            // Nothing is covered, so the stream is tied to no chain.
+            claim.anchors.clear();
+            claim.witness = None;
         }
     }
 
-    pub async fn commit(mut self) -> Result<()> {
-        let (stream, kept_children) = (self.stream.clone(), self.claim.children);
-        if stream.is_closed.get() {
-            return Err(Code::NoWriter.error("No generation folds this stream any more. Ask `ingest.streams()` again."));
-        }
-        if !self.added_children.is_empty() || kept_children < stream.children().list().len() {
-            self.writes.extend(stream.children_writes(kept_children, &self.added_children));
-            self.claim.children += self.added_children.len();
-        }
-        self.writes.extend(Database::put_mirrored(&claim_key(&stream.prefix), &CLAIM, &self.claim));
-        let (runtime, stored) =
-            (stream.database.runtime.clone(), stream.database.commit(&std::mem::take(&mut self.writes)));
-        let work = async move {
-            stored.await?;
-            stream.unwritten.set(false);
-            stream.children.borrow_mut().truncate(kept_children);
-            stream.add_children(&self.added_children);
-            self.removed.into_iter().for_each(|segment| stream.reader.removed(segment));
-            for (segment, blocks, summary) in self.written {
-                stream.reader.written(segment, blocks, summary);
-            }
-            stream.claim.replace(self.claim);
-            if let Some(head) = stream.head().filter(|_| stream.catch_up.get() != CatchUp::Unknown) {
-                stream.note_head(head);
-            }
-            stream.changed.raise();
-            drop(self._writing);
-            Ok(())
-        };
-        runtime.run_to_end(Box::pin(work)).await
+    /// Starts at once. See [`Coverage::commit`].
+    pub fn commit(self) -> Pending<Result<()>> {
+        self.coverage.commit(self.change)
     }
 
-    fn write_segment(&mut self, blocks: Vec<Block>) {
-        let (packed, summary) = segment::pack(&blocks, self.claim.identity);
-        let stored = SEGMENT.seal(packed);
-        let (first, last, logs) = (blocks[0].number, blocks[blocks.len() - 1].number, segment::count_logs(&blocks));
-        let (checksum, mut bytes) = (record::checksum(&stored), stored.len());
-        self.writes.push(Write::Put(self.stream.logs_key(first), stored));
-        let summary = (logs >= SMALL_LOGS).then_some(summary);
+    /// `segments` must be consecutive.
+    fn delete_segments(&mut self, segments: Vec<SegmentRef>) {
+        let (Some(first), Some(last)) = (segments.first(), segments.last()) else { return };
+        let (keys, writes) = (self.coverage.keys(), &mut self.change.writes);
+        let (from, end) = (first.first, last.first + 1);
+        writes.push(Write::DeleteRange(keys.segment(from), keys.segment(end)));
+        if segments.iter().any(|segment| has_summary(segment.logs as usize)) {
+            writes.push(Write::DeleteRange(keys.summary(from), keys.summary(end)));
+        }
+        self.change.removed_segments.extend(segments);
+    }
+
+    /// Adds a segment to the end of the claim's list. `blocks` must not be empty.
+    fn push_segment(&mut self, blocks: Vec<Block>) {
+        let (keys, change) = (self.coverage.keys(), &mut self.change);
+        let (first, last) = (blocks[0].number, blocks[blocks.len() - 1].number);
+        let logs = segment::count_logs(&blocks);
+        let Packed { bytes: payload, summary } = segment::pack(&blocks, change.claim.identity);
+
+        let segment_record = SEGMENT.seal(payload);
+        let checksum = record::checksum(&segment_record);
+        let mut bytes = segment_record.len();
+        change.writes.push(Write::Put(keys.segment(first), segment_record));
+
+        let summary = has_summary(logs).then_some(summary);
         if let Some(summary) = &summary {
-            let stored = SUMMARY.encode(&(checksum, summary));
-            bytes += stored.len();
-            self.writes.push(Write::Put(self.stream.summary_key(first), stored));
+            let summary_record = SUMMARY.encode(&(checksum, summary));
+            bytes += summary_record.len();
+            change.writes.push(Write::Put(keys.summary(first), summary_record));
         }
+
         let segment = SegmentRef { first, last, logs: logs as u32, bytes: bytes as u32, checksum };
-        self.claim.segments.push(segment);
-        self.written.push((segment, blocks, summary));
+        change.claim.segments.push(segment);
+        change.written_segments.push(WrittenSegment { segment, blocks, summary });
+    }
+}
+
+fn has_summary(logs: usize) -> bool {
+    logs >= SMALL_SEGMENT_LOGS
+}
+
+/// Drops the hashes of the blocks that are no longer covered, and makes `new_top` stand for those that are.
+fn set_top_after_truncation(claim: &mut Claim, new_top: Option<Anchor>) {
+    let next = claim.next;
+    claim.anchors.retain(|anchor| anchor.number < next);
+    // The blocks that depended on the old witness and stay are still unproven.
+    let first_unproven = claim.witness.take().map_or(next, |witness| witness.from.min(next));
+    let Some(anchor) = new_top else { return };
+    let is_last_covered_block = anchor.number + 1 == next;
+    if is_last_covered_block && first_unproven == next {
+        claim.add_anchor(anchor);
+    } else {
+        claim.witness = Some(Witness { from: first_unproven, anchor });
     }
 }

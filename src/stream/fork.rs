@@ -1,187 +1,195 @@
-//! Derives reorgs from block hashes. Every anchor, and every block with stored logs, is a hash that can be checked.
+//! Finds where a stream leaves the chain after a reorg, from block hashes alone.
+//!
+//! A search starts when the chain has another hash for some block than the stream has. That block and all later ones
+//! are *orphaned*. The stream cannot ask a node, so the search names a *probe*, a block whose hash the stream knows,
+//! and is then told the chain's hash for it. It steps back, twice as far each time, until a probe matches, and then
+//! halves the distance between the match and the first orphaned block. When no known hash lies between the two, the
+//! stream is cut after the match.
+//!
+//! The hash of every block with stored logs is known, so exactly the orphaned logs are taken back. A search is not
+//! stored: after a restart, the same difference starts it again.
 
-use super::claim::Witness;
-use super::{Anchor, Stream};
-use crate::chain::{Header, block_at};
+use super::anchor::Anchor;
+use super::coverage::Coverage;
+use super::edit::Edit;
+use super::hashes::{hash_of, known_at_or_below};
+use crate::chain::Header;
 use crate::error::Result;
 use crate::runtime::Guard;
-use crate::timeline::CatchUp;
+use std::cell::Cell;
 use std::rc::Rc;
 
-/// The coverage is known to leave the chain; this narrows down where.
-#[derive(Clone, Copy)]
-pub struct Search {
-    /// Nothing from this block on stays.
-    refuted: u64,
-    /// The highest block found to stay.
-    agreed: Option<Anchor>,
-    /// How far to step back while nothing has agreed.
-    stride: u64,
+/// How the chain's hash for a block compares with the stream's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HashCheck {
+    Same,
+    /// A search for the fork is now under way.
+    Different,
+    /// The stream has no hash for that block.
+    Unknown,
 }
 
-impl Stream {
-    pub fn is_searching(&self) -> bool {
-        self.search.get().is_some()
+/// The search for the fork of one stream, whether or not one is under way.
+pub struct ForkSearch {
+    coverage: Rc<Coverage>,
+    /// `None` while the stream is not known to leave the chain.
+    bounds: Cell<Option<ForkBounds>>,
+}
+
+/// What a search has found out: the fork lies above `last_match`, and at or below `first_orphaned`.
+#[derive(Clone, Copy)]
+struct ForkBounds {
+    /// Nothing from this block on will stay.
+    first_orphaned: u64,
+    /// The highest block below `first_orphaned` that was found to be on the chain.
+    last_match: Option<Anchor>,
+    /// How far below `first_orphaned` to probe while there is no match.
+    step_back: u64,
+}
+
+impl ForkSearch {
+    pub fn new(coverage: Rc<Coverage>) -> Self {
+        Self { coverage, bounds: Cell::default() }
     }
 
-    /// Compares a hash from the chain with the stream's own, if it has one. A difference starts a search for the fork.
-    pub async fn check(&self, anchor: Anchor) -> Option<bool> {
-        let _writing = self.writing.acquire().await;
-        self.compare(anchor).await
+    /// Whether the stream is known to leave the chain, and has not been cut yet.
+    pub fn is_under_way(&self) -> bool {
+        self.bounds.get().is_some()
     }
 
-    /// Looks at a head that is no higher than the top of the stream: a lagging node, or a reorg to a shorter chain.
-    /// Gives a block whose hash may tell which, where the head itself cannot.
+    /// As [`ForkSearch::compare`], for a caller that does not hold the write lock.
+    pub async fn check(&self, on_chain: Anchor) -> HashCheck {
+        let _write_lock = self.coverage.lock().await;
+        self.compare(on_chain).await
+    }
+
+    /// Looks at a head that is no higher than the top of the stream. Either the node lags, or a reorg has made the
+    /// chain shorter. If the head itself does not tell which, this gives a block whose hash may.
     pub async fn check_low_head(&self, head: &Header) -> Option<u64> {
-        let _writing = self.writing.acquire().await;
-        if self.compare(head.into()).await.is_some() {
+        let _write_lock = self.coverage.lock().await;
+        if self.compare(head.into()).await != HashCheck::Unknown {
             return None;
         }
-        // No block is younger than its descendants.
-        let older = |anchor: &Anchor| anchor.number > head.number && (1..head.timestamp).contains(&anchor.timestamp);
-        if self.top().iter().chain(&self.claim.borrow().anchors).any(older) {
-            self.refute(head.number + 1);
+        if self.has_higher_block_older_than(head) {
+            // A block is never older than its ancestors, so the stream's higher blocks do not descend from this head.
+            self.note_orphaned(head.number + 1);
             return None;
         }
-        self.known_at_or_below(head.number).await.map(|known| known.number)
+        known_at_or_below(&self.coverage, head.number).await.map(|known| known.number)
     }
 
-    /// The chain ends at `head`, though it agrees with the stream up to there: a development node has gone back.
-    pub async fn end_at(&self, head: u64) {
-        let _writing = self.writing.acquire().await;
-        self.refute(head + 1);
+    /// Starts a search because the chain has no block above `head`, although no hash differs.
+    pub async fn end_chain_at(&self, head: u64) {
+        let _write_lock = self.coverage.lock().await;
+        self.note_orphaned(head + 1);
     }
 
-    /// The block whose hash the search wants next. When it has found the fork it cuts the stream there, and gives `None`.
-    pub async fn next_probe(self: &Rc<Self>) -> Result<Option<u64>> {
-        let writing = self.writing.acquire().await;
-        let Some(search) = self.search.get() else { return Ok(None) };
-        match self.probe(search).await {
-            Some(probe) => Ok(Some(probe.number)),
-            None => self.cut(search.agreed, &writing).await.map(|()| None),
+    /// The block to [`ForkSearch::check`] next. If the fork has been found, this cuts the stream there and gives `None`,
+    /// as it does when no search is under way.
+    pub async fn next_probe(&self) -> Result<Option<u64>> {
+        let write_lock = self.coverage.lock().await;
+        let Some(bounds) = self.bounds.get() else { return Ok(None) };
+        if let Some(probe) = self.choose_probe(bounds).await {
+            return Ok(Some(probe.number));
         }
+        self.cut_after(bounds.last_match, &write_lock).await?;
+        Ok(None)
     }
 
-    /// From now on, history may come without headers. The stream's top must have been checked after `anchor` was read.
-    /// `base` is an early block, by which a node that was reset to a much shorter chain is recognised.
-    /// False if the stream has changed since `revision`.
-    pub async fn set_witness(self: &Rc<Self>, anchor: Anchor, base: Option<Anchor>, revision: u64) -> Result<bool> {
-        let mut edit = self.edit(&self.writing.acquire().await);
-        if revision != self.revision() || self.is_searching() {
-            return Ok(false);
-        }
-        base.into_iter().for_each(|base| edit.claim.add_anchor(base));
-        edit.claim.witness = Some(Witness { from: edit.claim.next, anchor });
-        edit.commit().await.map(|()| true)
-    }
-
-    /// Forgets the blocks from `from` on, so that they are fetched again.
-    pub async fn rewind(self: &Rc<Self>, from: u64) -> Result<()> {
-        self.rewind_holding(from, &self.writing.acquire().await).await?;
-        if self.catch_up.get() != CatchUp::Unknown {
-            self.set_caught_up(self.progress().is_caught_up_with_stored_head());
-            self.changed.raise();
-        }
-        Ok(())
-    }
-
-    pub(super) async fn rewind_holding(self: &Rc<Self>, from: u64, writing: &Guard) -> Result<()> {
-        if from >= self.next() {
-            return Ok(());
-        }
-        let mut edit = self.edit(writing);
-        edit.truncate(from, self.top()).await;
-        edit.commit().await
-    }
-
-    pub(super) async fn compare(&self, anchor: Anchor) -> Option<bool> {
-        let agrees = self.hash_of(anchor.number).await? == anchor.hash;
-        match self.search.get() {
-            _ if !agrees => self.refute(anchor.number),
-            Some(search)
-                if anchor.number < search.refuted && search.agreed.is_none_or(|a| a.number < anchor.number) =>
-            {
-                self.search.set(Some(Search { agreed: Some(anchor), ..search }));
+    /// Compares a block of the chain with the stream's own. A difference starts a search, and either result narrows one
+    /// that is under way. The caller must hold the write lock.
+    pub async fn compare(&self, on_chain: Anchor) -> HashCheck {
+        match hash_of(&self.coverage, on_chain.number).await {
+            None => HashCheck::Unknown,
+            Some(hash) if hash == on_chain.hash => {
+                self.note_match(on_chain);
+                HashCheck::Same
             }
-            _ => {}
+            Some(_) => {
+                self.note_orphaned(on_chain.number);
+                HashCheck::Different
+            }
         }
-        Some(agrees)
     }
 
-    /// Where a batch must start for its parent hash to further the search.
-    pub(super) async fn search_start(&self) -> Option<u64> {
-        let search = self.search.get()?;
-        let probe = self.probe(search).await.or(search.agreed);
-        Some(probe.map_or(0, |probe| probe.number + 1).max(self.start()))
+    /// Where a pushed batch must start for its parent to be the next probe, or the last match if no probe is left.
+    /// `None` if no search is under way. The caller must hold the write lock.
+    pub async fn start_of_probing_batch(&self) -> Option<u64> {
+        let bounds = self.bounds.get()?;
+        let parent = self.choose_probe(bounds).await.or(bounds.last_match);
+        Some(block_after(parent).max(self.coverage.start()))
     }
 
-    /// Ends the search: everything above `agreed` goes.
-    pub(super) async fn cut(self: &Rc<Self>, agreed: Option<Anchor>, writing: &Guard) -> Result<()> {
-        let mut edit = self.edit(writing);
-        edit.truncate(agreed.map_or(0, |agreed| agreed.number + 1), agreed).await;
-        // What is known of the old chain must not release anything on the new one.
-        if let Some(tip) = &mut edit.claim.tip {
-            tip.unsettled = tip.unsettled.min(edit.claim.next);
+    /// Ends the search, and gives up every block above `last_match`. With no match, it gives up all of them.
+    pub async fn cut_after(&self, last_match: Option<Anchor>, write_lock: &Guard) -> Result<()> {
+        let mut edit = Edit::new(&self.coverage, write_lock);
+        edit.truncate(block_after(last_match), last_match).await;
+        let claim = edit.claim();
+        if let Some(heights) = &mut claim.heights {
+            // The blocks that will replace these are not settled merely because the old ones were.
+            heights.unsettled = heights.unsettled.min(claim.next);
         }
         edit.commit().await?;
-        self.search.set(None);
+        self.bounds.set(None);
         Ok(())
     }
 
-    fn refute(&self, number: u64) {
-        // Logs that came without headers may be of both chains, so their hashes prove nothing about each other.
-        let number = self.claim.borrow().witness.map_or(number, |witness| witness.from.min(number));
-        let earlier = self.search.get();
-        let refuted = earlier.map_or(number, |search| search.refuted.min(number));
-        self.search.set(Some(Search {
-            refuted,
-            agreed: earlier.and_then(|search| search.agreed).filter(|agreed| agreed.number < refuted),
-            stride: earlier.map_or(1, |search| search.stride.saturating_mul(2)),
+    fn has_higher_block_older_than(&self, head: &Header) -> bool {
+        let claim = self.coverage.claim();
+        claim.top().iter().chain(&claim.anchors).any(|anchor| {
+            let has_timestamp = anchor.timestamp != 0;
+            anchor.number > head.number && has_timestamp && anchor.timestamp < head.timestamp
+        })
+    }
+
+    fn note_match(&self, anchor: Anchor) {
+        if let Some(bounds) = self.bounds.get()
+            && (block_after(bounds.last_match)..bounds.first_orphaned).contains(&anchor.number)
+        {
+            self.bounds.set(Some(ForkBounds { last_match: Some(anchor), ..bounds }));
+        }
+    }
+
+    fn note_orphaned(&self, number: u64) {
+        // The logs that a witness vouched for came without headers, so the reorg may have happened between any two
+        // answers. A match among them would prove nothing about the others, and they all count as orphaned.
+        let number = self.coverage.claim().witness.map_or(number, |witness| witness.from.min(number));
+        self.bounds.set(Some(match self.bounds.get() {
+            None => ForkBounds { first_orphaned: number, last_match: None, step_back: 1 },
+            Some(bounds) => {
+                let first_orphaned = bounds.first_orphaned.min(number);
+                ForkBounds {
+                    first_orphaned,
+                    // A second reorg during the search can orphan a block that matched before.
+                    last_match: bounds.last_match.filter(|anchor| anchor.number < first_orphaned),
+                    step_back: bounds.step_back.saturating_mul(2),
+                }
+            }
         }));
     }
 
-    async fn probe(&self, search: Search) -> Option<Anchor> {
-        let lowest = search.agreed.map_or(0, |agreed| agreed.number + 1);
-        let aim = match search.agreed {
-            Some(agreed) => agreed.number.midpoint(search.refuted),
-            None => search.refuted.saturating_sub(search.stride),
+    /// A block between the bounds whose hash the stream knows. `None` if there is none, and so the fork is found.
+    async fn choose_probe(&self, bounds: ForkBounds) -> Option<Anchor> {
+        let lowest = block_after(bounds.last_match);
+        let highest = bounds.first_orphaned.checked_sub(1)?;
+        let ideal = match bounds.last_match {
+            Some(last_match) => last_match.number.midpoint(bounds.first_orphaned),
+            None => bounds.first_orphaned.saturating_sub(bounds.step_back),
         };
-        let highest = search.refuted.checked_sub(1)?;
-        let mut at_most = aim.min(highest);
+        let mut at_most = ideal.min(highest);
         loop {
-            let known = self.known_at_or_below(at_most).await.filter(|known| known.number >= lowest);
-            if known.is_some() || at_most == highest {
-                return known;
+            let probe = known_at_or_below(&self.coverage, at_most).await.filter(|known| known.number >= lowest);
+            if probe.is_some() || at_most == highest {
+                return probe;
             }
-            // By halves, or a fork near the stream's start would be approached one block at a time.
+            // No hash is known that low, so look halfway to `highest`. Going all the way would make a search for a fork
+            // near the stream's start step back one block at a time.
             at_most += (highest - at_most).div_ceil(2);
         }
     }
+}
 
-    async fn hash_of(&self, number: u64) -> Option<crate::chain::B256> {
-        let (anchor, segment) = {
-            let claim = self.claim.borrow();
-            let anchor = claim.top().into_iter().chain(claim.anchors.iter().copied()).find(|a| a.number == number);
-            (anchor, claim.segments.get(claim.segment_from(number)).copied().filter(|segment| segment.first <= number))
-        };
-        match anchor {
-            Some(anchor) => Some(anchor.hash),
-            None => block_at(&self.load_or_note_damage(segment?).await?, number).map(|block| block.hash),
-        }
-    }
-
-    pub(super) async fn known_at_or_below(&self, number: u64) -> Option<Anchor> {
-        let (anchor, segment) = {
-            let claim = self.claim.borrow();
-            let anchor = claim.anchors.iter().rfind(|anchor| anchor.number <= number).copied();
-            (anchor, claim.segments.iter().rfind(|segment| segment.first <= number).copied())
-        };
-        let Some(segment) = segment.filter(|segment| anchor.is_none_or(|anchor| anchor.number < segment.last)) else {
-            return anchor;
-        };
-        let blocks = self.load_or_note_damage(segment).await.unwrap_or_default();
-        let logged = blocks[..blocks.partition_point(|block| block.number <= number)].last();
-        let logged = logged.map(|block| Anchor::bare(block.number, block.hash));
-        [logged, anchor].into_iter().flatten().max_by_key(|known| known.number)
-    }
+/// The number of the block after `anchor`, or zero if there is none.
+pub fn block_after(anchor: Option<Anchor>) -> u64 {
+    anchor.map_or(0, |anchor| anchor.number + 1)
 }

@@ -1,222 +1,258 @@
 //! Which covered blocks must be read again, and when.
 //!
-//! A node answers "success" for blocks that it does not have yet, so nothing near the head is believed at once, and
-//! neither is a silence further back that a lagging backend could explain.
+//! A node answers "success" for blocks that it does not have yet. So nothing near the head is believed at once, and
+//! neither is a silence further back that a lagging backend could explain. Such blocks go through a series of
+//! *passes*, each of which is a wait and then one more reading.
 
 use crate::timeline::ChainHeights;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// One reading of a block, so many milliseconds after the one before.
 struct Pass {
-    delay: f64,
+    /// The wait between the reading before and this one.
+    delay_ms: f64,
+    /// After this reading the blocks are believed. After any other, they move on to the next pass in [`PASSES`].
     is_last: bool,
 }
 
-const fn pass(delay: f64, is_last: bool) -> Pass {
-    Pass { delay, is_last }
-}
-
-/// A span stores its place in this list, and moves on to the next place unless its pass is a last one.
+/// Ranges store their index in this list, so its order is part of the claim's format.
 const PASSES: [Pass; 7] = [
-    // Near the head: over two minutes in all.
-    pass(1_500.0, false),
-    pass(12_000.0, false),
-    pass(47_000.0, false),
-    pass(60_000.0, true),
+    // Blocks near the head, for over two minutes in all.
+    Pass { delay_ms: 1_500.0, is_last: false },
+    Pass { delay_ms: 12_000.0, is_last: false },
+    Pass { delay_ms: 47_000.0, is_last: false },
+    Pass { delay_ms: 60_000.0, is_last: true },
     // A silence in history.
-    pass(1_500.0, false),
-    pass(12_000.0, true),
-    // What a backend said before it was caught out.
-    pass(0.0, true),
+    Pass { delay_ms: 1_500.0, is_last: false },
+    Pass { delay_ms: 12_000.0, is_last: true },
+    // Discredited blocks: those that came from a backend which has since been found to leave logs out.
+    Pass { delay_ms: 0.0, is_last: true },
 ];
-const NEAR_HEAD: u8 = 0;
+const NEAR_HEAD_FIRST: u8 = 0;
 /// This pass also waits until its blocks are settled.
-const WHEN_SETTLED: u8 = 3;
-const SILENCE: u8 = 4;
-const SILENCE_AGAIN: u8 = 5;
+const NEAR_HEAD_LAST: u8 = 3;
+const SILENCE_FIRST: u8 = 4;
+const SILENCE_LAST: u8 = 5;
 const DISCREDITED: u8 = 6;
 
-/// Blocks to read again now.
-pub struct Due {
+/// Provisional blocks that are to be read again now.
+pub struct DueRange {
     pub blocks: Range<u64>,
-    /// They were read only a moment ago, near the head, where a late log is nothing unusual.
+    /// They were first read only a moment ago, near the head, where a late log is nothing unusual.
     pub is_fresh: bool,
-    /// The first of them is about to be believed for good.
+    /// The first of them is settled, and will be believed for good after this reading.
     pub is_settling: bool,
 }
 
+/// The provisional blocks of a stream.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Provisional {
     /// Ascending, and disjoint.
-    spans: Vec<Span>,
+    ranges: Vec<ProvisionalRange>,
 }
 
+/// Blocks that wait for the same pass.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Span {
+struct ProvisionalRange {
     from: u64,
     /// Exclusive.
     end: u64,
+    /// An index in [`PASSES`].
     pass: u8,
-    /// When the first and the last of its blocks were last read, by the clock of that worker.
-    first_read: f64,
-    last_read: f64,
+    /// Its blocks had their last reading between these two times, by the clock of the worker that read them.
+    earliest_read_at: f64,
+    latest_read_at: f64,
 }
 
-impl Span {
-    fn delay(&self) -> f64 {
-        PASSES[usize::from(self.pass)].delay
+impl ProvisionalRange {
+    fn just_read(blocks: Range<u64>, pass: u8, now: f64) -> Self {
+        Self { from: blocks.start, end: blocks.end, pass, earliest_read_at: now, latest_read_at: now }
     }
 
-    /// Zero when it is due.
-    fn wait(&self, now: f64) -> f64 {
-        (self.last_read + self.delay() - now).max(0.0)
+    fn delay_ms(&self) -> f64 {
+        PASSES[usize::from(self.pass)].delay_ms
     }
 
-    /// The end of the part that its pass may read.
+    fn ms_until_due(&self, now: f64) -> f64 {
+        (self.latest_read_at + self.delay_ms() - now).max(0.0)
+    }
+
+    fn is_due(&self, now: f64) -> bool {
+        self.ms_until_due(now) == 0.0
+    }
+
+    fn is_empty(&self) -> bool {
+        self.from >= self.end
+    }
+
+    /// The end of the part that its pass may read, given the first block that is not settled.
     fn readable_end(&self, unsettled: u64) -> u64 {
-        if self.pass == WHEN_SETTLED { self.end.min(unsettled) } else { self.end }
+        if self.pass == NEAR_HEAD_LAST { self.end.min(unsettled) } else { self.end }
     }
 }
 
 impl Provisional {
+    /// The first provisional block.
     pub fn first(&self) -> Option<u64> {
-        self.spans.first().map(|span| span.from)
+        self.ranges.first().map(|range| range.from)
     }
 
+    /// The first block that is provisional because it was fetched near the head.
     pub fn first_near_head(&self) -> Option<u64> {
-        self.spans.iter().find(|span| span.pass <= WHEN_SETTLED).map(|span| span.from)
+        self.ranges.iter().find(|range| range.pass <= NEAR_HEAD_LAST).map(|range| range.from)
     }
 
     /// The first block of history that no two readings, some time apart, have agreed on.
     pub fn first_in_doubt(&self) -> Option<u64> {
-        self.spans.iter().find(|span| matches!(span.pass, SILENCE | DISCREDITED)).map(|span| span.from)
+        self.ranges.iter().find(|range| matches!(range.pass, SILENCE_FIRST | DISCREDITED)).map(|range| range.from)
     }
 
-    /// The clock of the worker that stored them may have been ahead of this one's, or behind it.
+    /// Fits the stored times to this worker's clock, which may be ahead of the last worker's, or behind it.
     pub fn note_opening(&mut self, now: f64) {
-        for span in &mut self.spans {
-            (span.first_read, span.last_read) = (span.first_read.min(now), span.last_read.min(now));
-            // A silence has only this one long wait, so it is sat out on one clock.
-            if span.pass == SILENCE_AGAIN {
-                (span.first_read, span.last_read) = (now, now);
+        for range in &mut self.ranges {
+            if range.pass == SILENCE_LAST {
+                // This is the only long wait that a silence gets. It starts again, so that a clock which is ahead cannot
+                // cut it short.
+                range.earliest_read_at = now;
+                range.latest_read_at = now;
+            } else {
+                range.earliest_read_at = range.earliest_read_at.min(now);
+                range.latest_read_at = range.latest_read_at.min(now);
             }
         }
     }
 
     pub fn add_near_head(&mut self, blocks: Range<u64>, now: f64) {
-        self.add(blocks, NEAR_HEAD, now);
+        self.add(blocks, NEAR_HEAD_FIRST, now);
     }
 
     pub fn add_silence(&mut self, blocks: Range<u64>, now: f64) {
-        self.add(blocks, SILENCE, now);
+        self.add(blocks, SILENCE_FIRST, now);
     }
 
     pub fn add_discredited(&mut self, blocks: Range<u64>, now: f64) {
-        // They cannot wait for the turn of a silence among them.
-        let is_within = |span: &Span| blocks.start <= span.from && span.end <= blocks.end;
-        self.spans.retain(|span| !(matches!(span.pass, SILENCE | SILENCE_AGAIN) && is_within(span)));
+        // Discredited blocks are due at once, so a silence among them gives up its own, later pass.
+        let is_silence_within = |range: &ProvisionalRange| {
+            matches!(range.pass, SILENCE_FIRST | SILENCE_LAST) && blocks.start <= range.from && range.end <= blocks.end
+        };
+        self.ranges.retain(|range| !is_silence_within(range));
         self.add(blocks, DISCREDITED, now);
     }
 
-    /// Blocks that are provisional already keep their passes.
-    fn add(&mut self, Range { start: mut from, end }: Range<u64>, pass: u8, now: f64) {
-        let mut at = self.spans.partition_point(|span| span.end <= from);
-        while from < end {
-            let gap_end = self.spans.get(at).map_or(end, |next| next.from.min(end));
-            if from < gap_end {
-                self.spans.insert(at, Span { from, end: gap_end, pass, first_read: now, last_read: now });
-            }
-            (from, at) = (self.spans[at].end, at + 1);
-        }
-        self.join(now);
-    }
-
     /// Forgets the blocks below `block`.
-    pub fn release(&mut self, block: u64) {
-        self.spans.retain_mut(|span| {
-            span.from = span.from.max(block);
-            span.from < span.end
+    pub fn remove_below(&mut self, block: u64) {
+        self.ranges.retain_mut(|range| {
+            range.from = range.from.max(block);
+            !range.is_empty()
         });
     }
 
-    pub fn truncate(&mut self, end: u64) {
-        self.spans.retain_mut(|span| {
-            span.end = span.end.min(end);
-            span.from < span.end
+    /// Forgets the blocks from `block` on.
+    pub fn remove_from(&mut self, block: u64) {
+        self.ranges.retain_mut(|range| {
+            range.end = range.end.min(block);
+            !range.is_empty()
         });
     }
 
-    /// The newest run of blocks that are due, up to `most` of them: an app cares most about the newest.
-    pub fn due(&self, now: f64, tip: ChainHeights, most: u64) -> Option<Due> {
-        let unsettled = tip.unconfirmed();
-        // A node that lacks a block cannot confirm it.
-        let mut due = self.readable(unsettled).rev().filter(|span| span.wait(now) == 0.0 && span.from <= tip.head);
+    /// Up to `max_blocks` consecutive blocks that are due. The newest come first, since an app cares most about those.
+    pub fn due(&self, now: f64, heights: ChainHeights, max_blocks: u64) -> Option<DueRange> {
+        let unsettled = heights.unconfirmed();
+        // A node cannot confirm blocks above its head.
+        let mut due = self.readable(unsettled).rev().filter(|range| range.is_due(now) && range.from <= heights.head);
         let newest = due.next()?;
-        let end = newest.readable_end(unsettled).min(tip.head + 1);
-        let (mut oldest, least) = (newest, end.saturating_sub(most));
-        for span in due {
-            if span.readable_end(unsettled) == oldest.from && oldest.from > least {
-                oldest = span;
+        let end = newest.readable_end(unsettled).min(heights.head + 1);
+        let lowest = end.saturating_sub(max_blocks);
+        let mut oldest = newest;
+        for range in due {
+            let is_adjacent = range.readable_end(unsettled) == oldest.from;
+            if is_adjacent && oldest.from > lowest {
+                oldest = range;
             }
         }
-        let (is_fresh, is_settling) = (oldest.pass == NEAR_HEAD, oldest.pass == WHEN_SETTLED);
-        Some(Due { blocks: oldest.from.max(least)..end, is_fresh, is_settling })
+        Some(DueRange {
+            blocks: oldest.from.max(lowest)..end,
+            is_fresh: oldest.pass == NEAR_HEAD_FIRST,
+            is_settling: oldest.pass == NEAR_HEAD_LAST,
+        })
     }
 
-    pub fn discredited(&self) -> Option<Due> {
-        let span = self.spans.iter().find(|span| span.pass == DISCREDITED)?;
-        Some(Due { blocks: span.from..span.end, is_fresh: false, is_settling: false })
+    /// The first range of discredited blocks.
+    pub fn discredited(&self) -> Option<DueRange> {
+        let range = self.ranges.iter().find(|range| range.pass == DISCREDITED)?;
+        Some(DueRange { blocks: range.from..range.end, is_fresh: false, is_settling: false })
     }
 
-    /// Milliseconds until something is due.
-    pub fn wait(&self, now: f64, unsettled: u64) -> Option<f64> {
-        self.readable(unsettled).map(|span| span.wait(now)).reduce(f64::min)
+    /// How long until some blocks are due. `None` if no wait alone will make any due.
+    pub fn ms_until_due(&self, now: f64, heights: ChainHeights) -> Option<f64> {
+        self.readable(heights.unconfirmed()).map(|range| range.ms_until_due(now)).reduce(f64::min)
     }
 
-    /// The blocks from `from` up to `end` were read again, and `silences` were still not vouched for.
-    pub fn note_read(&mut self, from: u64, end: u64, silences: &[Range<u64>], now: f64) {
-        // Any other pass is itself one of the readings that a silence gets.
-        let is_first = self.spans.iter().any(|span| span.pass == DISCREDITED && span.from < end && from < span.end);
-        let mut spans = Vec::with_capacity(self.spans.len() + 2);
-        for span in &self.spans {
-            // A reading that only happens to cover a span does not use up its next pass.
-            let end = if span.wait(now) == 0.0 { end } else { from };
-            let (start, stop) = (from.clamp(span.from, span.end), end.clamp(span.from, span.end));
-            if start == stop {
-                spans.push(*span);
+    /// Moves `blocks`, which were read again, on to their next pass. That reading left `silences` in doubt.
+    pub fn note_read(&mut self, blocks: Range<u64>, silences: &[Range<u64>], now: f64) {
+        let had_discredited = self
+            .ranges
+            .iter()
+            .any(|range| range.pass == DISCREDITED && range.from < blocks.end && blocks.start < range.end);
+        let mut ranges = Vec::with_capacity(self.ranges.len() + 2);
+        for range in &self.ranges {
+            let read = blocks.start.clamp(range.from, range.end)..blocks.end.clamp(range.from, range.end);
+            // A reading that covers a range before it is due does not count as its pass.
+            if read.is_empty() || !range.is_due(now) {
+                ranges.push(*range);
                 continue;
             }
-            spans.push(Span { end: start, ..*span });
-            if !PASSES[usize::from(span.pass)].is_last {
-                spans.push(Span { from: start, end: stop, pass: span.pass + 1, first_read: now, last_read: now });
+            ranges.push(ProvisionalRange { end: read.start, ..*range });
+            if !PASSES[usize::from(range.pass)].is_last {
+                ranges.push(ProvisionalRange::just_read(read.clone(), range.pass + 1, now));
             }
-            spans.push(Span { from: stop, ..*span });
+            ranges.push(ProvisionalRange { from: read.end, ..*range });
         }
-        spans.retain(|span| span.from < span.end);
-        self.spans = spans;
-        for silence in silences.iter().filter(|_| is_first) {
-            self.add_silence(silence.clone(), now);
+        ranges.retain(|range| !range.is_empty());
+        self.ranges = ranges;
+        // A reading of discredited blocks takes the place of their first, so its silences have to be checked in turn.
+        // Any other reading is itself such a check.
+        if had_discredited {
+            for silence in silences {
+                self.add_silence(silence.clone(), now);
+            }
         }
-        self.join(now);
+        self.join_neighbours(now);
     }
 
-    fn readable(&self, unsettled: u64) -> impl DoubleEndedIterator<Item = &Span> {
-        self.spans.iter().filter(move |span| span.from < span.readable_end(unsettled))
+    /// Fills the gaps that `blocks` has between the known ranges. Blocks that are provisional already keep their pass.
+    fn add(&mut self, blocks: Range<u64>, pass: u8, now: f64) {
+        let mut from = blocks.start;
+        let mut index = self.ranges.partition_point(|range| range.end <= from);
+        while from < blocks.end {
+            let gap_end = self.ranges.get(index).map_or(blocks.end, |next| next.from.min(blocks.end));
+            if from < gap_end {
+                self.ranges.insert(index, ProvisionalRange::just_read(from..gap_end, pass, now));
+            }
+            from = self.ranges[index].end;
+            index += 1;
+        }
+        self.join_neighbours(now);
     }
 
-    /// Neighbours that were read at about the same time, or are both overdue, share a request.
-    fn join(&mut self, now: f64) {
-        self.spans.dedup_by(|later, earlier| {
-            let close = (later.last_read - earlier.first_read).abs() < earlier.delay()
-                || (earlier.wait(now) == 0.0 && later.wait(now) == 0.0);
-            let joined = earlier.end == later.from && earlier.pass == later.pass && close;
-            if joined {
+    /// The ranges that do not wait for a block to settle.
+    fn readable(&self, unsettled: u64) -> impl DoubleEndedIterator<Item = &ProvisionalRange> {
+        self.ranges.iter().filter(move |range| range.from < range.readable_end(unsettled))
+    }
+
+    /// Joins neighbours that were read at about the same time, or are both due, so that they share a request.
+    fn join_neighbours(&mut self, now: f64) {
+        self.ranges.dedup_by(|later, earlier| {
+            let were_read_together = (later.latest_read_at - earlier.earliest_read_at).abs() < earlier.delay_ms();
+            let are_both_due = earlier.is_due(now) && later.is_due(now);
+            let can_join =
+                earlier.end == later.from && earlier.pass == later.pass && (were_read_together || are_both_due);
+            if can_join {
                 earlier.end = later.end;
-                earlier.first_read = earlier.first_read.min(later.first_read);
-                earlier.last_read = earlier.last_read.max(later.last_read);
+                earlier.earliest_read_at = earlier.earliest_read_at.min(later.earliest_read_at);
+                earlier.latest_read_at = earlier.latest_read_at.max(later.latest_read_at);
             }
-            joined
+            can_join
         });
     }
 }

@@ -1,6 +1,6 @@
 //! A stream as the timeline that folds and event queries read.
 
-use super::Stream;
+use super::front::Stream;
 use crate::runtime::Signal;
 use crate::source::Scope;
 use crate::timeline::{Chunk, Damaged, Direction, Position, Progress, SummaryFilter, Timeline};

@@ -24,7 +24,7 @@ impl Seed {
         let tab = stage.connect(app, json!({ "name": "digest", "endpoints": [] }));
         let stream = tab.op("inspect")["streams"][0].clone();
         let blocks = stage.node.blocks(stream["fromBlock"].as_u64().unwrap(), to);
-        let files: Vec<_> = blocks.chunks(50).map(|blocks| segment::pack(blocks, 0).0).collect();
+        let files: Vec<_> = blocks.chunks(50).map(|blocks| segment::pack(blocks, 0).bytes).collect();
         let entry = |blocks: &[Block]| {
             let last = blocks.last().unwrap();
             json!({ "toBlock": last.number, "toHash": last.hash, "sha256": format!("{:064x}", last.number), "bytes": 1 << 22 })
@@ -39,7 +39,7 @@ impl Seed {
     fn change(&mut self, file: usize, change: impl Fn(&mut Vec<Block>)) {
         let mut blocks = segment::unpack(&self.files[file]).unwrap();
         change(&mut blocks);
-        self.files[file] = segment::pack(&blocks, 0).0;
+        self.files[file] = segment::pack(&blocks, 0).bytes;
     }
 
     fn publish(&self, stage: &Stage, url: &str) {
@@ -214,7 +214,7 @@ fn a_small_file_cannot_unpack_to_a_great_size() {
     let (from, value) = Default::default();
     log.transaction = Some(Box::new(tabfold::chain::Transaction { from, to: None, value, input: vec![0; 1 << 14] }));
     blocks[0].logs = vec![log; 100];
-    let packed = segment::pack(&blocks, 0).0;
+    let packed = segment::pack(&blocks, 0).bytes;
     assert!(packed.len() < 2_000);
     assert_eq!(segment::unpack_within(&packed, 2 << 20), Some(blocks));
     assert_eq!(segment::unpack_within(&packed, 1 << 20), None);

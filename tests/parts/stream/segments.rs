@@ -62,8 +62,8 @@ fn blocks(rng: &mut Rng) -> Vec<Block> {
 fn blocks_come_back_as_they_were_from_bytes_that_depend_on_them_alone() {
     for seed in 0..1_000 {
         let blocks = blocks(&mut Rng::with_seed(seed));
-        let (bytes, _) = pack(&blocks, seed);
-        assert_eq!(bytes, pack(&blocks, !seed).0, "seed {seed}");
+        let bytes = pack(&blocks, seed).bytes;
+        assert_eq!(bytes, pack(&blocks, !seed).bytes, "seed {seed}");
         assert_eq!(unpack(&bytes), Some(blocks), "seed {seed}");
     }
 }
@@ -71,7 +71,7 @@ fn blocks_come_back_as_they_were_from_bytes_that_depend_on_them_alone() {
 #[test]
 fn a_segment_that_is_cut_short_or_runs_on_is_refused() {
     for seed in 0..20 {
-        let (mut bytes, _) = pack(&blocks(&mut Rng::with_seed(seed)), 0);
+        let mut bytes = pack(&blocks(&mut Rng::with_seed(seed)), 0).bytes;
         assert!((0..bytes.len()).all(|length| unpack(&bytes[..length]).is_none()), "seed {seed}");
         bytes.push(0);
         assert_eq!(unpack(&bytes), None, "seed {seed}");
@@ -82,14 +82,14 @@ fn a_segment_that_is_cut_short_or_runs_on_is_refused() {
 fn damaged_bytes_are_refused_or_give_blocks_that_pack_again() {
     for seed in 0..5_000 {
         let rng = &mut Rng::with_seed(seed);
-        let (mut bytes, _) = pack(&blocks(rng), 0);
+        let mut bytes = pack(&blocks(rng), 0).bytes;
         for _ in 0..rng.u8(1..4) {
             let at = rng.usize(..bytes.len());
             let junk = if rng.bool() { vec![rng.u8(..)] } else { vec![0xff; rng.usize(1..12)] };
             bytes.splice(at..=at, junk);
         }
         if let Some(blocks) = unpack(&bytes) {
-            assert_eq!(unpack(&pack(&blocks, 0).0), Some(blocks), "seed {seed}");
+            assert_eq!(unpack(&pack(&blocks, 0).bytes), Some(blocks), "seed {seed}");
         }
     }
 }

@@ -1,0 +1,72 @@
+//! The checks that a batch goes through whether its blocks are new or covered already.
+
+use crate::chain::{Block, block_at};
+use crate::source::{Child, Include};
+use crate::stream::anchor::Anchor;
+use crate::stream::batch::{Batch, Missing, RequestedChildren};
+use crate::stream::coverage::Coverage;
+use crate::stream::fork::ForkSearch;
+use std::collections::HashSet;
+
+/// Compares the batch's hashes with the stream's. If this gives false, a search for the fork is under way.
+pub async fn is_on_same_chain(coverage: &Coverage, fork: &ForkSearch, batch: &Batch) -> bool {
+    for anchor in &batch.hashes {
+        fork.compare(*anchor).await;
+    }
+    // Logs of the witness's own block give its hash, with no header.
+    let witness = coverage.claim().witness;
+    if let Some(block) = witness.and_then(|witness| block_at(&batch.blocks, witness.anchor.number)) {
+        fork.compare(Anchor::of_logs(block)).await;
+    }
+    !fork.is_under_way()
+}
+
+/// The factory children that these blocks announce, and that the stream does not know yet.
+pub fn find_new_children(coverage: &Coverage, blocks: &[Block]) -> Vec<Child> {
+    coverage.with_scope(|scope| coverage.source().discover(blocks, scope))
+}
+
+/// The children whose logs were not requested for a batch, because they became known only afterwards, if there are any.
+pub fn missing_children(coverage: &Coverage, requested: &RequestedChildren, new_children: &[Child]) -> Option<Missing> {
+    let children = coverage.children().get();
+    // There is no such slice if all children were requested.
+    let known_since = children.list().get(requested.known..)?;
+    let extra: HashSet<_> = requested.extra.iter().map(|child| (child.rule, child.address)).collect();
+    let is_missing = |child: &&Child| !extra.contains(&(child.rule, child.address));
+    let missing: Vec<Child> = known_since.iter().chain(new_children).filter(is_missing).copied().collect();
+    (!missing.is_empty()).then_some(Missing::Children(missing))
+}
+
+/// Drops the logs, timestamps and transactions that the source does not want, so that what is stored does not depend on
+/// the node. Gives the details that the remaining logs still need, if they need any.
+#[inline(never)]
+pub fn keep_wanted(coverage: &Coverage, blocks: &mut Vec<Block>, new_children: &[Child]) -> Option<Missing> {
+    let source = coverage.source();
+    let (mut timestamps, mut transactions) = (Vec::new(), Vec::new());
+    coverage.children().with_added(new_children, || {
+        coverage.with_scope(|scope| {
+            blocks.retain_mut(|block| {
+                let mut wants_timestamp = false;
+                block.logs.retain_mut(|log| {
+                    let Some(Include { timestamp, transaction }) = source.select(block.number, log, scope) else {
+                        return false;
+                    };
+                    wants_timestamp |= timestamp;
+                    if !transaction {
+                        log.transaction = None;
+                    } else if log.transaction.is_none() && transactions.last() != Some(&log.transaction_hash) {
+                        transactions.push(log.transaction_hash);
+                    }
+                    true
+                });
+                if !wants_timestamp {
+                    block.timestamp = None;
+                } else if block.timestamp.is_none() {
+                    timestamps.push(block.number);
+                }
+                !block.logs.is_empty()
+            });
+        });
+    });
+    (!timestamps.is_empty() || !transactions.is_empty()).then_some(Missing::Details { timestamps, transactions })
+}

@@ -1,0 +1,56 @@
+//! The receiver: the one way by which logs enter a stream, whether a node, a seed or the app has given them.
+//!
+//! It keeps no state of its own. It judges each batch against the coverage, holding the write lock from its first check
+//! to the end of the commit.
+
+mod checks;
+mod extend;
+mod pushed;
+mod reread;
+
+use super::batch::{Batch, Missing, OfferOutcome, Provenance};
+use super::coverage::Coverage;
+use super::fork::ForkSearch;
+use crate::error::Result;
+use std::rc::Rc;
+
+/// Stores the batch, or says why not. An `Err` is a failure of storage.
+pub async fn offer(coverage: &Rc<Coverage>, fork: &ForkSearch, batch: &mut Batch) -> Result<OfferOutcome> {
+    let write_lock = coverage.lock().await;
+    if let Some(number) = batch.mixed_at() {
+        return Ok(OfferOutcome::Mixed(number));
+    }
+    if batch.origin == Provenance::Pushed {
+        return pushed::receive(coverage, fork, batch, &write_lock).await;
+    }
+    if batch.revision != coverage.revision() || fork.is_under_way() {
+        return Ok(OfferOutcome::Elsewhere);
+    }
+    if batch.from < coverage.next() {
+        return reread::receive(coverage, fork, batch, &write_lock).await;
+    }
+    if let Some(missing) = missing_hashes_of_ends(coverage, batch) {
+        return Ok(OfferOutcome::Lacks(missing));
+    }
+    extend::receive(coverage, fork, batch, &write_lock).await
+}
+
+/// Where the next pushed batch must start.
+pub async fn expected_from(coverage: &Coverage, fork: &ForkSearch) -> u64 {
+    let _write_lock = coverage.lock().await;
+    pushed::expected_from(coverage, fork).await
+}
+
+/// A fetched batch needs two hashes: that of the stream's top, which shows that the stream is still on the chain, and
+/// that of its own last block, which becomes the new top.
+fn missing_hashes_of_ends(coverage: &Coverage, batch: &Batch) -> Option<Missing> {
+    let claim = coverage.claim();
+    // Under a witness it needs none. But a batch that brings any hash replaces the witness, and so needs both.
+    let is_under_witness = claim.witness.is_some_and(|witness| batch.end <= witness.anchor.number + 1);
+    if is_under_witness && batch.hashes.is_empty() {
+        return None;
+    }
+    let ends = claim.top().map(|top| top.number).into_iter().chain(batch.end.checked_sub(1));
+    // No node has a header above its head.
+    batch.missing_hashes(ends.filter(|number| *number <= batch.tip.head))
+}
