@@ -534,17 +534,45 @@ entities: Array<EntityInfo>,
 endpoints: Array<EndpointInfo>, };
 
 /**
- * What a stream covers, and what it takes up.
+ * A stream: the stored logs that one set of contracts asks for.
  */
-export type StreamInfo = { stream: string, fromBlock: number, 
+export type StreamInfo = { 
 /**
- * The last block covered.
+ * Its name, which is a digest of what it fetches.
+ */
+stream: string, 
+/**
+ * The block at which it starts.
+ */
+fromBlock: number, 
+/**
+ * The last block that it covers, or null if it covers none.
  */
 toBlock: number | null, 
 /**
- * The first block that will be read again.
+ * The first covered block that is still to be fetched again as a check, or null if there is none.
  */
-provisionalFrom: number | null, logs: number, segments: number, children: number, bytes: number, fetching: boolean, };
+provisionalFrom: number | null, 
+/**
+ * How many logs it holds.
+ */
+logs: number, 
+/**
+ * How many records its logs are packed into.
+ */
+segments: number, 
+/**
+ * How many addresses its factories have announced.
+ */
+children: number, 
+/**
+ * Its size in storage.
+ */
+bytes: number, 
+/**
+ * Whether its logs are being fetched from an endpoint.
+ */
+fetching: boolean, };
 
 /**
  * An entity's declaration, and its size.

@@ -94,3 +94,14 @@ pub trait Storage {
     /// The writer of the database, if it has one, finds it `Cleared`.
     fn delete(&self, id: &str) -> Stored<()>;
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_browser_reported_is_the_cause_of_the_error() {
+        let error = Error::from(StoreError::Failed("UnknownError: disk".into()));
+        assert_eq!(serde_json::to_value(error).unwrap()["cause"], "UnknownError: disk");
+    }
+}

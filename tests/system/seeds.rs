@@ -11,7 +11,8 @@ use tabfold::stream::segment;
 const SEED: &str = "https://cdn.test/seed";
 const MIRROR: &str = "https://mirror.test/seed";
 
-type Fault = fn(&mut Seed);
+/// Makes a good seed wrong in one way.
+type Defect = fn(&mut Seed);
 
 struct Seed {
     manifest: Value,
@@ -80,10 +81,10 @@ fn without_rpc(stage: &Stage, app: &App) -> Tab {
 fn the_node_is_asked_only_for_what_follows_the_seed() {
     for source in [Source::One, Source::Two, Source::Factory, Source::From(77)] {
         let (stage, app) = (Stage::new(1), App::on(source));
-        for turn in 0..300 {
-            let born = (turn % 40 == 5).then(|| created(turn / 40));
-            let logs = [transfer(TOKENS[turn as usize % 2], 1, 2, turn), transfer(child(turn % 9), 2, 3, turn)];
-            stage.node.mine(born.into_iter().chain(logs).collect());
+        for round in 0..300 {
+            let creation = (round % 40 == 5).then(|| created(round / 40));
+            let logs = [transfer(TOKENS[round as usize % 2], 1, 2, round), transfer(child(round % 9), 2, 3, round)];
+            stage.node.mine(creation.into_iter().chain(logs).collect());
             stage.node.mine_empty(2);
         }
         Seed::of(&stage, &app, 500).publish(&stage, SEED);
@@ -162,11 +163,12 @@ fn with_no_rpc_a_seed_of_another_branch_is_not_joined_to_what_is_stored() {
     let tab = without_rpc(&stage, &app);
     tab.synced().unwrap();
     assert_eq!((tab.rows(), &tab.status()["error"]["code"]), (stored, &json!("SEED_FAILED")));
+    assert_eq!(tab.status()["error"]["block"], 260, "the last block of a file that is settled in the stream");
 }
 
 #[test]
 fn a_bad_seed_is_reported_once_and_the_next_url_or_the_node_takes_over() {
-    let faults: [(&str, Fault); 16] = [
+    let defects: [(&str, Defect); 16] = [
         ("missing", |seed| drop(seed.files.split_off(2))),
         ("not one", |seed| seed.manifest = json!("<html>")),
         ("not one", |seed| seed.manifest["files"].as_array_mut().unwrap().swap(1, 2)),
@@ -184,13 +186,13 @@ fn a_bad_seed_is_reported_once_and_the_next_url_or_the_node_takes_over() {
         ("does not hold", |seed| seed.change(2, |blocks| blocks[1].logs.extend_from_within(..))),
         ("lack what", |seed| seed.change(2, |blocks| blocks[1].timestamp = None)),
     ];
-    for ((words, fault), has_mirror) in faults.iter().flat_map(|fault| [(fault, false), (fault, true)]) {
+    for ((words, defect), has_mirror) in defects.iter().flat_map(|defect| [(defect, false), (defect, true)]) {
         let (stage, app) = (stage(), App::on(Source::Two));
         let mut seed = Seed::of(&stage, &app, 400);
         if has_mirror {
             seed.publish(&stage, MIRROR);
         }
-        fault(&mut seed);
+        defect(&mut seed);
         let asked = first_asked(&stage);
         seed.publish(&stage, SEED);
         let tab = stage.connect(&app, json!({ "seed": if has_mirror { vec![SEED, MIRROR] } else { vec![SEED] } }));
@@ -232,6 +234,7 @@ fn a_seed_waits_for_a_node_that_is_down_and_a_key_in_its_url_is_not_shown() {
     assert_eq!(*stage.node.downloads.borrow(), [format!("{SEED}/manifest.json?key=secret")]);
     let error = tab.status()["error"].to_string();
     assert!(error.contains(SEED) && !error.contains("secret"), "{error}");
+    assert_eq!(tab.status()["error"]["cause"], "is missing or too large.");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use std::rc::Rc;
 const ENDS: [u64; 3] = [300, 400, 460];
 const TRANSFERS: u64 = 460;
 
+/// The work that a restart had to do again.
 #[derive(Debug, Default, PartialEq)]
 struct Cost {
     /// The first and last block of history that was fetched again.
@@ -23,15 +24,16 @@ fn app() -> App {
     App { source: Source::Factory, reads: true, ..App::default() }
 }
 
+/// A stage whose disk has three segments, a checkpoint and cached contract calls, with no worker running.
 fn stored() -> Stage {
     let stage = Stage::new(1);
     for end in ENDS {
         while stage.node.head() < end {
             let block = stage.node.head() + 1;
-            let born = (block <= 3).then(|| created(block % 3));
+            let creation = (block <= 3).then(|| created(block % 3));
             stage
                 .node
-                .mine(born.into_iter().chain([transfer(child(block % 3), block % 5, block % 7, block)]).collect());
+                .mine(creation.into_iter().chain([transfer(child(block % 3), block % 5, block % 7, block)]).collect());
         }
         stage.assert_exact(&stage.connect(&app(), json!({})), &app());
         stage.runtime.advance(2_000.0);
@@ -75,7 +77,7 @@ fn restart(stage: &Stage) -> Cost {
     Cost { fetched: fetched.take(), calls, handled }
 }
 
-/// Spoils the first key that holds each of `parts`, by a flipped bit and by removal. The next start is free again.
+/// Damages the first key that holds each of `parts`, by a flipped bit and by removal. The start after that costs nothing.
 #[track_caller]
 fn assert_costs(parts: &[&str], expected: Cost) -> Stage {
     let stage = stored();

@@ -5,7 +5,7 @@ use crate::node::Script;
 use serde_json::json;
 
 #[test]
-fn deaths_while_a_read_waits_for_the_node_are_no_strikes() {
+fn deaths_while_a_read_waits_for_the_node_do_not_count_against_the_handlers() {
     let (stage, app) = (Stage::new(1), App { reads: true, ..App::default() });
     stage.mine_transfers(5);
     stage.server.before(|method, _| if method == "eth_call" { Script::Hang } else { Script::Serve });

@@ -4,8 +4,8 @@ use crate::harness::{App, Source, Stage, Tab, URL, holder, rows_of};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-/// Those that change nothing, however they are read.
-fn questions() -> Vec<Value> {
+/// Requests that change nothing, however they are read.
+fn harmless_requests() -> Vec<Value> {
     let condition = json!({ "or": [{ "amount": { "gt": 1, "in": [2, { "$bigint": "3" }] } }, { "owner": holder(1) }] });
     let rows = json!({ "where": condition, "orderBy": { "amount": "desc" }, "limit": 2 });
     let events =
@@ -34,7 +34,7 @@ fn questions() -> Vec<Value> {
     [&reads[..], &topics.map(|topic| json!({ "op": "subscribe", "topic": topic })), &others].concat()
 }
 
-/// Those that may rightly change an indexer, and so go to one of their own.
+/// Requests that may rightly change an indexer, and so are sent to an indexer of their own.
 fn commands(stream: &Value) -> Vec<Value> {
     let (hash, owner) = (holder(2).into_word(), holder(1));
     let token = json!({
@@ -62,7 +62,7 @@ fn commands(stream: &Value) -> Vec<Value> {
     ]
 }
 
-fn oddity(rng: &mut Rng) -> Value {
+fn odd_value(rng: &mut Rng) -> Value {
     let deep = (0..100).fold(json!(1), |inner, _| json!([inner]));
     let all = json!([
         null, true, 0, -1, 0.5, 1e300, u32::MAX, (1u64 << 53) - 2, u64::MAX, "", "0x", "0xé", "__proto__", "é".repeat(300),
@@ -78,7 +78,7 @@ fn mutate(value: &mut Value, rng: &mut Rng) {
         Value::Array(items) => items.iter_mut().collect(),
         _ => Vec::new(),
     };
-    // Mostly into what has members, since the deep places are the many.
+    // It mostly goes into objects, since most of the places that could be changed lie deep.
     let (branches, leaves): (Vec<_>, Vec<_>) = members.into_iter().partition(|member| member.is_object());
     let members = if leaves.is_empty() || (!branches.is_empty() && rng.u8(..4) > 0) { branches } else { leaves };
     if let Some(member) = rng.choice(members).filter(|_| rng.u8(..10) > 0) {
@@ -86,17 +86,17 @@ fn mutate(value: &mut Value, rng: &mut Rng) {
     }
     match (rng.u8(..3), value) {
         (0, Value::Object(members)) => members.retain(|_, _| rng.bool()),
-        (1, Value::Object(members)) => drop(members.insert("__proto__".into(), oddity(rng))),
-        (_, value) => *value = oddity(rng),
+        (1, Value::Object(members)) => drop(members.insert("__proto__".into(), odd_value(rng))),
+        (_, value) => *value = odd_value(rng),
     }
 }
 
-/// Few ids, so that they are used again while they are live.
-fn send_spoiled(tab: &Tab, requests: &[Value], rng: &mut Rng) {
+/// Sends one of `requests`, mutated. It chooses among few ids, so that some are used again while still in use.
+fn send_mutated(tab: &Tab, requests: &[Value], rng: &mut Rng) {
     let mut request = rng.choice(requests).unwrap().clone();
     mutate(&mut request, rng);
     if let Some(members) = request.as_object_mut() {
-        members.insert("id".into(), if rng.u8(..20) == 0 { oddity(rng) } else { rng.u32(1..12).into() });
+        members.insert("id".into(), if rng.u8(..20) == 0 { odd_value(rng) } else { rng.u32(1..12).into() });
     }
     let text = crate::harness::text_of(request);
     let kept = if rng.u8(..20) == 0 { rng.usize(..text.len()) } else { text.len() };
@@ -110,28 +110,28 @@ fn mutated_requests_harm_no_other_tab() {
         println!("seed {seed}");
         let (stage, app, mut rng) = (Stage::new(seed), App::default(), Rng::with_seed(seed));
         stage.mine_transfers(10);
-        let witness = stage.connect(&app, json!({}));
-        let watch = witness.subscribe(json!({ "kind": "watch", "entity": "account" }));
-        witness.synced().unwrap();
-        let coherence = witness.op("coherence");
-        let neighbour = stage.connect(&app, json!({}));
-        let stranger = stage.connect(&App::on(Source::Two), json!({ "name": "other", "endpoints": [] }));
-        let (questions, commands) = (questions(), commands(&stranger.op("streams")[0]["stream"]));
+        let observer = stage.connect(&app, json!({}));
+        let watch = observer.subscribe(json!({ "kind": "watch", "entity": "account" }));
+        observer.synced().unwrap();
+        let coherence = observer.op("coherence");
+        let same_indexer = stage.connect(&app, json!({}));
+        let other_indexer = stage.connect(&App::on(Source::Two), json!({ "name": "other", "endpoints": [] }));
+        let (harmless_requests, commands) = (harmless_requests(), commands(&other_indexer.op("streams")[0]["stream"]));
         for _ in 0..20 {
             stage.mine_transfers(1);
             let (connecting, unconnected) = (stage.open(), stage.open());
-            send_spoiled(&connecting, &commands[..1], &mut rng);
+            send_mutated(&connecting, &commands[..1], &mut rng);
             for _ in 0..5 {
-                [&neighbour, &connecting, &unconnected]
+                [&same_indexer, &connecting, &unconnected]
                     .into_iter()
-                    .for_each(|tab| send_spoiled(tab, &questions, &mut rng));
-                [&stranger, &connecting].into_iter().for_each(|tab| send_spoiled(tab, &commands, &mut rng));
+                    .for_each(|tab| send_mutated(tab, &harmless_requests, &mut rng));
+                [&other_indexer, &connecting].into_iter().for_each(|tab| send_mutated(tab, &commands, &mut rng));
                 stage.runtime.advance(40.0);
             }
-            stage.assert_exact(&witness, &app);
-            assert_eq!(rows_of(&witness.take(watch).last().unwrap()["rows"]), stage.expected(&app));
+            stage.assert_exact(&observer, &app);
+            assert_eq!(rows_of(&observer.take(watch).last().unwrap()["rows"]), stage.expected(&app));
         }
-        assert_eq!(witness.op("coherence"), coherence);
+        assert_eq!(observer.op("coherence"), coherence);
     }
 }
 

@@ -1,4 +1,4 @@
-//! A long stay at the tip, with tabs and subscriptions coming and going. `TABFOLD_SOAK_BLOCKS` sets its length.
+//! A long stay at the head, with tabs and subscriptions coming and going. `TABFOLD_SOAK_BLOCKS` sets its length.
 
 use crate::harness::{App, Stage, Tab};
 use serde_json::json;
@@ -8,35 +8,35 @@ use std::collections::VecDeque;
 use tabfold::chain::{Block, Log};
 
 thread_local! {
-    /// Each test has a thread of its own.
-    static HELD: Cell<isize> = const { Cell::new(0) };
+    /// The bytes that this thread has allocated and not freed. Each test has a thread of its own.
+    static ALLOCATED: Cell<isize> = const { Cell::new(0) };
 }
 
-struct Counting;
+struct CountingAllocator;
 
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 // SAFETY: all is left to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
+unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        HELD.set(HELD.get() + layout.size() as isize);
+        ALLOCATED.set(ALLOCATED.get() + layout.size() as isize);
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        HELD.set(HELD.get() - layout.size() as isize);
+        ALLOCATED.set(ALLOCATED.get() - layout.size() as isize);
         unsafe { System.dealloc(pointer, layout) }
     }
 }
 
 /// One block in this many has a log.
-const SPACING: u64 = 4;
+const BLOCKS_PER_LOG: u64 = 4;
 
 #[derive(Debug)]
 struct Sample {
     logs: isize,
-    /// Less the chain and the disk.
+    /// Without what the simulated chain and disk take up.
     memory: isize,
     stream_records: isize,
     stream_bytes: isize,
@@ -45,7 +45,7 @@ struct Sample {
 }
 
 fn sample(stage: &Stage, chain: isize) -> Sample {
-    let held = HELD.get();
+    let allocated = ALLOCATED.get();
     let size = |is_stream: bool| {
         stage.disk.edit(|records| {
             let own = records.iter().filter(|(key, _)| key.starts_with("stream/") == is_stream);
@@ -53,7 +53,8 @@ fn sample(stage: &Stage, chain: isize) -> Sample {
         })
     };
     let ((stream_records, stream_bytes), (other_records, other_bytes)) = (size(true), size(false));
-    let (logs, memory) = ((stage.node.head() / SPACING) as isize, held - chain - stream_bytes - other_bytes);
+    let (logs, memory) =
+        ((stage.node.head() / BLOCKS_PER_LOG) as isize, allocated - chain - stream_bytes - other_bytes);
     Sample { logs, memory, stream_records, stream_bytes, other_records, other_bytes }
 }
 
@@ -85,12 +86,12 @@ fn memory_and_records_grow_only_with_the_data() {
             tabs.push_back(visit(&stage, &app));
             tabs.drain(..tabs.len().saturating_sub(2));
         }
-        let before = HELD.get();
-        match block % SPACING {
+        let before = ALLOCATED.get();
+        match block % BLOCKS_PER_LOG {
             0 => stage.mine_transfers(1),
             _ => drop(stage.node.mine_empty(1)),
         }
-        chain += HELD.get() - before;
+        chain += ALLOCATED.get() - before;
         let (tab, subscriptions) = tabs.back_mut().unwrap();
         tab.synced().unwrap();
         stage.runtime.advance(500.0);

@@ -9,33 +9,33 @@ fn refusal(stage: &Stage, tab: &Tab, stream: &Value) -> (Value, Value) {
 }
 
 #[test]
-fn one_stream_feeds_the_incumbent_and_its_successor() {
-    let (stage, old, stream) = unfed(&App::default(), 50);
+fn one_stream_feeds_the_canonical_generation_and_its_successor() {
+    let (stage, old, stream) = before_any_push(&App::default(), 50);
     push(&old, batch(&stage, &stream, 0, 30)).unwrap();
     let new = connect(&stage, &App::edition(1));
     assert_eq!(new.op("streams").as_array().unwrap().len(), 1);
-    assert_eq!(push(&old, batch(&stage, &stream, 31, 50)), answer(true, 51));
+    assert_eq!(push(&old, batch(&stage, &stream, 31, 50)), push_result(true, 51));
     stage.assert_exact(&new, &App::edition(1));
 }
 
 #[test]
 fn a_successor_on_another_stream_takes_over_once_that_is_pushed() {
-    let (stage, old, _) = unfed(&App::default(), 50);
-    feed(&stage, &old, 100);
+    let (stage, old, _) = before_any_push(&App::default(), 50);
+    push_to_head(&stage, &old, 100);
     old.synced().unwrap();
     let app = App::on(Source::Two);
     let new = connect(&stage, &app);
     stage.runtime.advance(10_000.0);
     assert_eq!(new.status()["successor"]["phase"], "waiting");
     assert_eq!(old.rows(), stage.expected(&App::default()));
-    feed(&stage, &old, 100);
+    push_to_head(&stage, &old, 100);
     stage.assert_exact(&new, &app);
 }
 
 #[test]
-fn a_push_fed_predecessor_goes_on_folding_across_a_restart_so_a_revert_is_current() {
-    let (stage, old, _) = unfed(&App::default(), 50);
-    feed(&stage, &old, 100);
+fn a_push_fed_predecessor_goes_on_folding_across_a_restart_so_a_revert_is_caught_up() {
+    let (stage, old, _) = before_any_push(&App::default(), 50);
+    push_to_head(&stage, &old, 100);
     let app = App::on(Source::Two);
     let mut tab = connect(&stage, &app);
     for restarts in [false, false, true] {
@@ -45,7 +45,7 @@ fn a_push_fed_predecessor_goes_on_folding_across_a_restart_so_a_revert_is_curren
         }
         stage.node.reorg(2);
         stage.mine_transfers(5);
-        feed(&stage, &tab, 100);
+        push_to_head(&stage, &tab, 100);
         stage.assert_exact(&tab, &app);
         stage.runtime.advance(1_000.0);
         let predecessor = tab.generation(&tab.slot("predecessor"));
@@ -57,12 +57,12 @@ fn a_push_fed_predecessor_goes_on_folding_across_a_restart_so_a_revert_is_curren
 
 #[test]
 fn with_no_live_writer_the_refusal_is_retryable_and_for_a_foreign_stream_it_is_not() {
-    let (stage, tab, stream) = unfed(&App::default(), 20);
+    let (stage, tab, stream) = before_any_push(&App::default(), 20);
     let first = tab.slot("canonical");
-    feed(&stage, &tab, 100);
+    push_to_head(&stage, &tab, 100);
     for start in [1, 2] {
         let page = connect(&stage, &App::on(Source::From(start)));
-        feed(&stage, &page, 100);
+        push_to_head(&stage, &page, 100);
         page.synced().unwrap();
     }
     assert_eq!(refusal(&stage, &tab, &stream), (json!("NO_WRITER"), json!(true)));
@@ -70,7 +70,7 @@ fn with_no_live_writer_the_refusal_is_retryable_and_for_a_foreign_stream_it_is_n
 
     tab.promote(&first).unwrap();
     stage.mine_transfers(1);
-    assert_eq!(push(&tab, batch(&stage, &stream, 21, 21)), answer(true, 22));
+    assert_eq!(push(&tab, batch(&stage, &stream, 21, 21)), push_result(true, 22));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::harness::{Source, rows_of};
 use crate::simulator::{Miner, for_each_seed};
 use std::rc::Rc;
 
-struct Life {
+struct PushedLife {
     rng: fastrand::Rng,
     tab: Tab,
     stage: Stage,
@@ -17,10 +17,10 @@ struct Life {
 
 #[test]
 fn every_push_fed_life_ends_exact() {
-    for_each_seed(|seed| Life::new(seed).live());
+    for_each_seed(|seed| PushedLife::new(seed).live());
 }
 
-impl Life {
+impl PushedLife {
     fn new(seed: u64) -> Self {
         let (mut rng, stage) = (fastrand::Rng::with_seed(seed), Stage::new(seed));
         stage.disk.latency.set(rng.choice([0.1, 5.0, 60.0]).unwrap());
@@ -40,14 +40,14 @@ impl Life {
         self.miner.outgrow();
         self.stage.runtime.advance(5_000.0);
         let app = new_app(&mut self.rng);
-        let judge = connect(&self.stage, &app);
-        judge.promote(&judge.add(&app).unwrap()["id"]).unwrap();
+        let last_tab = connect(&self.stage, &app);
+        last_tab.promote(&last_tab.add(&app).unwrap()["id"]).unwrap();
         // Damage comes to light only when the fold reads it, and then that part is wanted again.
         for _ in 0..4 {
-            feed(&self.stage, &judge, self.rng.u64(20..500));
+            push_to_head(&self.stage, &last_tab, self.rng.u64(20..500));
             self.stage.runtime.advance(30_000.0);
         }
-        self.stage.assert_exact(&judge, &app);
+        self.stage.assert_exact(&last_tab, &app);
     }
 
     fn act(&mut self) {
@@ -60,8 +60,8 @@ impl Life {
                 self.apps.push(new_app(&mut self.rng));
                 self.tab = connect(&self.stage, self.apps.last().unwrap());
             }
-            9 => drop(self.tab.send(json!({ "op": "promote", "generation": self.tab.slot("predecessor") }))),
-            10 | 11 => drop(feed(&self.stage, &self.tab, self.rng.u64(20..500))),
+            9 => _ = self.tab.send(json!({ "op": "promote", "generation": self.tab.slot("predecessor") })),
+            10 | 11 => _ = push_to_head(&self.stage, &self.tab, self.rng.u64(20..500)),
             12 | 13 => self.check_a_read(),
             _ => self.send_a_batch(),
         }
@@ -69,13 +69,13 @@ impl Life {
 
     fn send_a_batch(&mut self) {
         let streams = self.tab.op("streams");
-        let Some(live) = self.rng.choice(streams.as_array().unwrap()) else { return };
+        let Some(stream_info) = self.rng.choice(streams.as_array().unwrap()) else { return };
         let (current, orphaned) = (self.stage.node.world.chain.borrow(), self.miner.orphaned.borrow());
         let chain = orphaned.last().filter(|_| self.rng.u8(..6) == 0).unwrap_or(&current);
-        let expected = live["expectedFromBlock"].as_u64().unwrap();
+        let expected = stream_info["expectedFromBlock"].as_u64().unwrap();
         let from = if self.rng.u8(..4) == 0 { self.rng.u64(..=chain.head) } else { expected.min(chain.head) };
         let to = chain.head.min(from + self.rng.choice([0, 3, 40, 1_000]).unwrap());
-        self.tab.send(request(batch_of(chain, &live["stream"], from, to)));
+        self.tab.send(request(batch_of(chain, &stream_info["stream"], from, to)));
     }
 
     fn crash(&mut self) {
@@ -83,8 +83,10 @@ impl Life {
         self.stage.disk.commits_left.set(self.rng.u64(..3));
         self.stage.runtime.advance(200.0);
         self.stage.crash();
-        if self.rng.u8(..4) == 0 {
-            self.rng.choice(self.stage.disk.keys("")).inspect(|key| self.stage.disk.damage(key));
+        if self.rng.u8(..4) == 0
+            && let Some(key) = self.rng.choice(self.stage.disk.keys(""))
+        {
+            self.stage.disk.damage(&key);
         }
         let options = json!({ "endpoints": [], "reattach": self.rng.bool() });
         self.tab = self.stage.connect(self.apps.last().unwrap(), options);
@@ -94,12 +96,12 @@ impl Life {
     fn check_a_read(&self) {
         let Some(Ok(page)) = self.tab.answer(self.tab.ask_list(json!({}))) else { return };
         let (rows, block) = (rows_of(&page["rows"]), page["block"].as_u64().unwrap_or(0));
-        let gives = |chain: &Chain| {
+        let folds_to_rows = |chain: &Chain| {
             let blocks: Vec<_> = chain.blocks(0, block).cloned().collect();
             self.apps.iter().any(|app| app.fold(&blocks) == rows)
         };
         let (current, orphaned) = (self.stage.node.world.chain.borrow(), self.miner.orphaned.borrow());
-        assert!(gives(&current) || orphaned.iter().rev().any(gives), "a read gave {page}");
+        assert!(folds_to_rows(&current) || orphaned.iter().rev().any(folds_to_rows), "a read gave {page}");
     }
 }
 

@@ -14,7 +14,7 @@ fn connect(stage: &Stage, app: &App) -> Tab {
 }
 
 /// A chain of `blocks` blocks of which nothing is pushed yet, a tab, and its stream.
-fn unfed(app: &App, blocks: u64) -> (Stage, Tab, Value) {
+fn before_any_push(app: &App, blocks: u64) -> (Stage, Tab, Value) {
     let stage = Stage::new(1);
     stage.mine_transfers(blocks);
     let tab = connect(&stage, app);
@@ -45,6 +45,7 @@ fn batch(stage: &Stage, stream: &Value, from: u64, to: u64) -> Value {
     batch_of(&stage.node.world.chain.borrow(), stream, from, to)
 }
 
+/// The port message that pushes `batch`.
 fn request(mut batch: Value) -> Value {
     let logs = batch.as_object_mut().unwrap().remove("logs").unwrap();
     json!({ "op": "push", "batch": batch, "bulk": logs.to_string() })
@@ -55,23 +56,24 @@ fn push(tab: &Tab, batch: Value) -> Result<Value, Value> {
     tab.call(request(batch))
 }
 
-fn answer(accepted: bool, expected_from: u64) -> Result<Value, Value> {
+fn push_result(accepted: bool, expected_from: u64) -> Result<Value, Value> {
     Ok(json!({ "accepted": accepted, "expectedFromBlock": expected_from }))
 }
 
-/// The loop that the manual gives: brings each live stream to the head, `span` blocks at a time.
+/// The loop that the manual gives: brings each stream in use to the head, `batch_blocks` blocks at a time.
 /// Gives how many batches were corrected.
-fn feed(stage: &Stage, tab: &Tab, span: u64) -> usize {
+fn push_to_head(stage: &Stage, tab: &Tab, batch_blocks: u64) -> usize {
     let (head, mut corrected) = (stage.node.head(), 0);
-    for live in tab.op("streams").as_array().unwrap() {
-        let mut from = live["expectedFromBlock"].as_u64().unwrap().min(head);
+    for stream_info in tab.op("streams").as_array().unwrap() {
+        let mut from = stream_info["expectedFromBlock"].as_u64().unwrap().min(head);
         while from <= head {
-            let answer = match push(tab, batch(stage, &live["stream"], from, head.min(from + span - 1))) {
+            let result = match push(tab, batch(stage, &stream_info["stream"], from, head.min(from + batch_blocks - 1)))
+            {
                 Err(error) if error["code"] == "NO_WRITER" => break,
-                answer => answer.unwrap(),
+                result => result.unwrap(),
             };
-            from = answer["expectedFromBlock"].as_u64().unwrap();
-            corrected += usize::from(answer["accepted"] == false);
+            from = result["expectedFromBlock"].as_u64().unwrap();
+            corrected += usize::from(result["accepted"] == false);
             assert!(corrected < 100, "the corrections do not end");
         }
     }

@@ -1,3 +1,5 @@
+//! The timestamps and transactions that a source includes with its logs.
+
 use super::*;
 use crate::harness::{FACTORY, TOKENS, child, created, holder, transfer};
 use tabfold::chain::{Log, Transaction, U256};
@@ -77,7 +79,11 @@ fn transactions_are_fetched_only_where_included_and_are_stored() {
     assert_eq!(stage.server.calls("eth_getTransactionByHash"), 401);
     assert!(stage.server.requests.get() < 40, "{} requests", stage.server.requests.get());
     wait(&stage, 600_000.0);
-    assert_eq!(stage.server.calls("eth_getTransactionByHash"), 401, "reading the tip again fetches none again");
+    assert_eq!(
+        stage.server.calls("eth_getTransactionByHash"),
+        401,
+        "reading the newest blocks again fetches none again"
+    );
     stage.crash();
     assert_eq!(stored_events(&connect_offline(&stage, including(json!("transaction")))), seen);
 }

@@ -1,21 +1,25 @@
+//! Contracts that a factory announces.
+
 use super::*;
 use crate::harness::{FACTORY, Source, child, created, transfer};
 use tabfold::chain::{Address, Log};
 
 const CREATED: &str = "event Created(address indexed child)";
 
-fn family(start: u64) -> Value {
+/// A factory that starts at block `start`, and its children.
+fn factory_and_children(start: u64) -> Value {
     json!({
         "factory": { "abi": [CREATED], "address": FACTORY, "startBlock": start },
         "child": token(json!({ "address": { "factory": "factory.Created", "arg": "child" } })),
     })
 }
 
+/// A transfer by the child with this number.
 fn emit(number: u64, value: u64) -> Log {
     transfer(child(number), 0, 1, value)
 }
 
-/// Runs `test` with its blocks at the tip, and with them deep in history.
+/// Runs `test` with its blocks at the head, and with them deep in history.
 fn at_each_depth(test: impl Fn(&Stage, &dyn Fn())) {
     for depth in [0, 5_000] {
         let stage = Stage::new(depth);
@@ -25,11 +29,11 @@ fn at_each_depth(test: impl Fn(&Stage, &dyn Fn())) {
 
 #[test]
 fn a_child_counts_from_the_start_of_its_creation_block() {
-    at_each_depth(|stage, bury| {
+    at_each_depth(|stage, mine_depth| {
         stage.node.mine(vec![emit(0, 1)]);
         stage.node.mine(vec![emit(0, 2), created(0), emit(1, 3), emit(0, 4)]);
-        bury();
-        let tab = connect(stage, family(0));
+        mine_depth();
+        let tab = connect(stage, factory_and_children(0));
         assert_eq!(Vec::from_iter(events(&tab).iter().map(|event| event["logIndex"].clone())), [0, 1, 3]);
         stage.node.mine(vec![emit(1, 5), created(1), created(0), emit(0, 6)]);
         assert_eq!(values(&tab), [2, 4, 5, 6]);
@@ -40,7 +44,7 @@ fn a_child_counts_from_the_start_of_its_creation_block() {
 fn a_log_that_matches_two_filters_of_a_child_is_delivered_once() {
     let stage = Stage::new(1);
     stage.node.mine(vec![created(0), emit(0, 1), transfer(child(0), 1, 0, 2)]);
-    let mut contracts = family(0);
+    let mut contracts = factory_and_children(0);
     let [from, to] = [0, 1].map(crate::harness::holder);
     contracts["child"]["events"] = json!({ "Transfer": [{ "from": from }, { "to": to }] });
     assert_eq!(values(&connect(&stage, contracts)), [1]);
@@ -51,7 +55,7 @@ fn a_reorg_takes_back_a_child_and_its_logs_for_good() {
     let stage = Stage::new(1);
     stage.node.mine(vec![created(0), emit(0, 1)]);
     stage.node.mine(vec![created(1), emit(1, 2)]);
-    let tab = connect(&stage, family(0));
+    let tab = connect(&stage, factory_and_children(0));
     assert_eq!(values(&tab), [1, 2]);
     stage.node.reorg(1);
     stage.node.mine(vec![emit(1, 3), created(2)]);
@@ -59,28 +63,28 @@ fn a_reorg_takes_back_a_child_and_its_logs_for_good() {
     assert_eq!(values(&tab), [1, 4, 6]);
     stage.crash();
     stage.node.mine(vec![emit(1, 7), emit(2, 8)]);
-    assert_eq!(values(&connect(&stage, family(0))), [1, 4, 6, 8]);
+    assert_eq!(values(&connect(&stage, factory_and_children(0))), [1, 4, 6, 8]);
 }
 
 #[test]
 fn lowering_the_start_of_a_factory_finds_earlier_children() {
-    at_each_depth(|stage, bury| {
+    at_each_depth(|stage, mine_depth| {
         stage.node.mine(vec![created(0), emit(0, 1)]);
         stage.node.mine(vec![created(1), emit(0, 2), emit(1, 3)]);
-        bury();
-        assert_eq!(values(&connect(stage, family(2))), [3]);
-        assert_eq!(values(&connect(stage, family(1))), [1, 2, 3]);
+        mine_depth();
+        assert_eq!(values(&connect(stage, factory_and_children(2))), [3]);
+        assert_eq!(values(&connect(stage, factory_and_children(1))), [1, 2, 3]);
     });
 }
 
 #[test]
 fn children_outlive_the_end_of_their_factory() {
-    at_each_depth(|stage, bury| {
+    at_each_depth(|stage, mine_depth| {
         stage.node.mine(vec![created(0)]);
         stage.node.mine(vec![created(1), emit(0, 1), emit(1, 2)]);
-        bury();
+        mine_depth();
         stage.node.mine(vec![emit(0, 3), emit(1, 4)]);
-        let mut contracts = family(0);
+        let mut contracts = factory_and_children(0);
         contracts["factory"]["endBlock"] = json!(1);
         assert_eq!(values(&connect(stage, contracts)), [1, 3]);
     });
@@ -88,12 +92,12 @@ fn children_outlive_the_end_of_their_factory() {
 
 #[test]
 fn nested_children_are_found_in_any_order_and_fold_again_offline() {
-    at_each_depth(|stage, bury| {
+    at_each_depth(|stage, mine_depth| {
         let by = |parent, number| Log { address: child(parent), ..created(number) };
         stage.node.mine(vec![emit(10, 1), by(0, 10), created(0), by(1, 11), emit(11, 2), emit(0, 3)]);
         stage.node.mine(vec![by(0, 12)]);
         stage.node.mine(vec![emit(12, 4), emit(10, 5)]);
-        bury();
+        mine_depth();
         let nested = |leaf: &str| {
             let of = |factory| json!({ "factory": factory, "arg": "child" });
             json!({
@@ -152,7 +156,7 @@ fn a_creation_log_that_arrives_late_rewinds_coverage() {
         };
         stage.node.mine(vec![created(0)]);
         mine(None);
-        let mut tab = connect(&stage, family(0));
+        let mut tab = connect(&stage, factory_and_children(0));
         assert_eq!(values(&tab), [2, 4]);
 
         // The same blocks under the same hashes, with one log more.
@@ -163,15 +167,15 @@ fn a_creation_log_that_arrives_late_rewinds_coverage() {
         assert_eq!(stage.node.header(5).unwrap().hash, head);
         if restarts {
             stage.crash();
-            tab = connect(&stage, family(0));
+            tab = connect(&stage, factory_and_children(0));
         }
         wait(&stage, 60_000.0);
         assert_eq!(values(&tab), [1, 2, 3, 4, 5]);
     }
 }
 
-/// Syncs 20,000 children from a node that takes 1,000 addresses and 10,000 results, with `noise` logs of strangers in each
-/// of 200 later blocks. Gives the filters of the sync, and those of one block at the tip.
+/// Syncs 20,000 children from a node that takes 1,000 addresses and 10,000 results, with `noise` logs of other contracts in each
+/// of 200 later blocks. Gives the filters of the sync, and those of one block at the head.
 fn sync_many_children(noise: u64) -> [Vec<Value>; 2] {
     const CHILDREN: u64 = 20_000;
     let stage = Stage::new(1);
@@ -184,15 +188,15 @@ fn sync_many_children(noise: u64) -> [Vec<Value>; 2] {
         stage.node.mine((first..first + 500).map(created).collect());
     }
     let mine = |value| {
-        let strangers = (0..noise).map(|_| transfer(Address::repeat_byte(9), 0, 1, 0));
-        stage.node.mine(strangers.chain([emit(value * 97 % CHILDREN, value)]).collect());
+        let unrelated = (0..noise).map(|_| transfer(Address::repeat_byte(9), 0, 1, 0));
+        stage.node.mine(unrelated.chain([emit(value * 97 % CHILDREN, value)]).collect());
     };
     for value in 0..200 {
         mine(value);
         stage.node.mine_empty(500);
     }
     let filters = record_filters(&stage);
-    let tab = connect(&stage, family(0));
+    let tab = connect(&stage, factory_and_children(0));
     let transfers = || {
         tab.synced().unwrap();
         let page = tab.call(json!({ "op": "events", "query": { "event": "child.Transfer" } })).unwrap();
@@ -222,18 +226,18 @@ fn by_list_and_topic(filters: &[Value]) -> (usize, usize) {
 
 #[test]
 fn many_children_on_a_quiet_chain_are_fetched_by_topic() {
-    let [history, tip] = sync_many_children(0);
+    let [history, at_head] = sync_many_children(0);
     // Up to ten more are checks on answers.
     assert!(history.len() <= 70 + 10, "{} requests", history.len());
-    assert_eq!((by_list_and_topic(&history).0, by_list_and_topic(&tip)), (0, (0, 1)));
+    assert_eq!((by_list_and_topic(&history).0, by_list_and_topic(&at_head)), (0, (0, 1)));
 }
 
 #[test]
 fn many_children_on_a_noisy_chain_are_listed_where_a_range_is_wide() {
-    let [history, tip] = sync_many_children(500);
+    let [history, at_head] = sync_many_children(500);
     assert!(history.len() <= 180, "{} requests", history.len());
     let by_topic = history.iter().filter(|filter| filter["address"].is_null());
     let blocks: u64 = by_topic.map(|filter| block_of(&filter["toBlock"]) + 1 - block_of(&filter["fromBlock"])).sum();
     assert!(blocks < 10_000, "the noise of {blocks} blocks in 100,000 was fetched");
-    assert_eq!(by_list_and_topic(&tip), (0, 1), "one block's noise costs less than twenty lists");
+    assert_eq!(by_list_and_topic(&at_head), (0, 1), "one block's noise costs less than twenty lists");
 }

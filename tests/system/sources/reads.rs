@@ -1,3 +1,5 @@
+//! The contract calls of handlers: where their answers come from, and what happens while they wait.
+
 use super::*;
 use crate::calls::count_reads;
 use crate::harness::{Source, TOKENS, rows_of, transfer};

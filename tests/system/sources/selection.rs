@@ -1,3 +1,5 @@
+//! Which logs a source selects: by address, by filter and by range.
+
 use super::*;
 use crate::harness::{TOKENS, child, holder, transfer};
 use tabfold::chain::{B256, Log};
