@@ -11,7 +11,7 @@ const MAX_REREADS: usize = 4;
 /// Each of its methods returns `None` if the data is malformed.
 struct Decoder<'s> {
     /// Bytes that may still be read.
-    budget: usize,
+    allowance: usize,
     /// `None` if the data is only being checked.
     sink: Option<&'s mut dyn Sink>,
 }
@@ -29,7 +29,8 @@ pub fn emit(ty: &Type, data: &[u8], at: usize, sink: &mut dyn Sink) {
     }
 }
 
-/// Emits a value that is one word. Bits outside the declared width are ignored, as the contract itself would ignore them.
+/// Emits a value that is one word. Bits outside the declared width are ignored, as the contract itself would ignore
+/// them.
 pub fn emit_word(kind: &Kind, word: &[u8; WORD], sink: &mut dyn Sink) {
     match *kind {
         Kind::Address => sink.address(&Address::from_word(word.into())),
@@ -74,12 +75,12 @@ fn read_size(data: &[u8]) -> Option<usize> {
 
 impl<'s> Decoder<'s> {
     fn new(data: &[u8], sink: Option<&'s mut dyn Sink>) -> Self {
-        Self { budget: data.len().saturating_mul(MAX_REREADS), sink }
+        Self { allowance: data.len().saturating_mul(MAX_REREADS), sink }
     }
 
-    /// The first `len` bytes, which count against the budget.
+    /// The first `len` bytes, which count against the allowance.
     fn take<'d>(&mut self, data: &'d [u8], len: usize) -> Option<&'d [u8]> {
-        self.budget = self.budget.checked_sub(len)?;
+        self.allowance = self.allowance.checked_sub(len)?;
         data.get(..len)
     }
 

@@ -11,7 +11,8 @@ use serde_json::Value;
 /// The keys under which artifacts, compiler metadata, block explorers and JSON modules keep an ABI.
 const WRAPPERS: [&str; 4] = ["abi", "output", "result", "default"];
 
-/// Reads a list of JSON entries and signatures, or a single one of either. It may be wrapped in an object, or be JSON text.
+/// Reads a list of JSON entries and signatures, or a single one of either. It may be wrapped in an object, or be JSON
+/// text.
 pub fn read_items(abi: &Value, filter: ItemFilter) -> Result<Vec<AbiItem>> {
     let entries = match abi {
         Value::Array(entries) => entries.as_slice(),

@@ -145,8 +145,8 @@ impl<'a> SignatureParser<'a, '_> {
         invalid(format!("expected {expected}, but found {}", show(self.peek())))
     }
 
-    /// Goes to the start of the next item, where one text holds several. A new line starts one too, so that a misspelled
-    /// keyword is refused and not skipped.
+    /// Goes to the start of the next item, where one text holds several. A new line starts one too, so that a
+    /// misspelled keyword is refused and not skipped.
     fn skip_item(&mut self) {
         let mut open_brackets = 0usize;
         let mut has_closed_one = false;

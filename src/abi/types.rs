@@ -14,8 +14,8 @@ const MAX_STATIC_BYTES: usize = 16 << 20;
 
 /// A Solidity type.
 ///
-/// The ABI encodes a sequence of values as their *heads* followed by their *tails*. A static value is all head. The head
-/// of a dynamic value is the offset of its tail.
+/// The ABI encodes a sequence of values as their *heads* followed by their *tails*. A static value is all head. The
+/// head of a dynamic value is the offset of its tail.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Type {
     /// As it is spelled in a hashed signature.

@@ -54,7 +54,8 @@ pub fn zeroed(len: usize) -> Data {
 }
 
 impl Log {
-    /// Sorts the logs of a block into chain order. `log_index` alone would not: some chains restart it in each transaction.
+    /// Sorts the logs of a block into chain order. `log_index` alone would not: some chains restart it in each
+    /// transaction.
     pub fn position(&self) -> (u64, u64) {
         (self.transaction_index, self.log_index)
     }
@@ -64,7 +65,8 @@ impl Log {
         (self.position(), &self.transaction_hash)
     }
 
-    /// What makes it the same log in another answer about its block. Nodes disagree about indexes, so those are left out.
+    /// What makes it the same log in another answer about its block. Nodes disagree about indexes, so those are left
+    /// out.
     fn identity(&self) -> (&B256, &Address, &[B256], &[u8]) {
         (&self.transaction_hash, &self.address, &self.topics, &self.data)
     }

@@ -42,7 +42,8 @@ struct FilterPool {
     unwanted: Vec<B256>,
 }
 
-/// Like [`merge_to_few`], for filters that each come with the sorted selectors that their contracts emit but do not want.
+/// Like [`merge_to_few`], for filters that each come with the sorted selectors that their contracts emit but do not
+/// want.
 ///
 /// Filters that list only addresses and selectors are first pooled into one that asks all those addresses for all those
 /// selectors. A contract is unlikely to emit an event that its ABI lacks, so asking it for one costs nothing. Two

@@ -4,7 +4,7 @@ use crate::error::{Code, Error};
 
 /// The memory that one state's rows, indexes and journal may take.
 pub const STATE_BYTES: usize = 1 << 30;
-/// The work of one read, `readAll` or `watch`, in the units of a pace: about the number of values that it tests.
+/// The work of one read, `readAll` or `watch`, in the units of a work budget: about the number of values that it tests.
 pub const READ_WORK: u64 = 300_000_000;
 /// The size of the JSON of one answer.
 pub const ANSWER_BYTES: usize = 256 << 20;

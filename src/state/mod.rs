@@ -4,15 +4,15 @@
 //!
 //! - **A write.** Handlers' rows arrive as [`Writes`]. [`State::apply`] puts them into the tables and returns a
 //!   [`Commit`], which the journal keeps for as long as a reorg may undo it.
-//! - **A read.** A [`Query`] is run on a [`View`], which shows the state as it is, as it was at a recent block, or as it
-//!   will be once some writes are applied. A read that takes many turns runs on a [`Snapshot`].
+//! - **A read.** A [`Query`] is run on a [`View`], which shows the state as it is, as it was at a recent block, or as
+//!   it will be once some writes are applied. A read that takes many turns runs on a [`Snapshot`].
 //! - **Storage.** A [`Checkpoint`] stores what changed since the last one, and a [`Restorer`] reads it all back.
 //!
 //! Each module imports only from those above it in this table.
 //!
 //! | Module | Job |
 //! | --- | --- |
-//! | `limits`, `budget` | How large a state and its reads may be. |
+//! | `limits`, `memory_account` | How large a state and its reads may be. |
 //! | `encoding` | Values and rows as bytes that sort. |
 //! | `schema` | Entities, with their fields, keys and indexes. |
 //! | `commit`, `journal` | What each block changed. |
@@ -24,13 +24,13 @@
 //! | `sharing` | Makes large changes wait for long readers. |
 //! | `state`, `restore` | The whole, and how it is made from a checkpoint. |
 
-mod budget;
 mod checkpoint;
 mod commit;
 mod encoding;
 mod journal;
 mod layer;
 pub mod limits;
+mod memory_account;
 mod query;
 mod restore;
 mod schema;
@@ -50,7 +50,7 @@ pub use restore::{RestoreError, Restorer};
 pub use schema::{Entity, Schema};
 pub use sharing::{Lease, Sharing};
 pub use state::{Snapshot, State};
-pub use view::{Aggregate, FirstRows, PacedView, View};
+pub use view::{Aggregate, BudgetedView, FirstRows, View};
 pub use writes::Writes;
 
 // TRANSITIONAL

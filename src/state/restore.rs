@@ -1,12 +1,12 @@
 //! Makes a state from the records of its checkpoint, a few at a time, while they fit in memory.
 
-use super::budget::MemoryBudget;
 use super::checkpoint::{CheckpointLoader, CheckpointManifest, LoadedCheckpoint};
 use super::encoding::Row;
+use super::memory_account::MemoryAccount;
 use super::schema::Schema;
 use super::state::State;
 use crate::error::Error;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use std::rc::Rc;
 
 /// Why a state was not restored.
@@ -20,44 +20,44 @@ pub enum RestoreError {
 /// A state on its way back from storage. Give it every record with `add`, and then call `finish`.
 pub struct Restorer<'a> {
     loader: CheckpointLoader<'a>,
-    budget: MemoryBudget,
+    account: MemoryAccount,
 }
 
 impl<'a> Restorer<'a> {
     pub fn new(schema: Rc<Schema>, prefix: &'a str, manifest: &'a CheckpointManifest) -> Self {
-        Self { loader: CheckpointLoader::new(schema, prefix, manifest), budget: MemoryBudget::default() }
+        Self { loader: CheckpointLoader::new(schema, prefix, manifest), account: MemoryAccount::default() }
     }
 
     /// Takes the next records under the prefix, in key order.
-    pub async fn add(&mut self, records: Vec<(String, Vec<u8>)>, pace: &Pace) -> Result<(), RestoreError> {
+    pub async fn add(&mut self, records: Vec<(String, Vec<u8>)>, budget: &WorkBudget) -> Result<(), RestoreError> {
         for (key, record) in records {
-            self.loader.add(&key, &record, pace).await.ok_or(RestoreError::Damaged)?;
-            claim_memory(&self.budget, self.loader.memory())?;
-            pace.step(record.len() / Row::COPIED_BYTES_PER_WORK).await;
+            self.loader.add(&key, &record, budget).await.ok_or(RestoreError::Damaged)?;
+            claim_memory(&self.account, self.loader.memory())?;
+            budget.step(record.len() / Row::COPIED_BYTES_PER_WORK).await;
         }
         Ok(())
     }
 
     /// Checks the records against the manifest. The state that it returns has no indexes yet.
-    pub async fn finish(self, pace: &Pace) -> Result<State, RestoreError> {
+    pub async fn finish(self, budget: &WorkBudget) -> Result<State, RestoreError> {
         let LoadedCheckpoint { tables, journal, checkpointer } =
-            self.loader.finish(pace).await.ok_or(RestoreError::Damaged)?;
-        claim_memory(&self.budget, tables.memory() + journal.memory())?;
-        Ok(State::from_parts(tables, journal, checkpointer, self.budget))
+            self.loader.finish(budget).await.ok_or(RestoreError::Damaged)?;
+        claim_memory(&self.account, tables.memory() + journal.memory())?;
+        Ok(State::from_parts(tables, journal, checkpointer, self.account))
     }
 
     /// Does `add` and `finish` without a pause. `records` are all that lie under the prefix, in key order.
     pub fn restore_all(mut self, records: Vec<(String, Vec<u8>)>) -> Result<State, RestoreError> {
-        Pace::unbroken(async |pace| {
-            self.add(records, pace).await?;
-            self.finish(pace).await
+        WorkBudget::run_without_pause(async |budget| {
+            self.add(records, budget).await?;
+            self.finish(budget).await
         })
     }
 }
 
-fn claim_memory(budget: &MemoryBudget, bytes: usize) -> Result<(), RestoreError> {
+fn claim_memory(account: &MemoryAccount, bytes: usize) -> Result<(), RestoreError> {
     let is_at_tip = false;
-    budget.check_shared_limit(bytes, is_at_tip).map_err(RestoreError::NoRoom)?;
-    budget.set_used(bytes);
+    account.check_shared_limit(bytes, is_at_tip).map_err(RestoreError::NoRoom)?;
+    account.set_used(bytes);
     Ok(())
 }

@@ -120,7 +120,7 @@ impl Entity {
         &self.orders[0]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn index_orders(&self) -> &[Order] {
         &self.orders[1..]
     }

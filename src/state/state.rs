@@ -1,19 +1,19 @@
 //! A state: applies and undoes blocks, and hands out views, snapshots and checkpoints of itself.
 
-use super::budget::MemoryBudget;
 use super::checkpoint::{Checkpoint, CheckpointManifest, Checkpointer, CommitPart};
 use super::commit::{Change, Commit};
 use super::encoding::Row;
 use super::journal::Journal;
 use super::layer::Layer;
 use super::limits;
+use super::memory_account::MemoryAccount;
 use super::schema::Schema;
 use super::sharing::{Lease, Sharing};
 use super::table::Tables;
 use super::view::{OverlayCache, View};
 use super::writes::Writes;
 use crate::error::{Error, Result};
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::store::Write;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -28,7 +28,7 @@ pub struct State {
     journal: Journal,
     tables: Tables,
     sharing: Rc<Sharing>,
-    budget: MemoryBudget,
+    account: MemoryAccount,
     /// Replaced at each change. Snapshots that were taken since the last change share it.
     overlays: Rc<OverlayCache>,
     checkpointer: Checkpointer,
@@ -55,7 +55,7 @@ impl State {
             Tables::with_indexes(schema),
             Journal::new(0),
             Checkpointer::default(),
-            MemoryBudget::default(),
+            MemoryAccount::default(),
         )
     }
 
@@ -63,14 +63,14 @@ impl State {
         tables: Tables,
         journal: Journal,
         checkpointer: Checkpointer,
-        budget: MemoryBudget,
+        account: MemoryAccount,
     ) -> Self {
-        Self { journal, tables, sharing: Rc::default(), budget, overlays: Rc::default(), checkpointer }
+        Self { journal, tables, sharing: Rc::default(), account, overlays: Rc::default(), checkpointer }
     }
 
     /// Sets a limit on its memory in place of [`limits::STATE_BYTES`].
     pub fn set_size_limit(&mut self, bytes: usize) {
-        self.budget.set_limit(bytes);
+        self.account.set_limit(bytes);
     }
 
     pub fn schema(&self) -> &Rc<Schema> {
@@ -162,17 +162,17 @@ impl State {
     /// Forgets how to undo the blocks below `floor`.
     pub fn raise_floor(&mut self, floor: u64) {
         self.journal.raise_floor(floor);
-        self.budget.set_used(self.memory());
+        self.account.set_used(self.memory());
     }
 
     fn check_memory(&self, block: u64, is_at_tip: bool) -> Result<()> {
-        self.budget.check_own_limit(self.memory(), block)?;
-        self.budget.check_shared_limit(self.memory(), is_at_tip)
+        self.account.check_own_limit(self.memory(), block)?;
+        self.account.check_shared_limit(self.memory(), is_at_tip)
     }
 
     /// Tells the other parts that the tables have taken a commit, or have `reverted` it.
     fn note_change(&mut self, commit: &Rc<Commit>, reverted: bool) {
-        self.budget.set_used(self.memory());
+        self.account.set_used(self.memory());
         if !commit.changes.is_empty() {
             self.overlays = Rc::default();
             self.checkpointer.note_change(commit, reverted, self.tables.row_bytes());
@@ -202,7 +202,7 @@ impl State {
     pub fn snapshot(&self, undoable_from: u64) -> Snapshot {
         let journal = self.journal.copy_since(undoable_from);
         let mut state =
-            Self::from_parts(self.tables.clone(), journal, Checkpointer::default(), MemoryBudget::default());
+            Self::from_parts(self.tables.clone(), journal, Checkpointer::default(), MemoryAccount::default());
         state.overlays = self.overlays.clone();
         Snapshot { state, _lease: self.lease() }
     }
@@ -234,8 +234,8 @@ impl State {
     }
 
     /// Called on a snapshot, this also gives the indexes to its state, for each table that has not changed meanwhile.
-    pub fn build_indexes<'a>(&'a self, pace: &'a Pace) -> impl Future<Output = ()> + 'a {
-        self.tables.build_indexes(pace)
+    pub fn build_indexes<'a>(&'a self, budget: &'a WorkBudget) -> impl Future<Output = ()> + 'a {
+        self.tables.build_indexes(budget)
     }
 }
 
@@ -267,7 +267,7 @@ impl State {
     /// Makes a whole checkpoint without a pause, for one commit.
     pub fn checkpoint(&mut self, prefix: &str) -> (Vec<Write>, CheckpointManifest) {
         let mut checkpoint = self.begin_checkpoint(prefix, None).expect("no other checkpoint is under way");
-        Pace::unbroken(async |pace| checkpoint.write(pace).await);
+        WorkBudget::run_without_pause(async |budget| checkpoint.write(budget).await);
         self.end_checkpoint(checkpoint)
     }
 

@@ -8,7 +8,7 @@ use super::journal_log::JournalLog;
 use super::manifest::CheckpointManifest;
 use super::output::{CheckpointOutput, CommitPart};
 use super::row_log::RowLog;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::commit::Commit;
 use crate::state::journal::Journal;
 use crate::state::schema::Schema;
@@ -52,12 +52,12 @@ pub struct Checkpoint<'a> {
 
 impl Checkpoint<'_> {
     /// Makes the records, and commits the early parts if there are any.
-    pub async fn write(&mut self, pace: &Pace) {
+    pub async fn write(&mut self, budget: &WorkBudget) {
         // The tables are dropped as early as can be, since the state has to copy what it changes while they are shared.
         if let Some(tables) = self.tables.take() {
-            self.checkpointer.rows.save(&tables, &mut self.out, pace).await;
+            self.checkpointer.rows.save(&tables, &mut self.out, budget).await;
         }
-        self.checkpointer.journal.save(&self.schema, &self.commits, &mut self.out, pace).await;
+        self.checkpointer.journal.save(&self.schema, &self.commits, &mut self.out, budget).await;
     }
 }
 

@@ -74,6 +74,7 @@ impl<'a> RecordItem<'a> {
         schema.entities().get(self.entity)?.layout().checked_key(self.bytes)
     }
 
+    #[inline(always)]
     pub fn to_row(&self) -> Option<Row> {
         self.has_row.then(|| Row::new(self.bytes))
     }

@@ -6,7 +6,7 @@
 use super::format::{FULL_RECORD_BYTES, RecordItem, SMALL_RECORD_BYTES};
 use super::output::CheckpointOutput;
 use super::queue::{RecordInfo, RecordQueue};
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::commit::{Change, Commit};
 use crate::state::encoding::{Row, cell};
 use crate::state::journal::Journal;
@@ -67,14 +67,20 @@ impl JournalLog {
         journal.since(first_unstored).cloned().collect()
     }
 
-    pub async fn save(&mut self, schema: &Schema, commits: &[Rc<Commit>], out: &mut CheckpointOutput<'_>, pace: &Pace) {
+    pub async fn save(
+        &mut self,
+        schema: &Schema,
+        commits: &[Rc<Commit>],
+        out: &mut CheckpointOutput<'_>,
+        budget: &WorkBudget,
+    ) {
         let (mut commits, mut items) = (commits.iter().peekable(), Vec::new());
         while let Some(commit) = commits.next() {
             varint::write(&mut items, commit.block);
             varint::write(&mut items, commit.changes.len() as u64);
             for change in &commit.changes {
                 RecordItem::of_change(schema, change, change.before.as_ref()).write(&mut items);
-                pace.step(change.row().copy_work()).await;
+                budget.step(change.row().copy_work()).await;
             }
             let ends_record = match commits.peek() {
                 // A record ends only between blocks, since its mark says that it has all of its last block.
@@ -83,7 +89,7 @@ impl JournalLog {
             };
             if ends_record {
                 self.records.push(std::mem::take(&mut items), &commit.block.to_be_bytes(), out);
-                out.after_record(pace).await;
+                out.after_record(budget).await;
             }
         }
     }
@@ -92,7 +98,7 @@ impl JournalLog {
     ///
     /// It goes from the newest commit to the oldest. What a commit left in a key is what the next commit to change that
     /// key found there, or else what the table holds now.
-    pub async fn restore(tables: &Tables, floor: u64, records: Vec<Vec<u8>>, pace: &Pace) -> Option<Journal> {
+    pub async fn restore(tables: &Tables, floor: u64, records: Vec<Vec<u8>>, budget: &WorkBudget) -> Option<Journal> {
         let (schema, mut journal, mut scratch) = (tables.schema(), Journal::new(floor), Vec::new());
         // For each entity, what its keys held before the commits that have been restored so far.
         let mut undone: Vec<Layer> = schema.entities().iter().map(|_| Layer::default()).collect();
@@ -106,7 +112,7 @@ impl JournalLog {
                 }
                 for _ in 0..change_count {
                     RecordItem::read(&mut rest)?;
-                    pace.step(1).await;
+                    budget.step(1).await;
                 }
             }
             for StoredCommit { block, change_count, mut items } in commits.into_iter().rev() {
@@ -121,7 +127,7 @@ impl JournalLog {
                     };
                     layer.set(entity, key, before.clone(), &mut scratch);
                     changes.push(Change { entity: id, before, after });
-                    pace.step(item.restore_work() + 2 * Row::SEEK_WORK).await;
+                    budget.step(item.restore_work() + 2 * Row::SEEK_WORK).await;
                 }
                 journal.push_oldest(Rc::new(Commit { block, changes }));
             }

@@ -5,7 +5,7 @@ use super::format::{Cutoff, STATE};
 use super::journal_log::JournalLog;
 use super::manifest::CheckpointManifest;
 use super::row_log::RowLog;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::journal::Journal;
 use crate::state::schema::Schema;
 use crate::state::table::Tables;
@@ -50,7 +50,7 @@ impl<'a> CheckpointLoader<'a> {
     }
 
     /// Takes the next record. `None` if it is damaged. One that is numbered from the cutoff on is passed over.
-    pub async fn add(&mut self, key: &str, sealed: &[u8], pace: &Pace) -> Option<()> {
+    pub async fn add(&mut self, key: &str, sealed: &[u8], budget: &WorkBudget) -> Option<()> {
         let name = key.strip_prefix(self.prefix)?;
         let cutoff = self.cutoff.unwrap_or(Cutoff::NONE);
         if name == Cutoff::NAME {
@@ -58,18 +58,18 @@ impl<'a> CheckpointLoader<'a> {
         } else if let Some(number) = self.journal.records().number_of(name).filter(|number| *number < cutoff.journal) {
             self.journal_items.push(self.journal.records_mut().load(number, sealed)?.into_owned());
         } else if let Some(number) = self.rows.records().number_of(name).filter(|number| *number < cutoff.rows) {
-            self.rows.restore(number, sealed, &mut self.tables, pace).await?;
+            self.rows.restore(number, sealed, &mut self.tables, budget).await?;
         }
         Some(())
     }
 
     /// `None` if the records are not those that the manifest sums up.
-    pub async fn finish(self, pace: &Pace) -> Option<LoadedCheckpoint> {
+    pub async fn finish(self, budget: &WorkBudget) -> Option<LoadedCheckpoint> {
         let floor = self.manifest.floor();
         if CheckpointManifest::new(self.tables.schema(), floor, &self.rows, &self.journal) != *self.manifest {
             return None;
         }
-        let journal = JournalLog::restore(&self.tables, floor, self.journal_items, pace).await?;
+        let journal = JournalLog::restore(&self.tables, floor, self.journal_items, budget).await?;
         let leftovers = self.cutoff.map_or(Leftovers::Nothing, Leftovers::Interrupted);
         let checkpointer = Checkpointer::new(self.rows, self.journal, leftovers);
         Some(LoadedCheckpoint { tables: self.tables, journal, checkpointer })

@@ -2,8 +2,8 @@
 //!
 //! Under one key prefix lie two queues of numbered records: the *row log*, which replays into the tables, and the
 //! *journal log*, which lets the restored state undo its recent blocks. A checkpoint adds to their ends and deletes
-//! from their fronts. The caller stores a [`CheckpointManifest`] with it, which proves later that the records are whole.
-//! Nothing here does I/O: writing yields store writes, and loading takes records.
+//! from their fronts. The caller stores a [`CheckpointManifest`] with it, which proves later that the records are
+//! whole. Nothing here does I/O: writing yields store writes, and loading takes records.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -5,7 +5,7 @@
 //! last part changes the old records and deletes the cutoff. So a crash leaves one checkpoint or the other.
 
 use super::format::{Cutoff, STATE};
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::store::Write;
 use futures::future::LocalBoxFuture;
 
@@ -60,8 +60,8 @@ impl<'a> CheckpointOutput<'a> {
     }
 
     /// Call this between records. It pauses if the turn is used up, and commits a part if one is full.
-    pub async fn after_record(&mut self, pace: &Pace) {
-        pace.step(0).await;
+    pub async fn after_record(&mut self, budget: &WorkBudget) {
+        budget.step(0).await;
         if self.early_bytes >= PART_BYTES
             && let Some(commit_part) = &self.commit_part
         {

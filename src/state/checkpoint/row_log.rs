@@ -8,7 +8,7 @@
 use super::format::{FULL_RECORD_BYTES, RecordItem, SMALL_RECORD_BYTES};
 use super::output::CheckpointOutput;
 use super::queue::RecordQueue;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::commit::Commit;
 use crate::state::table::{Side, Tables, TreePosition};
 use std::rc::Rc;
@@ -99,7 +99,7 @@ impl RowLog {
     }
 
     /// Appends what is unsaved, moves the sweep on, and deletes the records that it has lapped.
-    pub async fn save(&mut self, tables: &Tables, out: &mut CheckpointOutput<'_>, pace: &Pace) {
+    pub async fn save(&mut self, tables: &Tables, out: &mut CheckpointOutput<'_>, budget: &WorkBudget) {
         let commits = match std::mem::replace(&mut self.unsaved, Unsaved::Commits(Vec::new())) {
             Unsaved::Commits(commits) if commits.is_empty() => return,
             Unsaved::Commits(commits) => commits,
@@ -116,7 +116,7 @@ impl RowLog {
             self.records.pop(out);
         }
         let items = std::mem::take(&mut self.small_last_record);
-        let mut appender = Appender { records: &mut self.records, items, out, pace };
+        let mut appender = Appender { records: &mut self.records, items, out, budget };
         for UnsavedCommit { commit, reverted } in commits {
             for change in &commit.changes {
                 let (_, row) = change.sides(reverted);
@@ -143,12 +143,18 @@ impl RowLog {
     }
 
     /// Replays the next stored record into the tables. `None` if it is damaged.
-    pub async fn restore(&mut self, number: u64, sealed: &[u8], tables: &mut Tables, pace: &Pace) -> Option<()> {
+    pub async fn restore(
+        &mut self,
+        number: u64,
+        sealed: &[u8],
+        tables: &mut Tables,
+        budget: &WorkBudget,
+    ) -> Option<()> {
         let items = self.records.load(number, sealed)?;
         let mut rest = &items[..];
         while !rest.is_empty() {
             let work = restore_some(tables, &mut rest)?;
-            pace.step(work).await;
+            budget.step(work).await;
         }
         self.small_last_record = if items.len() < SMALL_RECORD_BYTES { items.to_vec() } else { Vec::new() };
         Some(())
@@ -203,13 +209,13 @@ struct Appender<'a, 'out> {
     /// The items of the record that is being filled.
     items: Vec<u8>,
     out: &'a mut CheckpointOutput<'out>,
-    pace: &'a Pace,
+    budget: &'a WorkBudget,
 }
 
 impl Appender<'_, '_> {
     fn add(&mut self, item: RecordItem, work: usize) {
         item.write(&mut self.items);
-        self.pace.count(work);
+        self.budget.count(work);
     }
 
     #[inline]
@@ -220,7 +226,7 @@ impl Appender<'_, '_> {
     async fn end_record(&mut self, mark: &[u8]) {
         let items = std::mem::replace(&mut self.items, Vec::with_capacity(FULL_RECORD_BYTES + RECORD_SLACK_BYTES));
         self.records.push(items, mark, self.out);
-        self.out.after_record(self.pace).await;
+        self.out.after_record(self.budget).await;
     }
 
     /// Sweeps on from the mark `from` until `debt` is paid, and returns the mark of where it stopped.

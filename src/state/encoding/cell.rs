@@ -1,7 +1,8 @@
 //! A cell is one encoded value.
 //!
 //! Cells of one type sort as their bytes do, and none is the start of another. So cells that are laid end to end sort
-//! field by field, with no need to know where each ends. Checkpoints and cursors hold cells, so this is a stored format.
+//! field by field, with no need to know where each ends. Checkpoints and cursors hold cells, so this is a stored
+//! format.
 //!
 //! | Type | Bytes |
 //! | --- | --- |
@@ -181,7 +182,8 @@ pub fn equal(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && compare(a, b).is_eq()
 }
 
-/// Compares eight bytes at a time, and only as far as the shorter slice goes: a slice equals any that it is the start of.
+/// Compares eight bytes at a time, and only as far as the shorter slice goes: a slice equals any that it is the start
+/// of.
 ///
 /// The wasm build's `memcmp` calls this, so comparing slices in here with `==` or `cmp` would recurse for ever.
 #[inline]

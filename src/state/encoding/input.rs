@@ -8,7 +8,8 @@ use serde_json::Value;
 
 /// A float holds every integer up to this size exactly.
 const MAX_EXACT_FLOAT: u64 = 1 << 53;
-/// Stands for any magnitude of more than 256 bits. No row has one, so all that matters is that it sorts beyond them all.
+/// Stands for any magnitude of more than 256 bits. No row has one, so all that matters is that it sorts beyond them
+/// all.
 const OVERSIZED_MAGNITUDE: [u8; 33] = [1; 33];
 
 /// Appends the cell of a present value. An integer may lie outside the type's range: it then sorts outside it too.

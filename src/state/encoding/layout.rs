@@ -3,7 +3,7 @@
 use super::cell;
 use super::field::{Field, FieldType};
 use super::row::Row;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 
 /// Passing over this many cells is one unit of work, and so is passing over this many bytes.
 const SKIPPED_CELLS_PER_WORK: usize = 4;
@@ -57,10 +57,10 @@ impl Layout {
 
     /// Like `cell`, and counts the work of passing over the cells before it.
     #[inline]
-    pub fn counted_cell<'a>(&self, row: &'a Row, field: usize, pace: &Pace) -> &'a [u8] {
+    pub fn counted_cell<'a>(&self, row: &'a Row, field: usize, budget: &WorkBudget) -> &'a [u8] {
         let place = self.places[field];
         let (cell, rest) = cell::split(self.types[place], self.skip(place, row.bytes()));
-        pace.count(1 + place / SKIPPED_CELLS_PER_WORK + (row.len() - rest.len()) / SKIPPED_BYTES_PER_WORK);
+        budget.count(1 + place / SKIPPED_CELLS_PER_WORK + (row.len() - rest.len()) / SKIPPED_BYTES_PER_WORK);
         cell
     }
 

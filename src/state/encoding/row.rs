@@ -17,7 +17,7 @@ pub struct Row(Rc<[u8]>);
 pub struct Key(Vec<u8>);
 
 impl Row {
-    /// The work of fetching a row from memory. Work is in the units of a [`Pace`](crate::runtime::Pace).
+    /// The work of fetching a row from memory. Work is in the units of a [`WorkBudget`](crate::runtime::WorkBudget).
     pub const VISIT_WORK: usize = 3;
     /// The work of finding a row, or the place for one, in a tree.
     pub const SEEK_WORK: usize = 24;
@@ -71,7 +71,7 @@ impl Drop for Row {
 }
 
 /// Native builds count each time that a row is made, looked at or freed, so that tests can bound the work of a task
-/// without trusting what the work itself reports to its pace.
+/// without trusting what the work itself reports to its budget.
 #[inline]
 fn count_touch() {
     #[cfg(not(target_arch = "wasm32"))]

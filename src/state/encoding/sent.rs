@@ -1,4 +1,4 @@
-//! Reads what the handler runtime writes (src/js/runtime/outbox.ts), straight into encoded cells.
+//! Reads what the handler runtime writes (src/js/runtime/row-encoder.ts), straight into encoded cells.
 //!
 //! Numbers are little-endian. An optional value starts with a byte that is 1 if it is present, and a list with its
 //! length in four bytes. Then, by type:

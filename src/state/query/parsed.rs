@@ -4,7 +4,7 @@ use super::cursor;
 use super::predicate::{CellTest, Predicate};
 use super::where_parser;
 use crate::error::{Code, Result};
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::encoding::input::expected;
 use crate::state::encoding::{Column, Order, Row, Scalar, field};
 use crate::state::limits::{self, PAGE_ROWS};
@@ -13,7 +13,7 @@ use crate::value::{Integer, is_undefined, members};
 use serde_json::Value;
 use std::cmp::Ordering;
 
-/// About the work of parsing one value of a `where`, in the units of a pace.
+/// About the work of parsing one value of a `where`, in the units of a work budget.
 const PARSE_WORK_PER_VALUE: usize = 64;
 
 /// The options of a read of one entity. Two queries that are equal have the same rows.
@@ -74,7 +74,8 @@ impl Query {
         self.entity
     }
 
-    /// Refuses a `limit` or `after`, for a `call` such as `count` that covers every match and would have to ignore them.
+    /// Refuses a `limit` or `after`, for a `call` such as `count` that covers every match and would have to ignore
+    /// them.
     pub fn reject_paging(&self, call: &str) -> Result<()> {
         if self.limit.is_none() && self.cursor.is_none() {
             return Ok(());
@@ -113,13 +114,13 @@ impl Query {
     }
 
     /// Like `matches`, and counts the work.
-    pub fn matches_counted(&self, row: &Row, pace: &Pace) -> bool {
-        self.part_matches(&self.predicate, row, pace)
+    pub fn matches_counted(&self, row: &Row, budget: &WorkBudget) -> bool {
+        self.part_matches(&self.predicate, row, budget)
     }
 
     /// Like `matches_counted`, for one part of `where`.
-    pub(super) fn part_matches(&self, part: &Predicate, row: &Row, pace: &Pace) -> bool {
-        part.matches(&|field| self.order.layout().counted_cell(row, field, pace))
+    pub(super) fn part_matches(&self, part: &Predicate, row: &Row, budget: &WorkBudget) -> bool {
+        part.matches(&|field| self.order.layout().counted_cell(row, field, budget))
     }
 
     /// Whether the row ranks after the cursor. Every row does if there is none.
@@ -150,8 +151,8 @@ impl Query {
     }
 
     // TRANSITIONAL
-    pub fn test(&self, row: &Row, pace: &Pace) -> bool {
-        self.matches_counted(row, pace)
+    pub fn test(&self, row: &Row, budget: &WorkBudget) -> bool {
+        self.matches_counted(row, budget)
     }
 
     /// Whether both have the same order.

@@ -6,7 +6,7 @@ use super::parsed::Query;
 use super::predicate::Predicate;
 use super::scan::{Demand, IndexScan};
 use super::walk::Walk;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::schema::Entity;
 use crate::state::table::Table;
 
@@ -18,9 +18,9 @@ pub struct QueryPlan<'a> {
     scans: Vec<IndexScan<'a>>,
 }
 
-/// What is to be planned.
+/// Picks among the trees of one table, for one query.
 #[derive(Clone, Copy)]
-struct Planner<'a> {
+struct ScanChooser<'a> {
     entity: &'a Entity,
     table: &'a Table,
     query: &'a Query,
@@ -36,10 +36,16 @@ struct CheapestScan<'a> {
 
 impl<'a> QueryPlan<'a> {
     /// Compares the best single scan with a union of scans for each `or` among the query's terms.
-    pub async fn new(entity: &'a Entity, table: &'a Table, query: &'a Query, demand: Demand, pace: &Pace) -> Self {
-        let planner = Planner { entity, table, query, demand };
+    pub async fn new(
+        entity: &'a Entity,
+        table: &'a Table,
+        query: &'a Query,
+        demand: Demand,
+        budget: &WorkBudget,
+    ) -> Self {
+        let chooser = ScanChooser { entity, table, query, demand };
         let terms: Vec<&Predicate> = query.terms().iter().collect();
-        let CheapestScan { scan: single, mut max_matches } = planner.cheapest_scan(&terms, pace).await;
+        let CheapestScan { scan: single, mut max_matches } = chooser.cheapest_scan(&terms, budget).await;
 
         // A union is worth a look only while it costs less than the single scan would at worst.
         let (mut best_union, mut best_union_cost) = (Vec::new(), single.size() as u64);
@@ -53,7 +59,7 @@ impl<'a> QueryPlan<'a> {
                     break;
                 }
                 let branch_terms: Vec<&Predicate> = field_terms.iter().copied().chain(branch.terms()).collect();
-                let cheapest = planner.cheapest_scan(&branch_terms, pace).await;
+                let cheapest = chooser.cheapest_scan(&branch_terms, budget).await;
                 cost += cheapest.scan.cost(demand, cheapest.max_matches) + ROWS_PER_SCAN as u64;
                 union_matches += cheapest.max_matches;
                 union.push(cheapest.scan.for_last_of(&branches[..=index]));
@@ -76,17 +82,17 @@ impl<'a> QueryPlan<'a> {
     }
 
     /// The number of matches, if that is known without looking at any row.
-    pub fn known_count(&self, pace: &Pace) -> Option<usize> {
+    pub fn known_count(&self, budget: &WorkBudget) -> Option<usize> {
         match &self.scans[..] {
-            [only] => only.known_count(pace),
+            [only] => only.known_count(budget),
             _ => None,
         }
     }
 }
 
-impl<'a> Planner<'a> {
+impl<'a> ScanChooser<'a> {
     /// Tries the key, and each index that may help to find the rows that meet all `terms`.
-    async fn cheapest_scan(&self, terms: &[&Predicate], pace: &Pace) -> CheapestScan<'a> {
+    async fn cheapest_scan(&self, terms: &[&Predicate], budget: &WorkBudget) -> CheapestScan<'a> {
         let Self { entity, table, query, demand } = *self;
         let mut scans: Vec<IndexScan> = Vec::new();
         for (index, order) in entity.orders().iter().enumerate() {
@@ -100,10 +106,10 @@ impl<'a> Planner<'a> {
                 Some(last) => helps && last.size() > ROWS_PER_SCAN,
             };
             if is_worth_trying {
-                let tree = table.tree(entity, index, pace).await;
-                scans.push(IndexScan::new(query, tree, order, terms, demand, pace).await);
+                let tree = table.tree(entity, index, budget).await;
+                scans.push(IndexScan::new(query, tree, order, terms, demand, budget).await);
             }
-            pace.step(terms.len()).await;
+            budget.step(terms.len()).await;
         }
         let max_matches = scans.iter().map(|scan| scan.size() as u64).min().unwrap_or(0);
         // At equal cost an exact scan wins, since it tests no row.

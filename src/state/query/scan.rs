@@ -1,13 +1,13 @@
 //! Narrows one tree to the intervals that can hold a query's matches.
 //!
-//! A scan uses the tree's columns from the left, as a database uses a compound index. Take an index on `[owner, amount]`
-//! and `where: { owner: { in: [a, b] }, amount: { gt: 5 } }`. The column `owner` is *fixed*: it gives one interval for
-//! `a` and one for `b`. Then `amount`, the first column that is not fixed, trims each of them.
+//! A scan uses the tree's columns from the left, as a database uses a compound index. Take an index on `owner` and
+//! `amount`, and `where: { owner: { in: [a, b] }, amount: { gt: 5 } }`. The column `owner` is *fixed*: it gives one
+//! interval for `a` and one for `b`. Then `amount`, the first column that is not fixed, trims each of them.
 
 use super::parsed::Query;
 use super::predicate::{CellTest, Predicate};
 use super::walk::{Walk, WalkStart};
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::encoding::{Order, Row};
 use crate::state::limits;
 use crate::state::table::{Interval, Side, Tree, TreePosition};
@@ -65,7 +65,7 @@ impl<'a> IndexScan<'a> {
         order: &'a Order,
         terms: &[&Predicate],
         demand: Demand,
-        pace: &Pace,
+        budget: &WorkBudget,
     ) -> Self {
         // Fix each leading column for which the terms list the values. Each combination of values is one search key.
         let mut search_keys = vec![Vec::new()];
@@ -81,11 +81,11 @@ impl<'a> IndexScan<'a> {
                 if !cell.is_empty() && tests_of(terms, column.field).all(|test| test.accepts(&cell)) {
                     accepted.push(cell);
                 }
-                pace.step(Row::VISIT_WORK + terms.len()).await;
+                budget.step(Row::VISIT_WORK + terms.len()).await;
             }
             search_keys =
                 search_keys.iter().flat_map(|key| accepted.iter().map(|cell| [&key[..], cell].concat())).collect();
-            pace.step(search_keys.len() * Row::VISIT_WORK).await;
+            budget.step(search_keys.len() * Row::VISIT_WORK).await;
             fixed_columns += 1;
             used_terms += tests_of(terms, column.field).count();
         }
@@ -102,7 +102,7 @@ impl<'a> IndexScan<'a> {
             if !interval.is_empty() {
                 intervals.push(interval);
             }
-            pace.step((2 + comparison_count) * Row::SEEK_WORK + terms.len()).await;
+            budget.step((2 + comparison_count) * Row::SEEK_WORK + terms.len()).await;
         }
 
         let sorting = match demand {
@@ -154,25 +154,25 @@ impl<'a> IndexScan<'a> {
     }
 
     /// The number of matches, if it is exact.
-    pub fn known_count(&self, pace: &Pace) -> Option<usize> {
+    pub fn known_count(&self, budget: &WorkBudget) -> Option<usize> {
         if !self.is_exact {
             return None;
         }
-        pace.count(self.size / COUNTED_ROWS_PER_WORK);
+        budget.count(self.size / COUNTED_ROWS_PER_WORK);
         Some(self.intervals.iter().map(|interval| self.tree.count(*interval)).sum())
     }
 
     /// Whether a row of its intervals matches `where`, and no other scan of the plan accepts it.
-    pub fn accepts(&self, row: &Row, pace: &Pace) -> bool {
+    pub fn accepts(&self, row: &Row, budget: &WorkBudget) -> bool {
         if self.is_exact {
             return true;
         }
-        let matches = |branch: &Predicate| self.query.part_matches(branch, row, pace);
+        let matches = |branch: &Predicate| self.query.part_matches(branch, row, budget);
         let is_own = match self.branches.split_last() {
             Some((own, earlier)) => matches(own) && !earlier.iter().any(matches),
             None => true,
         };
-        is_own && self.query.matches_counted(row, pace)
+        is_own && self.query.matches_counted(row, budget)
     }
 
     /// Walks one of its intervals, from about the query's cursor on. `None` if all of it lies before the cursor.

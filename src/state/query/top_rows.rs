@@ -1,7 +1,7 @@
 //! Keeps the first rows of a query out of any number that are offered, without sorting them all.
 
 use super::parsed::Query;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::encoding::{Order, RankedRow, Row};
 use crate::state::table::sorted;
 
@@ -49,25 +49,25 @@ impl<'a> TopRows<'a> {
     }
 
     /// Sorts the rows, and keeps the first `count`.
-    pub async fn trim(&mut self, pace: &Pace) {
+    pub async fn trim(&mut self, budget: &WorkBudget) {
         let offered = &mut std::mem::take(&mut self.rows).into_iter();
         self.rows.reserve(offered.len());
         // The loop goes on to the end, so that the rows which are not kept are freed in turns too.
-        for row in sorted(self.order, offered, pace).await {
+        for row in sorted(self.order, offered, budget).await {
             if self.rows.len() < self.count {
                 self.rows.push(row);
             }
-            pace.step(1).await;
+            budget.step(1).await;
         }
         self.threshold = self.rows.last().cloned();
     }
 
     /// The first rows, in order.
-    pub async fn finish(mut self, pace: &Pace) -> Vec<Row> {
+    pub async fn finish(mut self, budget: &WorkBudget) -> Vec<Row> {
         // There are exactly `count` rows only straight after a trim.
         let is_sorted = self.rows.len() == self.count;
         if !is_sorted {
-            self.trim(pace).await;
+            self.trim(budget).await;
         }
         self.rows.into_iter().map(|ranked| ranked.row).collect()
     }

@@ -2,7 +2,7 @@
 
 use super::sort::sorted;
 use super::tree::Tree;
-use crate::runtime::{Lock, Pace};
+use crate::runtime::{Lock, WorkBudget};
 use crate::state::encoding::{Order, RankedRow, Row};
 use crate::state::schema::Entity;
 use std::cell::OnceCell;
@@ -55,7 +55,7 @@ impl Table {
     }
 
     /// The rows in one of [`Entity::orders`]. If that is an index which has not been built, this builds it.
-    pub async fn tree(&self, entity: &Entity, order: usize, pace: &Pace) -> &Tree {
+    pub async fn tree(&self, entity: &Entity, order: usize, budget: &WorkBudget) -> &Tree {
         if order == 0 {
             return &self.by_key;
         }
@@ -63,19 +63,19 @@ impl Table {
         match index.tree.get() {
             Some(tree) => tree,
             // The index serves later reads too, so its build does not count towards the limit of this one.
-            None => pace.beyond_limit(Box::pin(self.build(index, &entity.orders()[order], pace))).await,
+            None => budget.beyond_limit(Box::pin(self.build(index, &entity.orders()[order], budget))).await,
         }
     }
 
-    async fn build<'a>(&self, index: &'a Index, order: &Order, pace: &Pace) -> &'a Tree {
+    async fn build<'a>(&self, index: &'a Index, order: &Order, budget: &WorkBudget) -> &'a Tree {
         // A caller that cannot wait for another's build makes its own. Whichever ends first is kept.
-        let _building = if pace.can_wait() { Some(index.building.acquire().await) } else { None };
+        let _building = if budget.can_wait() { Some(index.building.acquire().await) } else { None };
         let mut tree = Tree::default();
         if index.tree.get().is_none() {
             let mut rows = self.by_key.rows().map(|row| RankedRow { prefix: order.sort_prefix(row), row: row.clone() });
-            for row in sorted(order, &mut rows, pace).await {
+            for row in sorted(order, &mut rows, budget).await {
                 tree.push(row);
-                pace.step(1).await;
+                budget.step(1).await;
             }
         }
         index.tree.get_or_init(|| tree)

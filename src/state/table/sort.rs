@@ -1,6 +1,6 @@
 //! A merge sort that pauses between turns, and needs little more memory than the rows themselves.
 
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::encoding::{Order, RankedRow};
 
 /// This many rows are sorted, or merged, without a pause.
@@ -17,7 +17,7 @@ type SortedRun = Vec<Vec<RankedRow>>;
 pub async fn sorted(
     order: &Order,
     rows: &mut dyn Iterator<Item = RankedRow>,
-    pace: &Pace,
+    budget: &WorkBudget,
 ) -> impl Iterator<Item = RankedRow> + use<> {
     let mut runs: Vec<SortedRun> = Vec::new();
     loop {
@@ -26,19 +26,19 @@ pub async fn sorted(
             break;
         }
         slice.sort_unstable_by(|a, b| order.compare_ranked(a, b));
-        pace.step(slice.len() * SORT_WORK).await;
+        budget.step(slice.len() * SORT_WORK).await;
         runs.push(vec![slice]);
     }
     while runs.len() > 1 {
         let mut unmerged = std::mem::take(&mut runs).into_iter();
         while let Some(first) = unmerged.next() {
-            runs.push(merge(order, first, unmerged.next().unwrap_or_default(), pace).await);
+            runs.push(merge(order, first, unmerged.next().unwrap_or_default(), budget).await);
         }
     }
     runs.pop().unwrap_or_default().into_iter().flatten()
 }
 
-async fn merge(order: &Order, mut first: SortedRun, second: SortedRun, pace: &Pace) -> SortedRun {
+async fn merge(order: &Order, mut first: SortedRun, second: SortedRun, budget: &WorkBudget) -> SortedRun {
     let is_in_order = match (first.last().and_then(|slice| slice.last()), second.first()) {
         (Some(last), Some(next_slice)) => order.compare_ranked(last, &next_slice[0]).is_le(),
         _ => true,
@@ -50,7 +50,7 @@ async fn merge(order: &Order, mut first: SortedRun, second: SortedRun, pace: &Pa
     let [mut first, mut second] = [first, second].map(|run| run.into_iter().flatten().peekable());
     let mut take_lowest = || match (first.peek(), second.peek()) {
         (Some(a), Some(b)) => {
-            pace.count(if a.prefix == b.prefix { TIE_WORK } else { 0 });
+            budget.count(if a.prefix == b.prefix { TIE_WORK } else { 0 });
             if order.compare_ranked(a, b).is_le() { first.next() } else { second.next() }
         }
         _ => first.next().or_else(|| second.next()),
@@ -62,7 +62,7 @@ async fn merge(order: &Order, mut first: SortedRun, second: SortedRun, pace: &Pa
         if slice.is_empty() {
             return merged;
         }
-        pace.step(slice.len()).await;
+        budget.step(slice.len()).await;
         merged.push(slice);
     }
 }

@@ -1,7 +1,7 @@
 //! The rows of every entity, and how much room they take.
 
 use super::indexed::Table;
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::commit::Commit;
 use crate::state::encoding::Row;
 use crate::state::schema::{Entity, Schema};
@@ -42,7 +42,7 @@ impl Tables {
         &self.schema
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entity(&self, id: usize) -> &Entity {
         &self.schema.entities()[id]
     }
@@ -63,7 +63,7 @@ impl Tables {
         self.memory
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, id: usize, key: &[u8]) -> Option<&Row> {
         self.table(id).get(self.entity(id), key)
     }
@@ -98,10 +98,10 @@ impl Tables {
     }
 
     /// Builds every index that is missing. Clones get them too, for each table that they still share.
-    pub async fn build_indexes(&self, pace: &Pace) {
+    pub async fn build_indexes(&self, budget: &WorkBudget) {
         for (entity, table) in self.schema.entities().iter().zip(&self.tables) {
             for order in 1..entity.orders().len() {
-                table.tree(entity, order, pace).await;
+                table.tree(entity, order, budget).await;
             }
         }
     }

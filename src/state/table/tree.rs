@@ -128,7 +128,8 @@ impl Tree {
         }
     }
 
-    /// The position before, or after, all rows that start with these cells. If there are none, it is where they would be.
+    /// The position before, or after, all rows that start with these cells. If there are none, it is where they would
+    /// be.
     pub fn seek(&self, order: &Order, cells: &[u8], side: Side) -> TreePosition {
         // Short cells are padded to the lowest, or the highest, prefix that such a row can have.
         let (padding, stop_at) = match side {
@@ -191,7 +192,8 @@ impl Tree {
         self.find(order, cells).ok().map(|at| self.row(at))
     }
 
-    /// Puts the row that has these cells in every column, or deletes it if `row` is `None`. Returns the one that was there.
+    /// Puts the row that has these cells in every column, or deletes it if `row` is `None`. Returns the one that was
+    /// there.
     pub fn set(&mut self, order: &Order, cells: &[u8], row: Option<Row>) -> Option<Row> {
         match (self.find(order, cells), row) {
             (Ok(at), Some(row)) => Some(std::mem::replace(&mut self.leaves[at.leaf].rows_mut()[at.index].row, row)),

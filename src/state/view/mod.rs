@@ -14,4 +14,4 @@ mod reads;
 mod stack;
 
 pub use overlays::OverlayCache;
-pub use reads::{Aggregate, FirstRows, PacedView, View};
+pub use reads::{Aggregate, BudgetedView, FirstRows, View};

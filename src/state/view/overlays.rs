@@ -1,6 +1,6 @@
 //! Layers that take long to make, and so are kept for the next read.
 
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::encoding::Row;
 use crate::state::journal::Journal;
 use crate::state::layer::Layer;
@@ -42,7 +42,7 @@ impl OverlayCache {
         entity: &Entity,
         id: usize,
         before: u64,
-        pace: &Pace,
+        budget: &WorkBudget,
     ) -> Option<Rc<Layer>> {
         // Reads at different blocks share a layer if no commit lies between those blocks.
         let from = journal.since(before).next()?.block;
@@ -56,9 +56,9 @@ impl OverlayCache {
         for commit in journal.since(from).rev() {
             for change in commit.changes_to(id) {
                 layer.set(entity, entity.key_bytes(change.row()), change.before.clone(), &mut scratch);
-                pace.step(Row::SEEK_WORK).await;
+                budget.step(Row::SEEK_WORK).await;
             }
-            pace.step(1).await;
+            budget.step(1).await;
         }
         let layer = Rc::new(layer);
         self.undo.replace(Some(UndoLayer { entity: id, from, layer: layer.clone() }));

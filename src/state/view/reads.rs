@@ -3,7 +3,7 @@
 use super::overlays::OverlayCache;
 use super::stack::LayerStack;
 use crate::error::{Code, Result};
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::encoding::{Column, Key, Row, Scalar, cell, field};
 use crate::state::journal::Journal;
 use crate::state::query::{Demand, Page, Query, QueryPlan, TopRows};
@@ -30,7 +30,7 @@ pub struct FirstRows {
     pub visited: usize,
 }
 
-/// A state as of some moment. Its reads are those of [`PacedView`], each done without a pause.
+/// A state as of some moment. Its reads are those of [`BudgetedView`], each done without a pause.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     tables: &'a Tables,
@@ -42,11 +42,11 @@ pub struct View<'a> {
     pending: &'a [&'a Writes],
 }
 
-/// A view whose reads report their work to a pace, and so may take many turns.
+/// A view whose reads count their work against a budget, and so may take many turns.
 #[derive(Clone, Copy)]
-pub struct PacedView<'a> {
+pub struct BudgetedView<'a> {
     view: View<'a>,
-    pace: &'a Pace,
+    budget: &'a WorkBudget,
 }
 
 impl<'a> View<'a> {
@@ -62,32 +62,37 @@ impl<'a> View<'a> {
         Self { pending, ..self }
     }
 
-    pub fn paced(self, pace: &'a Pace) -> PacedView<'a> {
-        PacedView { view: self, pace }
+    pub fn with_budget(self, budget: &'a WorkBudget) -> BudgetedView<'a> {
+        BudgetedView { view: self, budget }
+    }
+
+    // TRANSITIONAL
+    pub fn paced(self, budget: &'a WorkBudget) -> BudgetedView<'a> {
+        self.with_budget(budget)
     }
 
     pub fn get(&self, id: usize, key: &Key) -> Option<Row> {
         match self.before {
             // Handlers ask this very often, so it is spared the making of a future.
             AFTER_ALL_BLOCKS => self.get_latest(id, key),
-            _ => Pace::unbroken(async |pace| self.paced(pace).get(id, key).await),
+            _ => WorkBudget::run_without_pause(async |budget| self.with_budget(budget).get(id, key).await),
         }
     }
 
     pub fn list(&self, query: &Query) -> Result<Page> {
-        Pace::unbroken(async |pace| self.paced(pace).list(query).await)
+        WorkBudget::run_without_pause(async |budget| self.with_budget(budget).list(query).await)
     }
 
     pub fn first_rows(&self, query: &Query, count: usize) -> FirstRows {
-        Pace::unbroken(async |pace| self.paced(pace).first_rows(query, count).await)
+        WorkBudget::run_without_pause(async |budget| self.with_budget(budget).first_rows(query, count).await)
     }
 
     pub fn count(&self, query: &Query) -> usize {
-        Pace::unbroken(async |pace| self.paced(pace).count(query).await)
+        WorkBudget::run_without_pause(async |budget| self.with_budget(budget).count(query).await)
     }
 
     pub fn aggregate(&self, query: &Query, kind: Aggregate, field_name: &str) -> Result<String> {
-        Pace::unbroken(async |pace| self.paced(pace).aggregate(query, kind, field_name).await)
+        WorkBudget::run_without_pause(async |budget| self.with_budget(budget).aggregate(query, kind, field_name).await)
     }
 
     /// The row with this key, with the pending writes applied and nothing undone.
@@ -102,7 +107,7 @@ impl<'a> View<'a> {
     }
 }
 
-impl PacedView<'_> {
+impl BudgetedView<'_> {
     /// The row with this key, of the entity with this id.
     pub async fn get(&self, id: usize, key: &Key) -> Option<Row> {
         // If an undone block changed the key, the oldest such change says what it held.
@@ -112,11 +117,11 @@ impl PacedView<'_> {
                 if cell::compare(change.row().bytes(), key.bytes()).is_eq() {
                     return change.before.clone();
                 }
-                self.pace.step(Row::VISIT_WORK).await;
+                self.budget.step(Row::VISIT_WORK).await;
             }
-            self.pace.step(1).await;
+            self.budget.step(1).await;
         }
-        self.pace.count(Row::SEEK_WORK);
+        self.budget.count(Row::SEEK_WORK);
         self.view.get_latest(id, key)
     }
 
@@ -128,27 +133,27 @@ impl PacedView<'_> {
 
     /// The first `count` rows of a query after its cursor, whatever its limit.
     pub async fn first_rows(&self, query: &Query, count: usize) -> FirstRows {
-        let (pace, stack) = (self.pace, self.stack(query.entity()).await);
+        let (budget, stack) = (self.budget, self.stack(query.entity()).await);
         let (mut top, mut visited) = (TopRows::new(query, count), 0);
         for (level, table) in stack.tables().enumerate() {
-            let plan = QueryPlan::new(stack.entity, table, query, Demand::First(count), pace).await;
+            let plan = QueryPlan::new(stack.entity, table, query, Demand::First(count), budget).await;
             for (walk, scan) in plan.walks() {
                 for row in walk {
                     visited += 1;
-                    pace.step(Row::VISIT_WORK).await;
+                    budget.step(Row::VISIT_WORK).await;
                     if top.can_stop_at(row, scan.sorted_columns()) {
                         break;
                     }
-                    if scan.accepts(row, pace) && query.is_past_cursor(row) {
-                        top.offer(row, &|| !stack.hides(level, row, pace));
+                    if scan.accepts(row, budget) && query.is_past_cursor(row) {
+                        top.offer(row, &|| !stack.hides(level, row, budget));
                         if top.needs_trim() {
-                            top.trim(pace).await;
+                            top.trim(budget).await;
                         }
                     }
                 }
             }
         }
-        FirstRows { rows: top.finish(pace).await, visited }
+        FirstRows { rows: top.finish(budget).await, visited }
     }
 
     // TRANSITIONAL
@@ -160,11 +165,11 @@ impl PacedView<'_> {
     /// How many rows match `where`.
     pub async fn count(&self, query: &Query) -> usize {
         // The table alone is counted first, which often needs no look at any row.
-        let (pace, stack) = (self.pace, self.stack(query.entity()).await);
+        let (budget, stack) = (self.budget, self.stack(query.entity()).await);
         let mut count = 0;
         if query.has_where() {
-            let plan = QueryPlan::new(stack.entity, stack.base, query, Demand::All, pace).await;
-            match plan.known_count(pace) {
+            let plan = QueryPlan::new(stack.entity, stack.base, query, Demand::All, budget).await;
+            match plan.known_count(budget) {
                 Some(known) => count = known,
                 None => self.each_match(&plan, &mut |_| count += 1).await,
             }
@@ -172,13 +177,13 @@ impl PacedView<'_> {
             count = stack.base.by_key().len();
         }
         // Then each key that a layer writes corrects the count once, by its highest write.
-        let one_if_match = |row: Option<&Row>| usize::from(row.is_some_and(|row| query.matches_counted(row, pace)));
+        let one_if_match = |row: Option<&Row>| usize::from(row.is_some_and(|row| query.matches_counted(row, budget)));
         for (index, layer) in stack.layers().enumerate() {
             for (key, row) in layer.writes(stack.entity) {
-                if !stack.hides_key(index + 1, key, pace) {
+                if !stack.hides_key(index + 1, key, budget) {
                     count = count + one_if_match(row) - one_if_match(stack.base.get(stack.entity, key));
                 }
-                pace.step(Row::SEEK_WORK).await;
+                budget.step(Row::SEEK_WORK).await;
             }
         }
         count
@@ -220,17 +225,17 @@ impl PacedView<'_> {
 
     /// Visits the field's value in every row that matches `where` and has one, in no set order.
     async fn each_value(&self, query: &Query, field: usize, visit: &mut dyn FnMut(&[u8])) {
-        let (pace, stack) = (self.pace, self.stack(query.entity()).await);
+        let (budget, stack) = (self.budget, self.stack(query.entity()).await);
         let layout = stack.entity.layout();
         for (level, table) in stack.tables().enumerate() {
             let visit_row = &mut |row: &Row| {
-                if let Some(value) = cell::present(layout.ty(field), layout.counted_cell(row, field, pace))
-                    && !stack.hides(level, row, pace)
+                if let Some(value) = cell::present(layout.ty(field), layout.counted_cell(row, field, budget))
+                    && !stack.hides(level, row, budget)
                 {
                     visit(value);
                 }
             };
-            self.each_match(&QueryPlan::new(stack.entity, table, query, Demand::All, pace).await, visit_row).await;
+            self.each_match(&QueryPlan::new(stack.entity, table, query, Demand::All, budget).await, visit_row).await;
         }
     }
 
@@ -238,10 +243,10 @@ impl PacedView<'_> {
     async fn each_match(&self, plan: &QueryPlan<'_>, visit: &mut dyn FnMut(&Row)) {
         for (walk, scan) in plan.walks() {
             for row in walk {
-                if scan.accepts(row, self.pace) {
+                if scan.accepts(row, self.budget) {
                     visit(row);
                 }
-                self.pace.step(Row::VISIT_WORK).await;
+                self.budget.step(Row::VISIT_WORK).await;
             }
         }
     }
@@ -249,7 +254,7 @@ impl PacedView<'_> {
     async fn stack(&self, id: usize) -> LayerStack<'_> {
         let View { tables, journal, overlays, before, pending } = self.view;
         let entity = tables.entity(id);
-        let undo = overlays.undo_layer(journal, entity, id, before, self.pace).await;
+        let undo = overlays.undo_layer(journal, entity, id, before, self.budget).await;
         let (earlier_writes, last_writes) = match pending {
             [earlier @ .., last] => (overlays.merged_layer(entity, id, earlier), last.layer(id)),
             [] => (None, None),

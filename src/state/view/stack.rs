@@ -1,6 +1,6 @@
 //! One entity's table, with the layers that a view lays over it.
 
-use crate::runtime::Pace;
+use crate::runtime::WorkBudget;
 use crate::state::encoding::Row;
 use crate::state::layer::Layer;
 use crate::state::schema::Entity;
@@ -33,13 +33,13 @@ impl LayerStack<'_> {
     }
 
     /// Whether a layer above `level` puts or deletes the row's key.
-    pub fn hides(&self, level: usize, row: &Row, pace: &Pace) -> bool {
+    pub fn hides(&self, level: usize, row: &Row, budget: &WorkBudget) -> bool {
         let has_layer_above = self.layers().nth(level).is_some();
-        has_layer_above && self.hides_key(level, self.entity.key_bytes(row), pace)
+        has_layer_above && self.hides_key(level, self.entity.key_bytes(row), budget)
     }
 
-    pub fn hides_key(&self, level: usize, key: &[u8], pace: &Pace) -> bool {
-        pace.count(Row::SEEK_WORK);
+    pub fn hides_key(&self, level: usize, key: &[u8], budget: &WorkBudget) -> bool {
+        budget.count(Row::SEEK_WORK);
         self.layers().skip(level).any(|layer| layer.get(self.entity, key).is_some())
     }
 }

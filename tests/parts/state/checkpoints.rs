@@ -6,7 +6,7 @@ use futures::executor::block_on;
 use serde_json::json;
 use std::cell::RefCell;
 use tabfold::fold::PROGRESS;
-use tabfold::runtime::Pace;
+use tabfold::runtime::WorkBudget;
 use tabfold::state::{CheckpointManifest, Restorer, State};
 use tabfold::store::{MemoryStore, Store, Write};
 
@@ -144,7 +144,7 @@ fn a_crash_or_a_failure_between_the_parts_of_a_checkpoint_leaves_the_last_one() 
             // This belongs to the next checkpoint.
             state.revert(block).unwrap();
             rewrite(&mut state, block);
-            Pace::unbroken(async |pace| checkpoint.write(pace).await);
+            WorkBudget::run_without_pause(async |budget| checkpoint.write(budget).await);
             let ending = (seed + block) % 3;
             let rest = match ending {
                 0 => state.end_checkpoint(checkpoint).0,

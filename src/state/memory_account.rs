@@ -8,18 +8,18 @@ use crate::runtime::memory::{self, Charge};
 const SMALL_STATE_DIVISOR: usize = 100;
 
 /// The memory that one state takes. It is held to the state's own limit, and to the limit that all states share.
-pub struct MemoryBudget {
+pub struct MemoryAccount {
     limit: usize,
     charge: Charge,
 }
 
-impl Default for MemoryBudget {
+impl Default for MemoryAccount {
     fn default() -> Self {
         Self { limit: limits::STATE_BYTES, charge: Charge::default() }
     }
 }
 
-impl MemoryBudget {
+impl MemoryAccount {
     pub fn set_limit(&mut self, bytes: usize) {
         self.limit = bytes;
     }
