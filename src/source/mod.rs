@@ -42,6 +42,3 @@ pub use emit::emit_raw;
 pub use log_set::Include;
 pub use route::{EventRoute, Routed};
 pub use source::Source;
-
-// TRANSITIONAL
-pub use EventRoute as Route;

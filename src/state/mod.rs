@@ -52,6 +52,3 @@ pub use sharing::{Lease, Sharing};
 pub use state::{Snapshot, State};
 pub use view::{Aggregate, BudgetedView, FirstRows, View};
 pub use writes::Writes;
-
-// TRANSITIONAL
-pub use {CheckpointManifest as Manifest, RestoreError as NotRestored, Restorer as Restoring};

@@ -50,11 +50,6 @@ impl Row {
     pub fn memory(&self) -> usize {
         self.len() + ROW_OVERHEAD_BYTES
     }
-
-    // TRANSITIONAL
-    pub fn weight(&self) -> usize {
-        self.memory()
-    }
 }
 
 impl PartialEq for Row {

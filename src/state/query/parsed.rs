@@ -145,16 +145,6 @@ impl Query {
         self.order.sort_prefix(row)
     }
 
-    // TRANSITIONAL
-    pub fn head(&self, row: &Row) -> u64 {
-        self.sort_prefix(row)
-    }
-
-    // TRANSITIONAL
-    pub fn test(&self, row: &Row, budget: &WorkBudget) -> bool {
-        self.matches_counted(row, budget)
-    }
-
     /// Whether both have the same order.
     pub fn ranks_as(&self, other: &Self) -> bool {
         self.order == other.order

@@ -156,12 +156,6 @@ impl BudgetedView<'_> {
         FirstRows { rows: top.finish(budget).await, visited }
     }
 
-    // TRANSITIONAL
-    pub async fn first(&self, query: &Query, count: usize) -> (Vec<Row>, usize) {
-        let FirstRows { rows, visited } = self.first_rows(query, count).await;
-        (rows, visited)
-    }
-
     /// How many rows match `where`.
     pub async fn count(&self, query: &Query) -> usize {
         // The table alone is counted first, which often needs no look at any row.
