@@ -70,11 +70,6 @@ impl SeedAttempt {
         self.last_error.borrow().clone()
     }
 
-    // TRANSITIONAL
-    pub fn trouble(&self) -> Option<Error> {
-        self.last_error()
-    }
-
     /// The manifest of the next URL, downloaded if need be.
     pub async fn manifest(&self, network: &dyn Network, stream: &Stream) -> Result<Rc<Manifest>> {
         let manifest = match self.manifest.take() {

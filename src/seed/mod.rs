@@ -12,5 +12,3 @@ pub use attempts::{SeedAttempt, Seeds};
 pub use export::{SeedEnd, SeedPiece, export};
 pub use manifest::{Manifest, SEED_FORMAT};
 pub use transfer::{set_witness_unchecked, transfer};
-
-pub use self::{SeedAttempt as Attempt, set_witness_unchecked as trust}; // TRANSITIONAL

@@ -93,16 +93,16 @@ impl SeedBatches<'_> {
             blocks,
             hashes,
             revision: self.revision,
-            asked: RequestedChildren::all(),
-            tip: self.heights,
-            origin: Provenance::Fetched { provisional_from: self.heights.unsettled, silences: Vec::new() },
+            children: RequestedChildren::all(),
+            heights: self.heights,
+            provenance: Provenance::Fetched { provisional_from: self.heights.unsettled, silences: Vec::new() },
         };
         self.from = end;
         self.stream.wait_for_readers().await;
         match self.stream.offer(&mut batch).await? {
             OfferOutcome::Accepted => Ok(true),
-            OfferOutcome::Elsewhere => Ok(false),
-            OfferOutcome::Lacks(_) | OfferOutcome::Mixed(_) => {
+            OfferOutcome::Rejected => Ok(false),
+            OfferOutcome::Incomplete(_) | OfferOutcome::MixedBranches(_) => {
                 Err(Code::SeedFailed.error("its logs lack what the processor includes. Write the seed again."))
             }
         }

@@ -12,5 +12,3 @@ pub use database::Database;
 pub use interface::{DATABASE_PREFIX, Storage, Store, StoreError, Stored, Write, prefix_end};
 pub use memory::{MemoryStorage, MemoryStore};
 pub use versions::store_for_formats;
-
-pub use versions::store_for_formats as own_part; // TRANSITIONAL

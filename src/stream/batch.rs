@@ -17,10 +17,10 @@ pub struct Batch {
     pub hashes: Vec<Anchor>,
     /// The stream's revision when the range was asked for. A pushed batch needs none.
     pub revision: u64,
-    pub asked: RequestedChildren,
+    pub children: RequestedChildren,
     /// The chain as it was when the batch was made.
-    pub tip: ChainHeights,
-    pub origin: Provenance,
+    pub heights: ChainHeights,
+    pub provenance: Provenance,
 }
 
 /// The factory children whose logs were requested for a batch.
@@ -65,11 +65,11 @@ impl Provenance {
 pub enum OfferOutcome {
     Accepted,
     /// The batch does not fit the stream as it is now: the stream needs another range, or must first find a fork.
-    Elsewhere,
+    Rejected,
     /// Add what is missing, and offer the batch again.
-    Lacks(Missing),
+    Incomplete(Missing),
     /// At this block, the batch has logs or headers of two branches of the chain.
-    Mixed(u64),
+    MixedBranches(u64),
 }
 
 /// What a batch needs before it can be accepted.

@@ -227,12 +227,6 @@ impl Stream {
         self.fork.check(on_chain)
     }
 
-    // TRANSITIONAL
-    pub async fn check(&self, on_chain: Anchor) -> Option<bool> {
-        let check = self.check_hash(on_chain).await;
-        (check != HashCheck::Unknown).then_some(check == HashCheck::Same)
-    }
-
     /// Looks at a head that is no higher than the stream's top. Either the node lags, or a reorg has made the chain
     /// shorter. If the head itself does not tell which, this gives a block whose hash may.
     pub fn check_low_head(&self, head: &Header) -> impl Future<Output = Option<u64>> {

@@ -49,8 +49,3 @@ pub use provisional::DueRange;
 pub use segment::SEGMENT;
 pub use summary::{SUMMARY, Summary};
 pub use unopened::{is_pushed, stored_bytes};
-
-// TRANSITIONAL
-pub use self::{
-    DueRange as Due, Missing as Lack, OfferOutcome as Verdict, Provenance as Origin, RequestedChildren as Asked,
-};

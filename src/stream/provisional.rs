@@ -39,7 +39,7 @@ const DISCREDITED: u8 = 6;
 pub struct DueRange {
     pub blocks: Range<u64>,
     /// They were first read only a moment ago, near the head, where a late log is nothing unusual.
-    pub is_fresh: bool,
+    pub is_first_reread: bool,
     /// The first of them is settled, and will be believed for good after this reading.
     pub is_settling: bool,
 }
@@ -172,7 +172,7 @@ impl Provisional {
         }
         Some(DueRange {
             blocks: oldest.from.max(lowest)..end,
-            is_fresh: oldest.pass == NEAR_HEAD_FIRST,
+            is_first_reread: oldest.pass == NEAR_HEAD_FIRST,
             is_settling: oldest.pass == NEAR_HEAD_LAST,
         })
     }
@@ -180,7 +180,7 @@ impl Provisional {
     /// The first range of discredited blocks.
     pub fn discredited(&self) -> Option<DueRange> {
         let range = self.ranges.iter().find(|range| range.pass == DISCREDITED)?;
-        Some(DueRange { blocks: range.from..range.end, is_fresh: false, is_settling: false })
+        Some(DueRange { blocks: range.from..range.end, is_first_reread: false, is_settling: false })
     }
 
     /// How long until some blocks are due. `None` if no wait alone will make any due.

@@ -4,7 +4,7 @@ use crate::chain::{Block, merge_blocks};
 use crate::error::{Code, Error, Result};
 use crate::fetch::scan::ScannedRange;
 use crate::rpc::Silence;
-use crate::stream::{Asked, segment};
+use crate::stream::{RequestedChildren, segment};
 
 /// Near the head each batch costs a request for headers, so ranges are gathered until they have this many logs.
 const FULL_BATCH_LOGS: usize = 8_192;
@@ -26,7 +26,7 @@ pub struct BatchBuilder {
 impl BatchBuilder {
     pub fn starting_at(from: u64, revision: u64) -> Self {
         let (blocks, highest_blocks, silences) = Default::default();
-        Self { from, end: from, blocks, revision, children_covered: Asked::ALL, highest_blocks, silences }
+        Self { from, end: from, blocks, revision, children_covered: RequestedChildren::ALL, highest_blocks, silences }
     }
 
     pub fn is_full(&self) -> bool {

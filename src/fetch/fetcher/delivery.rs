@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::fetch::context::FetchContext;
 use crate::rpc::{Audit, Silence};
 use crate::source::Child;
-use crate::stream::{Anchor, Asked, Batch, Lack, Origin, Stream, Verdict, segment};
+use crate::stream::{Anchor, Batch, Missing, OfferOutcome, Provenance, RequestedChildren, Stream, segment};
 use crate::timeline::ChainHeights;
 use futures::StreamExt;
 use std::ops::Range;
@@ -52,12 +52,12 @@ impl Delivery {
     /// Under a witness, the stream may end up with only the first blocks of the batch: see `add_children`.
     pub async fn deliver(&self, gathered: BatchBuilder, proof: Proof<'_>, heights: ChainHeights) -> Result<Outcome> {
         let BatchBuilder { from, end, blocks, revision, children_covered, mut highest_blocks, silences } = gathered;
-        let origin = Origin::Fetched {
+        let provenance = Provenance::Fetched {
             provisional_from: self.timing.first_provisional(heights),
             silences: self.to_read_again(silences, heights),
         };
-        let asked = Asked { known: children_covered, extra: Vec::new() };
-        let mut batch = Batch { from, end, blocks, hashes: Vec::new(), revision, asked, tip: heights, origin };
+        let children = RequestedChildren { known: children_covered, extra: Vec::new() };
+        let mut batch = Batch { from, end, blocks, hashes: Vec::new(), revision, children, heights, provenance };
         let (logs_fetched, logs_stored_before) = (segment::count_logs(&batch.blocks), self.stream.logs());
         if logs_fetched > LOGS_A_TURN {
             self.context.runtime.pause().await;
@@ -66,10 +66,10 @@ impl Delivery {
         self.prove(&mut batch, proof, &highest_blocks).await?;
         loop {
             match self.stream.offer(&mut batch).await? {
-                Verdict::Accepted => break,
-                Verdict::Elsewhere => return Ok(Outcome::Redirected),
-                Verdict::Mixed(block) => return Err(conflicting_hashes(block)),
-                Verdict::Lacks(Lack::Hashes(mut numbers)) => {
+                OfferOutcome::Accepted => break,
+                OfferOutcome::Rejected => return Ok(Outcome::Redirected),
+                OfferOutcome::MixedBranches(block) => return Err(conflicting_hashes(block)),
+                OfferOutcome::Incomplete(Missing::Hashes(mut numbers)) => {
                     if matches!(proof, Proof::OnRequest) {
                         // Late logs count only if every answer that brought some is of this chain.
                         numbers.append(&mut highest_blocks);
@@ -78,18 +78,18 @@ impl Delivery {
                     }
                     self.add_hashes(&mut batch, &numbers).await?;
                 }
-                Verdict::Lacks(Lack::Children(children)) => {
+                OfferOutcome::Incomplete(Missing::Children(children)) => {
                     highest_blocks.extend(self.add_children(&mut batch, children, proof).await?);
                     self.prove(&mut batch, proof, &highest_blocks).await?;
                 }
-                Verdict::Lacks(Lack::Details { timestamps, transactions }) => {
+                OfferOutcome::Incomplete(Missing::Details { timestamps, transactions }) => {
                     add_details(&self.context.pool, &mut batch.blocks, &timestamps, &transactions).await?;
                 }
             }
         }
 
         // Of new blocks that were fetched by topic, the logs that the stream did not keep were other contracts'.
-        if children_covered == Asked::ALL && !matches!(proof, Proof::OnRequest) {
+        if children_covered == RequestedChildren::ALL && !matches!(proof, Proof::OnRequest) {
             let logs_kept = self.stream.logs().saturating_sub(logs_stored_before) as usize;
             self.scanner.note_noise(logs_fetched.saturating_sub(logs_kept), batch.end.saturating_sub(from));
         }
@@ -138,7 +138,7 @@ impl Delivery {
     /// cut short where it has enough.
     async fn add_children(&self, batch: &mut Batch, children: Vec<Child>, proof: Proof<'_>) -> Result<Vec<u64>> {
         let from = children.iter().map(|child| child.block).min().unwrap_or(0).max(batch.from);
-        batch.asked.extra.extend(&children);
+        batch.children.extra.extend(&children);
         let mut more = BatchBuilder::starting_at(from, batch.revision);
         if from < batch.end {
             let mut ranges = self.scanner.scan_children(from..batch.end, children);
@@ -152,8 +152,8 @@ impl Delivery {
             }
         }
         batch.blocks = merge_blocks(std::mem::take(&mut batch.blocks), more.blocks).map_err(conflicting_hashes)?;
-        if let Origin::Fetched { silences, .. } = &mut batch.origin {
-            silences.extend(self.to_read_again(more.silences, batch.tip));
+        if let Provenance::Fetched { silences, .. } = &mut batch.provenance {
+            silences.extend(self.to_read_again(more.silences, batch.heights));
         }
         Ok(more.highest_blocks)
     }

@@ -3,7 +3,7 @@
 use crate::chain::Header;
 use crate::error::{Code, Result};
 use crate::fetch::context::FetchContext;
-use crate::stream::Stream;
+use crate::stream::{HashCheck, Stream};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -85,6 +85,6 @@ impl ForkFinder {
     /// Shows the stream the node's hash for this block, and says whether the stream has the same.
     pub async fn compare_hash(&self, number: u64) -> Result<bool> {
         let headers = self.context.pool.known_headers(&[number]).await?;
-        Ok(self.stream.check((&headers[0]).into()).await == Some(true))
+        Ok(self.stream.check_hash((&headers[0]).into()).await == HashCheck::Same)
     }
 }

@@ -8,7 +8,7 @@ use super::stall::Stall;
 use crate::error::Result;
 use crate::fetch::context::FetchContext;
 use crate::rpc::Audit;
-use crate::stream::{Due, Stream};
+use crate::stream::{DueRange, Stream};
 use crate::timeline::{ChainHeights, MAX_UNDO_WINDOW, MIN_UNDO_WINDOW};
 use futures::StreamExt;
 use std::cell::Cell;
@@ -106,7 +106,7 @@ impl Reviewer {
         self.requests_a_step.set(fitting.min(requests * 2).max(FEWEST_REQUESTS_A_STEP));
     }
 
-    fn next_due(&self, heights: ChainHeights) -> Option<Due> {
+    fn next_due(&self, heights: ChainHeights) -> Option<DueRange> {
         let width = self.blocks_a_request(heights);
         let most_blocks = width.saturating_mul(self.requests_a_step.get()).min(self.stall.most_blocks());
         let mut due = self.stream.due(heights, most_blocks)?;
@@ -120,12 +120,12 @@ impl Reviewer {
     }
 
     /// Logs that turn up only now show that a backend lags, unless they are of blocks that were mined a moment ago.
-    async fn read_due(&self, due: Due, heights: ChainHeights) -> Result<Outcome> {
+    async fn read_due(&self, due: DueRange, heights: ChainHeights) -> Result<Outcome> {
         let before = self.stream.position(due.blocks.end);
         let outcome = self.read_again(due.blocks, heights).await?;
         let first_changed = self.stream.valid_until(&before);
         let has_late_logs = outcome == Outcome::Done && first_changed < before.next;
-        let is_ordinary_delay = due.is_fresh && first_changed + MIN_UNDO_WINDOW > heights.head;
+        let is_ordinary_delay = due.is_first_reread && first_changed + MIN_UNDO_WINDOW > heights.head;
         if has_late_logs && !is_ordinary_delay {
             self.audit.note_lag(first_changed, heights.head);
         }

@@ -9,7 +9,7 @@ use crate::fetch::planner::Planner;
 use crate::fetch::scan::{ScannedRange, Selector, scan};
 use crate::rpc::Audit;
 use crate::source::{Child, ChildQuery};
-use crate::stream::{Asked, Stream};
+use crate::stream::{RequestedChildren, Stream};
 use futures::stream::LocalBoxStream;
 use std::cell::Cell;
 use std::ops::Range;
@@ -84,7 +84,7 @@ impl Scanner {
             let noise = noise_a_block.get() * (to - from + 1) as f64;
             let list_costs_more = list.len() > ALWAYS_LISTED && noise * ADDRESSES_A_LOG <= list.len() as f64;
             let (query, children_covered) = if list_costs_more && source.can_fetch_children_by_topic() {
-                (ChildQuery::ByTopic, Asked::ALL)
+                (ChildQuery::ByTopic, RequestedChildren::ALL)
             } else {
                 (ChildQuery::Listed(list), list.len())
             };

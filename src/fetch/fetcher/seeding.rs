@@ -7,7 +7,7 @@ use super::witness::WitnessSetter;
 use crate::chain::Header;
 use crate::error::{Code, Result};
 use crate::fetch::context::FetchContext;
-use crate::seed::{self, Attempt};
+use crate::seed::{self, SeedAttempt};
 use crate::stream::{Anchor, Stream};
 use crate::timeline::{ChainHeights, MIN_UNDO_WINDOW};
 use std::rc::Rc;
@@ -45,7 +45,7 @@ impl Seeder {
         Ok(Outcome::Done)
     }
 
-    async fn take_seed(&self, attempt: &Attempt, head: Option<&Header>) -> Result<Outcome> {
+    async fn take_seed(&self, attempt: &SeedAttempt, head: Option<&Header>) -> Result<Outcome> {
         let (stream, network) = (&self.stream, &*self.context.seeds.network);
         // A seed holds only settled blocks, so a stream that has all of those need not even load the manifest.
         if head.is_some_and(|head| stream.next() >= self.heads.heights(head).unsettled.min(stream.goal(head.number))) {
@@ -57,7 +57,7 @@ impl Seeder {
         }
         let heights = match head {
             Some(head) => self.make_witness(manifest.end, head).await?,
-            None => seed::trust(stream, &manifest).await?,
+            None => seed::set_witness_unchecked(stream, &manifest).await?,
         };
         let Some(heights) = heights else { return Ok(Outcome::Redirected) };
         seed::transfer(network, stream, &manifest, heights).await.map(Outcome::done_if)

@@ -70,7 +70,7 @@ impl Fetchers {
 
     /// Why a seed for `stream` has failed, if one has.
     pub fn seed_error(&self, stream: &Rc<Stream>) -> Option<Error> {
-        self.context.seeds.attempt(stream).trouble()
+        self.context.seeds.attempt(stream).last_error()
     }
 
     pub fn any_is_running(&self) -> bool {

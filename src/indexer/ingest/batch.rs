@@ -4,7 +4,7 @@ use crate::chain::MAX_BLOCK;
 use crate::error::{Code, Result};
 use crate::fetch::FetchSettings;
 use crate::rpc::{MAX_RESPONSE_BYTES, parse_logs};
-use crate::stream::{Anchor, Asked, Batch, Origin, Stream};
+use crate::stream::{Anchor, Batch, Provenance, RequestedChildren, Stream};
 use crate::value::{Integer, Options, hash_of};
 use serde_json::Value;
 
@@ -48,9 +48,9 @@ impl<'a> PushedBatch<'a> {
             return Err(Code::InvalidBatch.error(message).with_block(outside));
         }
         let heights = settings.chain_heights(head, self.0.read("finalized", A_NUMBER, block_number)?);
-        let asked = Asked { known: Asked::ALL, extra: Vec::new() };
+        let children = RequestedChildren::all();
         let batch =
-            Batch { from, end: to + 1, blocks, hashes, revision: 0, asked, tip: heights, origin: Origin::Pushed };
+            Batch { from, end: to + 1, blocks, hashes, revision: 0, children, heights, provenance: Provenance::Pushed };
         check_is_acceptable(&batch, stream)?;
         Ok(batch)
     }

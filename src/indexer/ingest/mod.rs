@@ -9,7 +9,7 @@ use crate::generation::Generations;
 use crate::protocol::{IngestStream, PushResult};
 use crate::runtime::Lock;
 use crate::source::ChildQuery;
-use crate::stream::{Stream, Verdict};
+use crate::stream::{OfferOutcome, Stream};
 use batch::{PushedBatch, filters_list_children};
 use serde_json::Value;
 use std::rc::Rc;
@@ -42,8 +42,8 @@ impl Ingest {
         let pushed = PushedBatch::new(batch)?;
         let stream = self.stream_in_use(&pushed.stream_digest()?)?;
         let mut batch = pushed.parse(logs, &stream, self.fetchers.settings())?;
-        stream.begin(batch.tip.head).await?;
-        let accepted = stream.offer(&mut batch).await? == Verdict::Accepted;
+        stream.begin(batch.heights.head).await?;
+        let accepted = stream.offer(&mut batch).await? == OfferOutcome::Accepted;
         Ok(PushResult { accepted, expected_from_block: stream.expected_from().await })
     }
 

@@ -18,19 +18,19 @@ use std::rc::Rc;
 pub async fn offer(coverage: &Rc<Coverage>, fork: &ForkSearch, batch: &mut Batch) -> Result<OfferOutcome> {
     let write_lock = coverage.lock().await;
     if let Some(number) = batch.mixed_at() {
-        return Ok(OfferOutcome::Mixed(number));
+        return Ok(OfferOutcome::MixedBranches(number));
     }
-    if batch.origin == Provenance::Pushed {
+    if batch.provenance == Provenance::Pushed {
         return pushed::receive(coverage, fork, batch, &write_lock).await;
     }
     if batch.revision != coverage.revision() || fork.is_under_way() {
-        return Ok(OfferOutcome::Elsewhere);
+        return Ok(OfferOutcome::Rejected);
     }
     if batch.from < coverage.next() {
         return reread::receive(coverage, fork, batch, &write_lock).await;
     }
     if let Some(missing) = missing_hashes_of_ends(coverage, batch) {
-        return Ok(OfferOutcome::Lacks(missing));
+        return Ok(OfferOutcome::Incomplete(missing));
     }
     extend::receive(coverage, fork, batch, &write_lock).await
 }
@@ -52,5 +52,5 @@ fn missing_hashes_of_ends(coverage: &Coverage, batch: &Batch) -> Option<Missing>
     }
     let ends = claim.top().map(|top| top.number).into_iter().chain(batch.end.checked_sub(1));
     // No node has a header above its head.
-    batch.missing_hashes(ends.filter(|number| *number <= batch.tip.head))
+    batch.missing_hashes(ends.filter(|number| *number <= batch.heights.head))
 }

@@ -33,10 +33,10 @@ pub async fn receive(
 ) -> Result<OfferOutcome> {
     if batch.from != expected_from(coverage, fork).await {
         look_for_reorg(fork, batch).await;
-        return Ok(OfferOutcome::Elsewhere);
+        return Ok(OfferOutcome::Rejected);
     }
     if !has_acceptable_parent(coverage, fork, batch).await {
-        return Ok(OfferOutcome::Elsewhere);
+        return Ok(OfferOutcome::Rejected);
     }
     if fork.is_under_way() {
         let last_match = last_match_in(coverage, fork, batch).await;
@@ -47,7 +47,7 @@ pub async fn receive(
     // The stream may now end inside the batch, if blocks of it matched, or below it, if a damaged segment had to go.
     let next = coverage.next();
     if !(batch.from..=batch.end).contains(&next) {
-        return Ok(OfferOutcome::Elsewhere);
+        return Ok(OfferOutcome::Rejected);
     }
     batch.from = next;
     batch.blocks.retain(|block| block.number >= next);

@@ -23,10 +23,10 @@ pub async fn receive(
 ) -> Result<OfferOutcome> {
     let is_for_damaged_segment = coverage.damaged_range() == Some(batch.from..batch.end);
     if batch.end > coverage.next() || !is_on_same_chain(coverage, fork, batch).await {
-        return Ok(OfferOutcome::Elsewhere);
+        return Ok(OfferOutcome::Rejected);
     }
-    if let Some(missing) = missing_children(coverage, &batch.asked, &[]) {
-        return Ok(OfferOutcome::Lacks(missing));
+    if let Some(missing) = missing_children(coverage, &batch.children, &[]) {
+        return Ok(OfferOutcome::Incomplete(missing));
     }
     if is_for_damaged_segment {
         restore_segment(coverage, batch, write_lock).await
@@ -39,7 +39,7 @@ pub async fn receive(
 /// telling what has changed, and everything from that segment on is fetched again.
 async fn restore_segment(coverage: &Rc<Coverage>, batch: &mut Batch, write_lock: &Guard) -> Result<OfferOutcome> {
     if let Some(missing) = keep_wanted(coverage, &mut batch.blocks, &[]) {
-        return Ok(OfferOutcome::Lacks(missing));
+        return Ok(OfferOutcome::Incomplete(missing));
     }
     let mut edit = Edit::new(coverage, write_lock);
     let index = edit.claim().segment_from(batch.from);
@@ -57,33 +57,33 @@ async fn restore_segment(coverage: &Rc<Coverage>, batch: &mut Batch, write_lock:
 /// only a header can prove a reorg.
 async fn add_late_logs(coverage: &Rc<Coverage>, batch: &Batch, write_lock: &Guard) -> Result<OfferOutcome> {
     let indexes = coverage.claim().segments_in(&(batch.from..batch.end));
-    let Some(stored) = StoredBlocks::load(coverage, indexes.clone()).await else { return Ok(OfferOutcome::Elsewhere) };
+    let Some(stored) = StoredBlocks::load(coverage, indexes.clone()).await else { return Ok(OfferOutcome::Rejected) };
     let new_children = find_new_children(coverage, &batch.blocks);
     let mut late_blocks = blocks_with_late_logs(coverage, batch, &stored, &new_children);
     let missing_details = keep_wanted(coverage, &mut late_blocks, &new_children);
 
     // Hashes come first, since whatever differs may only be the sign of a reorg.
     if let Some(missing) = missing_hashes_of_differences(coverage, batch, &stored, &late_blocks) {
-        return Ok(OfferOutcome::Lacks(missing));
+        return Ok(OfferOutcome::Incomplete(missing));
     }
     if let Some(child) = new_children.first() {
         // A late log announces a child, and no request since that block has asked for the child's logs.
         forget_from(coverage, child.block, write_lock).await?;
-        return Ok(OfferOutcome::Elsewhere);
+        return Ok(OfferOutcome::Rejected);
     }
     if let Some(missing) = missing_details {
-        return Ok(OfferOutcome::Lacks(missing));
+        return Ok(OfferOutcome::Incomplete(missing));
     }
 
     let mut edit = Edit::new(coverage, write_lock);
     if let Some(first_changed) = late_blocks.first().map(|block| block.number) {
         match merge_blocks(stored.iter().cloned().collect(), late_blocks) {
             Ok(blocks) => edit.replace(indexes, blocks),
-            Err(number) => return Ok(OfferOutcome::Mixed(number)),
+            Err(number) => return Ok(OfferOutcome::MixedBranches(number)),
         }
         edit.claim().revisions.note_change(first_changed);
     }
-    edit.claim().provisional.note_read(batch.from..batch.end, batch.origin.silences(), coverage.runtime().now());
+    edit.claim().provisional.note_read(batch.from..batch.end, batch.provenance.silences(), coverage.runtime().now());
     edit.commit().await?;
     Ok(OfferOutcome::Accepted)
 }

@@ -3,7 +3,7 @@
 use crate::harness::{App, Stage, Tab};
 use serde_json::{Value, json};
 use tabfold::error::Code;
-use tabfold::hub::{Feed, Hub, Latest, Outlet, Port};
+use tabfold::hub::{Feed, Hub, Latest, Port, Subscriber};
 
 /// No timer runs for long, so the answer did not wait for the node or for a retry.
 #[track_caller]
@@ -39,7 +39,7 @@ fn params_are_at_most_64_kib() {
 fn a_connection_has_at_most_10_000_subscriptions_whatever_others_have() {
     let (mut hub, port) = (Hub::new(tabfold::runtime::Simulated::new(1)), Port::new(Box::new(|_| ())));
     let subscribe = |hub: &mut Hub, session, id| {
-        hub.subscribe(session, id, Outlet::new(port.clone(), id), Feed::Latest { topic: Latest::Head, sent: None })
+        hub.subscribe(session, id, Subscriber::new(port.clone(), id), Feed::Latest { topic: Latest::Head, sent: None })
     };
     (1..=10_000).for_each(|id| subscribe(&mut hub, 1, id).unwrap());
     let error = subscribe(&mut hub, 1, 10_001).unwrap_err();
