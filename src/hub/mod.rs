@@ -30,5 +30,3 @@ pub use query::{EntityQuery, query_options};
 pub use registry::Hub;
 pub use rows::{BACKLOG_BYTES, RowFeed, RowQueue};
 pub use transaction::{SenderNonce, SharedTransaction, TrackedTransaction, TransactionState};
-
-pub use port::Subscriber as Outlet; // TRANSITIONAL

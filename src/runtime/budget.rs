@@ -44,21 +44,6 @@ impl WorkBudget {
         work(&Self::one_turn(u64::MAX)).now_or_never().expect("work that waits only for its budget ends at once")
     }
 
-    // TRANSITIONAL
-    pub fn unbroken<T>(work: impl AsyncFnOnce(&Self) -> T) -> T {
-        Self::run_without_pause(work)
-    }
-
-    // TRANSITIONAL
-    pub fn done(&self) -> u64 {
-        self.work_done()
-    }
-
-    // TRANSITIONAL
-    pub fn share(&self) -> u64 {
-        self.left_in_turn()
-    }
-
     /// Whether the work is resumed after a pause.
     pub fn can_wait(&self) -> bool {
         self.runtime.is_some()

@@ -21,5 +21,3 @@ pub use signal::Signal;
 #[cfg(not(target_arch = "wasm32"))]
 pub use simulated::Simulated;
 pub use tasks::Tasks;
-
-pub use budget::WorkBudget as Pace; // TRANSITIONAL
