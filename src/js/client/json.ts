@@ -7,7 +7,7 @@ import { type Named, type Path, parse, tag } from '../tagged.js'
 /** A message names no more of a path than this. */
 const MAX_PATH_SHOWN = 8
 
-/** Tagged JSON of what the app passed. What is not plain data is an error with `code` that names its place below `path`. */
+/** Tagged JSON of what the app passed. Anything but plain data throws `code`, and names its place below `path`. */
 export function encode(value: unknown, code: ErrorCode, path?: Path): string {
   const error = (place: Path, problem: string, named?: Named) =>
     failure(code, `\`${place.slice(0, MAX_PATH_SHOWN).join('.')}\` ${problem}.`, named)

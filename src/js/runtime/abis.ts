@@ -3,7 +3,7 @@
 import { toCore } from './convert.js'
 import type { Job } from './core.js'
 
-/** Past this much JSON all are dropped, so that a handler which makes up ABIs from chain data cannot fill the memory. */
+/** Past this much JSON all are dropped, so that ABIs made up from chain data cannot fill the memory. */
 const MAX_CHARACTERS = 4 << 20
 
 /** The ABIs that `read` was given, each sent to the core once. */

@@ -30,7 +30,7 @@ export class ContextPool {
     return this.needsOwn[handler] ? this.newOwnContext(handler, event as Position) : this.shared
   }
 
-  /** The handler has returned a promise. If it was given the shared context it keeps that, and the others get a new one. */
+  /** The handler has returned a promise. If it has the shared context it keeps that, and the others get a new one. */
   noteWaiting(handler: number): void {
     if (!this.needsOwn[handler]) this.shared = this.newSharedContext()
     this.needsOwn[handler] = true

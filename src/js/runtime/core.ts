@@ -38,7 +38,7 @@ export interface Job {
   /** Keeps an ABI, and gives a number for it that lasts until `clearAbis`. */
   addAbi(abi: unknown): number
   clearAbis(): void
-  /** Starts a contract call. The core calls `Run.answer` or `Run.reject` with `id`, unless the job has ended by then. */
+  /** Starts a contract call. `Run.answer` or `Run.reject` is called with `id`, unless the job has ended by then. */
   call(id: number, delivery: number, abi: number, options: unknown): void
   free(): void
 }

@@ -2,7 +2,7 @@
 
 /** A download that brings nothing for this long has failed. */
 const IDLE_MS = 10_000
-/** The waits between tries. Only a file that the manifest lists is tried again: without it, the node must give the rest. */
+/** The waits before a file that the manifest lists is tried again. Giving up on one leaves all the rest to the node. */
 const RETRY_DELAYS_MS = [250, 1000]
 
 /** An error for which another try would not help. */

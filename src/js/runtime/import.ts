@@ -37,8 +37,10 @@ export async function importModule(module: Module): Promise<Imported> {
 }
 
 async function importCode({ code, url }: Module): Promise<Imported> {
-  if (isNode)
-    return importFrom(`data:text/javascript;base64,${Buffer.from(code).toString('base64')}#${importCount++}`, url)
+  if (isNode) {
+    const base64 = Buffer.from(code).toString('base64')
+    return importFrom(`data:text/javascript;base64,${base64}#${importCount++}`, url)
+  }
   const specifier = URL.createObjectURL(new Blob([code], { type: 'text/javascript' }))
   try {
     return await importFrom(specifier, url)
@@ -98,10 +100,7 @@ async function importFrom(specifier: string, url: string): Promise<Imported> {
   } catch (thrown) {
     const cause = describeThrown(thrown, origin)
     const cure = 'It must be one JavaScript module with no imports: use a tabfold bundler plugin, or bundle it first.'
-    throw runtimeError(
-      'MODULE_LOAD_FAILED',
-      `The processor ${url} failed to load: ${cause.replace(/\.$/, '')}. ${cure}`,
-      { cause },
-    )
+    const message = `The processor ${url} failed to load: ${cause.replace(/\.$/, '')}. ${cure}`
+    throw runtimeError('MODULE_LOAD_FAILED', message, { cause })
   }
 }

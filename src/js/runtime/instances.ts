@@ -16,8 +16,8 @@ interface Copy {
 }
 
 /**
- * No engine ever frees a module that was imported, so copies are used again. A module may keep its params in a variable,
- * so users with different params never have one copy at the same time.
+ * No engine ever frees a module that was imported, so copies are used again. A module may keep its params in a
+ * variable, so users with different params never have one copy at the same time.
  */
 export class Instances {
   private readonly copiesByHash = new Map<string, Copy[]>()

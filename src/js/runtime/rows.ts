@@ -11,8 +11,8 @@ export type Key = Stored | Values
 const FIRST_CAPACITY = 16
 
 /**
- * Rows by key, each in a byAddress slot. A sync touches them at random between megabytes of logs, so its time depends on
- * how many places in memory a lookup visits. Here that is two, where a Map of objects has six.
+ * Rows by key, each in a byAddress slot. A sync touches them at random between megabytes of logs, so its time depends
+ * on how many places in memory a lookup visits. Here that is two, where a Map of objects has six.
  */
 export class Rows {
   /** The values of each slot in turn. A slot keeps its key, whether or not there is such a row. */

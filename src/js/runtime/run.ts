@@ -121,8 +121,8 @@ export class Run implements Scope {
   }
 
   /**
-   * This is asked after every handler. `Date.now()` is far cheaper than `performance.now()`, but it may jump, so it only
-   * says when a millisecond has passed.
+   * This is asked after every handler. `Date.now()` is far cheaper than `performance.now()`, but it may jump, so it
+   * only says when a millisecond has passed.
    */
   private isTurnOver(): boolean {
     const tick = Date.now()
@@ -142,7 +142,9 @@ export class Run implements Scope {
 
   spill(): void {
     // The run ends with this block, so that the large rows of many blocks do not pile up in it.
-    this.endsAt = this.pausesAt = this.lastTick = 0
+    this.endsAt = 0
+    this.pausesAt = 0
+    this.lastTick = 0
     try {
       this.environment.cache.spill(this.job)
     } catch (thrown) {
@@ -182,7 +184,7 @@ export class Run implements Scope {
     }
   }
 
-  /** Answers the contract calls that a handler has finished without, so that whatever waits for them shows what it does. */
+  /** Answers the calls that a handler has left open, so that any work which waits for them runs, and is found out. */
   private async finishLeftoverCalls(): Promise<void> {
     const contextState = this.contextState!
     const reason = this.calls.leftoverReason()

@@ -217,7 +217,11 @@ export class Table {
 
   clear(): void {
     if (this.rows.size > 0) this.rows = this.entity.newRows()
-    this.changed.length = this.sentRows = this.transientRows = this.existingRows = this.textBytes = 0
+    this.changed.length = 0
+    this.sentRows = 0
+    this.transientRows = 0
+    this.existingRows = 0
+    this.textBytes = 0
     this.hasAllRows = false
   }
 }

@@ -52,7 +52,9 @@ alive.then(() => {
 })
 
 // The core can trap with no panic, as when memory runs out. Any other uncaught error comes from a handler.
-const crashOnTrap = (error: unknown) => error instanceof WebAssembly.RuntimeError && server.crash(error)
+function crashOnTrap(error: unknown): void {
+  if (error instanceof WebAssembly.RuntimeError) server.crash(error)
+}
 self.addEventListener('error', (event) => crashOnTrap(event.error))
 self.addEventListener('unhandledrejection', ({ reason }) => {
   crashOnTrap(reason)

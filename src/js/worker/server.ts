@@ -7,6 +7,8 @@ import { onRelease, type Port, type ToPage, type ToWorker } from './wire.js'
 /** A page may open several ports before the worker answers, and uses only one. A port that stays silent is closed. */
 const UNUSED_PORT_MS = 60_000
 
+const PING_REPLY: ToPage = null
+
 const encoder = new TextEncoder()
 
 /** Joins ports to the core's sessions. It answers pings while the core is still loading. */
@@ -63,7 +65,9 @@ export class Server {
         session = undefined
       })
     }
-    const post = (frame: string) => closed.signal.aborted || port.postMessage(frame)
+    const post = (frame: string) => {
+      if (!closed.signal.aborted) port.postMessage(frame)
+    }
     let unusedTimer: ReturnType<typeof setTimeout> | undefined = setTimeout(close, UNUSED_PORT_MS)
 
     port.onmessage = ({ data }: MessageEvent<ToWorker>) => {
@@ -74,7 +78,7 @@ export class Server {
           session ??= host.open(post)
           host.receive(session, encoder.encode(data))
         })
-      } else if (!data) port.postMessage(null)
+      } else if (!data) port.postMessage(PING_REPLY)
       else if (data.bye) close()
       else if (typeof data.alive === 'string') onRelease(data.alive, close, closed.signal)
       else if (typeof data.console === 'string') shareConsole(port, data.console)

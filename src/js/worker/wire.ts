@@ -44,7 +44,7 @@ export const workerPrefix = (protocol: number) => `${WORKER_PREFIX}${protocol}:`
 
 export const uniqueId = () => crypto.getRandomValues(new Uint32Array(4)).join('-')
 
-/** Calls back once whoever holds a lock has let go, or is gone. Locks serve for this, as no browser reports a closed port. */
+/** Calls back once whoever holds a lock has let go, or is gone. No browser reports that a port has closed. */
 export function onRelease(lock: string, listener: () => void, signal: AbortSignal): void {
   navigator.locks?.request(lock, { mode: 'shared', signal }, async () => signal.aborted || listener()).catch(() => {})
 }

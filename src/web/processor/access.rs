@@ -50,7 +50,7 @@ impl RunningJob {
     }
 }
 
-/// An error that is thrown to JavaScript, as JSON text. JavaScript makes the `Error`, so its stack leads to the handler.
+/// An error that is thrown as JSON text. JavaScript makes the `Error` of it, whose stack then leads to the handler.
 pub struct JsonError(Error);
 
 impl From<Error> for JsonError {

@@ -1,10 +1,9 @@
 //! A contract call, which a handler makes with `read`. It is checked, encoded and decoded here.
 
 use crate::abi::{Function, Overloads, revert_reason};
-use crate::chain::{Address, Block};
+use crate::chain::{Address, Block, CallOutcome};
 use crate::error::{Code, Result};
 use crate::fold::Calls;
-use crate::rpc::CallOutcome;
 use crate::runtime::Pending;
 use crate::value::{Options, Sink, address_of, describe, unknown_key};
 use serde_json::Value;

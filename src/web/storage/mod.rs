@@ -96,7 +96,7 @@ impl WebStorage {
         })
     }
 
-    /// Ends with `task`, or at the timeout. The task goes on even then, so that a connection which opens late is closed.
+    /// Ends with `task`, or at the timeout. The task goes on, so that a connection which opens late is still closed.
     fn spawn_and_wait(&self, task: Pending<()>) -> Pending<()> {
         let (finished, on_finished) = oneshot::channel::<()>();
         self.runtime.spawn(Box::pin(async move {
