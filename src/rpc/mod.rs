@@ -1,45 +1,29 @@
-//! JSON-RPC on the endpoints that dapps really have.
+//! JSON-RPC on the endpoints that dapps really have: capped, rate-limited, lagging, and at times wrong.
 //!
-//! A call enters at the [`Pool`], whose `route` picks a `link` and fails over. The link batches and paces calls, `parse`
-//! reads the answer as it arrives, and `refusal` says what a failure means. `health` and `limits` keep what was learned.
+//! Each layer imports only from those listed before it.
+//!
+//! | Layer | Its job |
+//! | --- | --- |
+//! | `wire` | JSON-RPC as text: payloads, the parser, and what a refusal means. It remembers nothing. |
+//! | `upstream` | One endpoint in use: its queue, throttle and cool-downs, and what is known of it. |
+//! | `failover` | All the endpoints of an indexer, and which of them a request tries next. |
+//! | `ops` | The operations: logs with their checks, headers, transactions and contract calls. |
+//! | `pool` | [`Pool`], through which the rest of the crate uses the operations. |
 
-mod audit;
-mod call;
-mod confirm;
-mod cuts;
-mod decode;
-mod endpoint;
-mod exchange;
-mod found;
-mod get_logs;
-mod headers;
-mod health;
-mod limits;
-mod link;
-mod method;
-mod pace;
-pub mod parse;
+mod failover;
+mod ops;
 mod pool;
-mod reads;
-mod receipts;
-mod redact;
-pub mod refusal;
-mod retention;
-mod route;
-mod transactions;
-mod transport;
+mod upstream;
+mod wire;
 
-pub use audit::{Audit, Silence};
-pub use decode::Receipt;
-pub use endpoint::{Endpoint, EndpointInfo};
-pub use found::{LogRange, RangeLogs};
-pub use get_logs::LogsOutcome;
-pub use limits::{FEWEST_OVER_CAP, RequestLimits};
-pub use method::Method;
-pub use parse::parse_logs;
+pub use ops::logs::{Audit, LogRange, LogsOutcome, RangeLogs, Silence};
+pub use ops::transactions::TransactionPlace;
 pub use pool::Pool;
-pub use transactions::TransactionPlace;
-pub use transport::{Chunks, MAX_RESPONSE_BYTES, Network, Response, Transport, TransportError};
+pub use upstream::capabilities::{FEWEST_OVER_CAP, RequestLimits};
+pub use upstream::{Endpoint, EndpointInfo};
+pub use wire::decode::Receipt;
+pub use wire::parse::parse_logs;
+pub use wire::{Chunks, MAX_RESPONSE_BYTES, Method, Network, Response, Transport, TransportError, parse, refusal};
 
 // TRANSITIONAL
 pub use crate::chain::CallOutcome;

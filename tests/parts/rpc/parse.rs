@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::Read;
 use tabfold::chain::{Address, B256, Block, Log};
-use tabfold::rpc::parse::{Outcome, Parsed, Reply, ReplyReader, reply_id};
+use tabfold::rpc::parse::{Parsed, Reply, ReplyReader, ReplyResult, reply_id};
 use tabfold::rpc::parse_logs;
 
 /// What the logs mean, by the slow and obvious way.
@@ -128,7 +128,7 @@ proptest! {
 
         let batch = json!([{ "id": 1234, "result": logs, "error": null, "x": 1e5 }, { "id": "7", "error": { "code": 1 } }]);
         let replies = read(spell(&batch, rng).as_bytes(), chunk).unwrap();
-        let [Reply { id: Some(1234), result: Some(Outcome::Logs(found)), error: None }, refused] = &replies[..] else {
+        let [Reply { id: Some(1234), result: Some(ReplyResult::Logs(found)), error: None }, refused] = &replies[..] else {
             panic!("{replies:?}")
         };
         prop_assert_eq!(found.as_ref().ok().map(|found| found.blocks.clone()), model(&logs));

@@ -5,9 +5,9 @@ use crate::rig::{Rig, TOKEN};
 use serde_json::json;
 use std::cell::Cell;
 use std::rc::Rc;
-use tabfold::chain::{B256, Transaction, U256};
+use tabfold::chain::{B256, CallOutcome, Transaction, U256};
 use tabfold::error::{Code, Result};
-use tabfold::rpc::{CallOutcome, Endpoint, MAX_RESPONSE_BYTES, Pool, Response};
+use tabfold::rpc::{Endpoint, MAX_RESPONSE_BYTES, Pool, Response, TransactionPlace};
 
 fn rig() -> Rig {
     let rig = Rig::new(1);
@@ -220,6 +220,48 @@ fn no_key_is_shown_even_when_the_node_echoes_it() {
 }
 
 #[test]
+fn an_error_carries_the_endpoint_and_what_it_said_with_no_key() {
+    let rig = rig();
+    let url = "https://eu.node.test/pathKey88";
+    let refusal = json!({ "message": "bad key pathKey88" });
+    rig.node.serve(url, Profile::default()).before(move |_, _| Script::Refuse(401, refusal.clone()));
+    rig.pool.set_endpoints(vec![Endpoint::Url { url: url.into(), headers: Vec::new() }]);
+    let error = head(&rig).unwrap_err();
+    assert_eq!(error.endpoint.as_deref(), Some("https://*.node.test"));
+    assert_eq!(error.cause.as_deref(), Some("HTTP 401 bad key …"));
+    assert_eq!((error.block, error.limit), (None, None));
+}
+
+#[test]
+fn an_error_carries_the_block_and_the_transaction_that_no_endpoint_has() {
+    let rig = rig();
+    rig.serve([Profile { stuck_at: 90, ..Profile::default() }]);
+    let error = rig.sync().unwrap_err();
+    assert_eq!((error.code, error.block), (Code::NodeBehind, Some(100)), "{error}");
+
+    let error = rig.run(async |pool| pool.known_headers(&[5, 95]).await).unwrap_err();
+    assert_eq!((error.code, error.block), (Code::NodeBehind, Some(95)));
+
+    let hash = B256::repeat_byte(0xab);
+    let places = [TransactionPlace { hash, block: 7, index: 0 }];
+    let error = rig.run(async move |pool| pool.transactions(&places).await).unwrap_err();
+    assert_eq!((error.block, error.transaction), (Some(7), Some(format!("0x{}", "ab".repeat(32)))));
+}
+
+#[test]
+fn an_error_carries_the_block_whose_logs_are_too_large_and_the_limit() {
+    let rig = rig();
+    let [server] = rig.serve([Profile { disabled: vec!["eth_getBlockReceipts"], ..Profile::default() }]);
+    server.before(|method, _| match method {
+        "eth_getLogs" => Script::Respond(Response::ok(vec![b' '; MAX_RESPONSE_BYTES + 1])),
+        "eth_getTransactionReceipt" => Script::Succeed(json!(null)),
+        _ => Script::Serve,
+    });
+    let error = rig.pieces(7, 7, None).remove(0).err().unwrap();
+    assert_eq!((error.block, error.limit), (Some(7), Some(MAX_RESPONSE_BYTES as u64)), "{error}");
+}
+
+#[test]
 fn a_bad_endpoint_is_refused_without_being_quoted() {
     let endpoint = |url: &str, name: &str, value: &str| Endpoint::Url {
         url: url.into(),
@@ -318,7 +360,7 @@ fn a_transaction_is_followed_from_pending_to_mined() {
     assert_eq!(look(), (Some((TOKEN, 4)), None, 0));
     rig.node.mine_empty(1);
     assert_eq!(look(), (Some((TOKEN, 4)), Some((101, false)), 5));
-    let included = |hash| [tabfold::rpc::TransactionPlace { hash, block: rig.node.head(), index: 0 }];
+    let included = |hash| [TransactionPlace { hash, block: rig.node.head(), index: 0 }];
     let (known, unknown) = (included(hash), included(!hash));
     assert_eq!(rig.run(async move |pool| pool.transactions(&known).await), Ok(vec![transaction]));
     assert_eq!(rig.run(async move |pool| pool.transactions(&unknown).await).unwrap_err().code, Code::NodeBehind);

@@ -1,0 +1,20 @@
+//! The `params` of the requests that several operations make, as JSON text.
+
+use crate::chain::B256;
+use const_hex::encode_prefixed as hex;
+
+pub const NONE: &str = "[]";
+
+/// A block number, as `header` takes it.
+pub fn block_tag(number: u64) -> String {
+    format!("{number:#x}")
+}
+
+/// Asks for a block with only the hashes of its transactions. `tag` is a name such as `latest`, or a `block_tag`.
+pub fn header(tag: &str) -> String {
+    format!(r#"["{tag}",false]"#)
+}
+
+pub fn by_hash(hash: B256) -> String {
+    format!(r#"["{}"]"#, hex(hash))
+}
