@@ -16,6 +16,7 @@ use tabfold::runtime::{Runtime, Signal, Simulated};
 pub const TOKEN: Address = Address::repeat_byte(7);
 pub const TOPIC: B256 = B256::repeat_byte(9);
 
+/// A chain, a pool and a scan, all in virtual time.
 pub struct Rig {
     pub runtime: Rc<Simulated>,
     pub node: Rc<Node>,
@@ -88,12 +89,12 @@ impl Rig {
     pub fn sync_with_retries(&self, mut retries: u32) -> Result<()> {
         let mut next = 0;
         while next <= self.node.head() {
-            for piece in self.pieces(next, self.node.head(), None) {
-                match piece {
-                    Ok(piece) => {
-                        assert_eq!(piece.from, next);
-                        assert!(piece.blocks == self.truth(piece.from, piece.to), "{}..={}", piece.from, piece.to);
-                        next = piece.to + 1;
+            for range in self.pieces(next, self.node.head(), None) {
+                match range {
+                    Ok(range) => {
+                        assert_eq!(range.from, next);
+                        assert!(range.blocks == self.truth(range.from, range.to), "{}..={}", range.from, range.to);
+                        next = range.to + 1;
                     }
                     Err(error) if retries == 0 => return Err(error),
                     Err(_) => retries -= 1,

@@ -21,8 +21,8 @@ use futures::future::ready;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use tabfold::chain::{Address, Block, Header, Log};
-use tabfold::rpc::{CallOutcome, Network, Transport, TransportError};
+use tabfold::chain::{Address, Block, CallOutcome, Header, Log};
+use tabfold::rpc::{Network, Transport, TransportError};
 use tabfold::runtime::{Pending, Runtime, Signal, Simulated};
 
 type Contract = dyn Fn(Address, &[u8], &Header) -> CallOutcome;
@@ -37,6 +37,7 @@ pub struct World {
     contract: RefCell<Rc<Contract>>,
 }
 
+/// The chain that a test mines, and the network on which its endpoints listen.
 pub struct Node {
     pub world: Rc<World>,
     /// For `Network::download`, by URL.
@@ -141,9 +142,9 @@ impl Network for Node {
     }
 
     /// Checks no hash, so that any bytes reach the core.
-    fn download(&self, url: &str, _sha256: Option<&str>, most: usize) -> Pending<Result<Vec<u8>, String>> {
+    fn download(&self, url: &str, _sha256: Option<&str>, max_bytes: usize) -> Pending<Result<Vec<u8>, String>> {
         self.downloads.borrow_mut().push(url.into());
-        let file = self.files.borrow().get(url).filter(|file| file.len() <= most).cloned();
+        let file = self.files.borrow().get(url).filter(|file| file.len() <= max_bytes).cloned();
         Box::pin(ready(file.ok_or("is missing or too large.".into())))
     }
 }

@@ -5,8 +5,7 @@ mod init_code;
 
 use super::methods::{Backend, error, parse};
 use serde_json::{Value, json};
-use tabfold::chain::Header;
-use tabfold::rpc::CallOutcome;
+use tabfold::chain::{CallOutcome, Header};
 
 /// How an endpoint runs calls. The default is geth's way.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +30,7 @@ pub struct Evm {
     pub failure: Option<Value>,
 }
 
+/// How an endpoint answers a call at a block that it lacks.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum UnknownBlock {
     #[default]

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use tabfold::chain::{Address, B256, Block, Header, Log, Transaction, U256};
 
+/// One branch of the chain, from block 0 to the head.
 #[derive(Clone)]
 pub struct Chain {
     pub head: u64,
+    /// Counts the reorgs, and goes into the hashes of new blocks.
     pub branch: u64,
     pub pending: Vec<Sent>,
     runs: Vec<Run>,
     full: BTreeMap<u64, Rc<Full>>,
-    /// May point at a block that is gone.
+    /// The block of each transaction, by its hash. That block may be gone.
     block_of: HashMap<B256, u64>,
 }
 
@@ -25,11 +27,13 @@ struct Run {
     is_skipped: bool,
 }
 
+/// A block that has transactions.
 struct Full {
     block: Block,
     sent: Vec<Sent>,
 }
 
+/// A transaction, pending or mined.
 #[derive(Clone, Debug)]
 pub struct Sent {
     pub hash: B256,

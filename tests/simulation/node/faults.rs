@@ -41,10 +41,12 @@ impl Fault {
             Foreign, TwoHashes,
         ]
     };
+    /// Those that only another answer gives away.
     pub const SILENT: [Fault; 5] =
         [Fault::FarBehind, Fault::Lagging, Fault::Orphaned, Fault::Withheld, Fault::Renumbered];
 }
 
+/// Which faults an endpoint has, and how often.
 #[derive(Clone, Debug)]
 pub struct Faults {
     /// The chance that a request meets one of `kinds`.

@@ -1,11 +1,11 @@
 //! Just enough of an EVM to run straight-line init code. Contracts are the test's own functions.
 
-use tabfold::chain::{Address, B256, U256};
-use tabfold::rpc::CallOutcome;
+use tabfold::chain::{Address, B256, CallOutcome, U256};
 
 /// Takes an address, data and gas. `None` where the gas runs out.
 type Call<'a> = &'a dyn Fn(Address, &[u8], u64) -> Option<CallOutcome>;
 
+/// The block that the code sees, the gas that it has, and the contracts that it can call.
 pub struct Machine<'a> {
     pub number: u64,
     pub timestamp: u64,

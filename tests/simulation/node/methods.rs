@@ -9,6 +9,7 @@ use tabfold::runtime::Runtime;
 /// The JSON text of a result, or an error.
 pub type Answer = Result<String, Value>;
 
+/// The node that serves one request, with its own view of the chain.
 pub struct Backend<'a> {
     pub world: &'a World,
     pub profile: &'a Profile,

@@ -31,6 +31,7 @@ pub enum Absence {
     Header,
 }
 
+/// How an endpoint behaves. The default is a healthy node with no caps.
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub latency_ms: f64,
@@ -124,6 +125,7 @@ pub enum Script {
 type Hook = dyn Fn(&str, &Value) -> Script;
 type Rewrite = dyn Fn(&str, &mut Value);
 
+/// One endpoint, which is its own transport.
 pub struct Server {
     pub profile: RefCell<Profile>,
     pub faults: RefCell<Faults>,
@@ -226,9 +228,9 @@ impl Server {
                 None => self.answer(method, params, fault, &mut rng),
             };
             if self.is_traced.get() {
-                let said =
+                let summary =
                     answer.as_ref().map(|result| result.matches("logIndex").count()).map_err(|error| &error["message"]);
-                println!("  {:.0} {} {method} {params} {fault:?}: {said:?}", self.world.runtime.now(), self.url);
+                println!("  {:.0} {} {method} {params} {fault:?}: {summary:?}", self.world.runtime.now(), self.url);
             }
             let id = call["id"].as_u64().unwrap() + if fault == Some(Fault::WrongId) { 1 << 40 } else { 0 };
             replies.push(match answer {
@@ -248,7 +250,7 @@ impl Server {
             Some(Fault::Html) => (status, body) = (*rng.choice(&[200, 502]).unwrap(), "<html>Oops</html>".into()),
             _ => {}
         }
-        let rest = Trickle { chunk: rng.usize(body.len() / 8..=body.len()) + 1, body, at: 0 };
+        let rest = ChunkedBody { chunk: rng.usize(body.len() / 8..=body.len()) + 1, body, at: 0 };
         Some(Ok(Response { status, retry_after_ms: None, body: Vec::new(), rest: Some(Box::new(rest)) }))
     }
 
@@ -315,13 +317,13 @@ impl Transport for Server {
 }
 
 /// A body that arrives in chunks.
-struct Trickle {
+struct ChunkedBody {
     body: Vec<u8>,
     at: usize,
     chunk: usize,
 }
 
-impl Chunks for Trickle {
+impl Chunks for ChunkedBody {
     fn read<'a>(&'a mut self, buffer: &'a mut Vec<u8>) -> LocalBoxFuture<'a, Result<bool, TransportError>> {
         let chunk = self.body[self.at..].chunks(self.chunk).next().unwrap_or_default();
         buffer.extend_from_slice(chunk);
