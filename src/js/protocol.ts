@@ -596,13 +596,41 @@ fields: Array<[string, string]>,
 rows: number, };
 
 /**
- * What has been learned about one endpoint.
+ * What has been learned about an endpoint. A cap that it has not shown is null.
  */
 export type EndpointInfo = { 
 /**
- * Says which endpoint it is, and holds no key.
+ * Its name, as errors give it. The name never holds a key.
  */
-label: string, requests: number, concurrency: number, maxBlocks: number | null, maxResults: number | null, maxAddresses: number | null, prunedBelow: number | null, error: ErrorData | null, };
+label: string, 
+/**
+ * How many requests it has been sent.
+ */
+requests: number, 
+/**
+ * How many requests for logs it may be sent at once.
+ */
+concurrency: number, 
+/**
+ * Its cap on the blocks in one request for logs.
+ */
+maxBlocks: number | null, 
+/**
+ * Its cap on the logs in one answer.
+ */
+maxResults: number | null, 
+/**
+ * Its cap on the addresses in one request for logs.
+ */
+maxAddresses: number | null, 
+/**
+ * The block below which it is known to have no logs, or null.
+ */
+prunedBelow: number | null, 
+/**
+ * Why it is failing, or null.
+ */
+error: ErrorData | null, };
 
 /**
  * The next file of a seed that is being written.

@@ -227,9 +227,9 @@ fn an_error_carries_the_endpoint_and_what_it_said_with_no_key() {
     rig.node.serve(url, Profile::default()).before(move |_, _| Script::Refuse(401, refusal.clone()));
     rig.pool.set_endpoints(vec![Endpoint::Url { url: url.into(), headers: Vec::new() }]);
     let error = head(&rig).unwrap_err();
-    assert_eq!(error.endpoint.as_deref(), Some("https://*.node.test"));
-    assert_eq!(error.cause.as_deref(), Some("HTTP 401 bad key …"));
-    assert_eq!((error.block, error.limit), (None, None));
+    assert_eq!(error.details.endpoint.as_deref(), Some("https://*.node.test"));
+    assert_eq!(error.details.cause.as_deref(), Some("HTTP 401 bad key …"));
+    assert_eq!((error.details.block, error.details.limit), (None, None));
 }
 
 #[test]
@@ -237,15 +237,15 @@ fn an_error_carries_the_block_and_the_transaction_that_no_endpoint_has() {
     let rig = rig();
     rig.serve([Profile { stuck_at: 90, ..Profile::default() }]);
     let error = rig.sync().unwrap_err();
-    assert_eq!((error.code, error.block), (Code::NodeBehind, Some(100)), "{error}");
+    assert_eq!((error.code, error.details.block), (Code::NodeBehind, Some(100)), "{error}");
 
     let error = rig.run(async |pool| pool.known_headers(&[5, 95]).await).unwrap_err();
-    assert_eq!((error.code, error.block), (Code::NodeBehind, Some(95)));
+    assert_eq!((error.code, error.details.block), (Code::NodeBehind, Some(95)));
 
     let hash = B256::repeat_byte(0xab);
     let places = [TransactionPlace { hash, block: 7, index: 0 }];
     let error = rig.run(async move |pool| pool.transactions(&places).await).unwrap_err();
-    assert_eq!((error.block, error.transaction), (Some(7), Some(format!("0x{}", "ab".repeat(32)))));
+    assert_eq!((error.details.block, error.details.transaction), (Some(7), Some(format!("0x{}", "ab".repeat(32)))));
 }
 
 #[test]
@@ -258,7 +258,7 @@ fn an_error_carries_the_block_whose_logs_are_too_large_and_the_limit() {
         _ => Script::Serve,
     });
     let error = rig.pieces(7, 7, None).remove(0).err().unwrap();
-    assert_eq!((error.block, error.limit), (Some(7), Some(MAX_RESPONSE_BYTES as u64)), "{error}");
+    assert_eq!((error.details.block, error.details.limit), (Some(7), Some(MAX_RESPONSE_BYTES as u64)), "{error}");
 }
 
 #[test]
