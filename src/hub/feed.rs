@@ -24,7 +24,8 @@ pub enum Feed {
 }
 
 impl Feed {
-    /// Whether the subscription is in force as soon as it is added. The others confirm themselves once they have opened.
+    /// Whether the subscription is in force as soon as it is added. The others confirm themselves once they have
+    /// opened.
     pub(super) fn opens_at_once(&self) -> bool {
         matches!(self, Self::Latest { .. } | Self::Moved(_) | Self::Watch(_))
     }

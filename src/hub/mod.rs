@@ -1,7 +1,8 @@
 //! Every subscription of an indexer, and what each is owed. It does no I/O.
 //!
-//! The [`Hub`] hears of each update of the canonical fold, and gives it to the subscriptions' [`Feed`]s. Nothing is sent
-//! until the indexer asks it to publish. Each feed then sends what is ready, as far as its [`Subscriber`] has credit.
+//! The [`Hub`] hears of each update of the canonical fold, and gives it to the subscriptions' [`Feed`]s. Nothing is
+//! sent until the indexer asks it to publish. Each feed then sends what is ready, as far as its [`Subscriber`] has
+//! credit.
 
 mod background;
 mod confirmations;

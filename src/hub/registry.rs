@@ -207,7 +207,7 @@ impl Hub {
     /// Refreshes the quick live queries now, and starts background work for the others.
     fn refresh_live_queries(&mut self, state: &State, as_of: AsOf, turn: &WorkBudget) {
         let with_news = self.live_queries.refresh(state, as_of, &|| self.runner.now(), turn);
-        // A heap sorts with much less code than `sort` would add to the download.
+        // This sorts by a heap, to keep the code of `sort` out of the download.
         let with_news = BinaryHeap::from(with_news).into_sorted_vec();
         self.refreshes.retain_mut(|refresh| refresh.work.done().is_none());
         let can_snapshot = state.sharing().is_shareable();

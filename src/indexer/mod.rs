@@ -4,19 +4,19 @@
 //!
 //! | Part | Its job |
 //! | --- | --- |
-//! | [`lifetime`] | Knows whether the indexer has ended, and owns the tasks that end with it. |
-//! | [`sessions`] | Lists the attached tabs, and what each has brought. |
-//! | [`fetchers`] | Pools the tabs' endpoints, and runs one fetcher for each stream in use. |
-//! | [`phases`] | Says whether a fold is syncing, live, stalled or halted. |
-//! | [`successor`] | Says how the successor is doing, and promotes it. |
-//! | [`admission`] | Decides whether the canonical fold may answer a tab. |
-//! | [`status`], [`inspection`] | Put together what `status`, `inspect()` and `generations.list()` show. |
-//! | [`reads`] | Answers reads of rows and events, and `synced`. |
-//! | [`subscriptions`] | Opens subscriptions, and publishes to them. |
-//! | [`ingest`], [`stored_logs`] | Take pushed logs; export or forget stored ones. |
-//! | [`deploys`] | Offers a tab's processor as a generation. |
-//! | [`attach`] | Accepts or refuses a `connect`. |
-//! | [`maintenance`] | Promotes, reclaims and checks without being asked. |
+//! | `lifetime` | Knows whether the indexer has ended, and owns the tasks that end with it. |
+//! | `sessions` | Lists the attached tabs, and what each has brought. |
+//! | `fetchers` | Pools the tabs' endpoints, and runs one fetcher for each stream in use. |
+//! | `phases` | Says whether a fold is syncing, live, stalled or halted. |
+//! | `successor` | Says how the successor is doing, and promotes it. |
+//! | `admission` | Decides whether the canonical fold may answer a tab. |
+//! | `status`, `inspection` | Put together what `status`, `inspect()` and `generations.list()` show. |
+//! | `reads` | Answers reads of rows and events, and `synced`. |
+//! | `subscriptions` | Opens subscriptions, and publishes to them. |
+//! | `ingest`, `stored_logs` | Take pushed logs; export or forget stored ones. |
+//! | `deploys` | Offers a tab's processor as a generation. |
+//! | `attach` | Accepts or refuses a `connect`. |
+//! | `maintenance` | Promotes, reclaims and checks without being asked. |
 
 mod admission;
 mod attach;

@@ -59,6 +59,9 @@ cause?: string, };
  */
 export type Request = { "op": "connect", options: Connect, } | { "op": "listIndexers" } | { "op": "deleteIndexer", indexer: string, } | { "op": "presence", visible: boolean, online: boolean, } | { "op": "walletReply", call: number, } | { "op": "synced", block: JsonValue | null, } | { "op": "read", read: Read, } | { "op": "readAll", reads: Array<Read>, query: JsonValue | null, } | { "op": "events", query: JsonValue | null, } | { "op": "coherence" } | { "op": "resync", fromBlock: number, } | { "op": "destroy" } | { "op": "inspect" } | { "op": "generations" } | { "op": "slots" } | { "op": "addGeneration", processor: Processor, own: boolean, } | { "op": "promote", generation: string, } | { "op": "reclaim" } | { "op": "streams" } | { "op": "push", batch: JsonValue, } | { "op": "export", fromBlock: number, patience: number, } | { "op": "subscribe", topic: Topic, called?: Called, } | { "op": "credit", subscription: number, items: number, } | { "op": "cancel", subscription: number, };
 
+/**
+ * The options of `connect`. Those that are a `Value` are as the app gave them, and the worker checks them.
+ */
 export type Connect = { name: string, chainId: JsonValue | null, params: JsonValue | null, processor: Processor | null, 
 /**
  * The tab was attached before, so it offers neither its processor as a successor nor its settings.
@@ -78,6 +81,9 @@ settings: JsonValue, };
  */
 export type Processor = { "kind": "module", code: string, url: string, } | { "kind": "plain", definition: JsonValue, };
 
+/**
+ * One entry of the option `rpc`.
+ */
 export type EndpointSpec = { "kind": "url", url: string, headers: Array<[string, string]>, } | { "kind": "wallet", wallet: number, };
 
 /**
@@ -93,6 +99,9 @@ age: number,
  */
 head: number | null, };
 
+/**
+ * One call on `db.X` that reads rows.
+ */
 export type Read = { entity: string, kind: ReadKind, 
 /**
  * The key for `get`, and the field's name for `sum`, `min` and `max`.
@@ -103,13 +112,19 @@ subject: JsonValue | null,
  */
 query: JsonValue | null, };
 
+/**
+ * Which method of `db.X` was called.
+ */
 export type ReadKind = "get" | "list" | "count" | "sum" | "min" | "max";
 
 /**
- * Items are what the public listener or iterator gets.
+ * What a subscription is to. Its items are what the public listener or iterator gets.
  */
 export type Topic = { "kind": "status" } | { "kind": "moved" } | { "kind": "tabs" } | { "kind": "head" } | { "kind": "chainParams" } | { "kind": "transaction", transaction: JsonValue, } | { "kind": "watch", entity: string, query: JsonValue | null, } | { "kind": "watchEvents", query: JsonValue | null, } | { "kind": "rows", entity: string, query: JsonValue | null, } | { "kind": "events", query: JsonValue | null, };
 
+/**
+ * One entry of a frame. `id` is that of the request or the subscription that it belongs to.
+ */
 export type Message = { "type": "reply", id: number, value: unknown, } | { "type": "failed", id: number, error: ErrorData, } | { "type": "suspended", id: number, error: ErrorData, } | { "type": "item", id: number, value: unknown, } | { "type": "wallet", call: number, wallet: number, request: string, } | { "type": "closed", error: ErrorData, };
 
 /**
@@ -117,6 +132,9 @@ export type Message = { "type": "reply", id: number, value: unknown, } | { "type
  */
 export type Big = bigint;
 
+/**
+ * The reply to `connect`.
+ */
 export type Connected = { id: string, status: Status, coherence: string, };
 
 /**

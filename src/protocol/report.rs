@@ -10,7 +10,7 @@ use crate::value::write_json;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-// A `value` is JSON already, so `write` adds it as it is.
+/// One entry of a frame. `id` is that of the request or the subscription that it belongs to.
 #[derive(serde::Serialize)]
 #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -25,7 +25,7 @@ pub enum Message<'a> {
         id: u32,
         error: &'a Error,
     },
-    /// A `watch` or `watchEvents` has no answer for now. It stays in force, and an `item` follows once it has one.
+    /// A `watch` or `watchEvents` has no result for now. It stays in force, and an `item` follows once it has one.
     Suspended {
         id: u32,
         error: &'a Error,
@@ -36,7 +36,7 @@ pub enum Message<'a> {
         #[serde(skip_serializing)]
         value: &'a str,
     },
-    /// Asks a lent provider. `request` is the JSON text of a JSON-RPC request.
+    /// Asks one of the tab's wallets. `request` is the JSON text of a JSON-RPC request.
     Wallet {
         call: u32,
         wallet: u32,
@@ -50,6 +50,7 @@ pub enum Message<'a> {
 }
 
 impl Message<'_> {
+    /// Appends the message as JSON. A `value` is JSON text already, so serde skips it and it is copied in as it is.
     pub fn write(&self, out: &mut Vec<u8>) {
         write_json(out, self);
         if let Self::Reply { value, .. } | Self::Item { value, .. } = self {
@@ -74,6 +75,7 @@ impl serde::Serialize for Big {
 }
 
 shared! { serde::Serialize;
+    /// The reply to `connect`.
     pub struct Connected {
         pub id: String,
         pub status: Status,

@@ -42,13 +42,14 @@ shared! { Eq;
         /// In Node only. Replies with `SeedPiece`, after at most `patience` milliseconds of waiting for logs.
         Export { from_block: u64, patience: u64 },
 
-        /// The request's `id` names the subscription. The `reply` comes before any `item`, and is the starting cursor for
-        /// `events`, else null. A `failed` can come at any time, and is the end.
+        /// The request's `id` names the subscription. The `reply` comes before any `item`, and is the starting cursor
+        /// for `events`, else null. A `failed` can come at any time, and is the end.
         Subscribe { topic: Topic, #[cfg_attr(not(target_arch = "wasm32"), ts(as = "Option<Called>", optional))] called: Called },
         Credit { subscription: u32, items: u32 },
         Cancel { subscription: u32 },
     }
 
+    /// The options of `connect`. Those that are a `Value` are as the app gave them, and the worker checks them.
     #[cfg_attr(not(target_arch = "wasm32"), ts(rename_all = "camelCase"))]
     pub struct Connect {
         pub name: String,
@@ -64,6 +65,7 @@ shared! { Eq;
         pub settings: Value,
     }
 
+    /// One entry of the option `rpc`.
     #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "kind", rename_all = "camelCase"))]
     pub enum EndpointSpec {
         Url { url: String, headers: Vec<(String, String)> },
@@ -80,6 +82,7 @@ shared! { Eq;
         pub head: Option<u64>,
     }
 
+    /// One call on `db.X` that reads rows.
     pub struct Read {
         pub entity: String,
         pub kind: ReadKind,
@@ -89,11 +92,12 @@ shared! { Eq;
         pub query: Option<Value>,
     }
 
+    /// Which method of `db.X` was called.
     #[derive(Copy)]
     #[cfg_attr(not(target_arch = "wasm32"), ts(rename_all = "camelCase"))]
     pub enum ReadKind { Get, List, Count, Sum, Min, Max }
 
-    /// Items are what the public listener or iterator gets.
+    /// What a subscription is to. Its items are what the public listener or iterator gets.
     #[cfg_attr(not(target_arch = "wasm32"), ts(tag = "kind", rename_all = "camelCase"))]
     pub enum Topic {
         Status,

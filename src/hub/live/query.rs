@@ -1,6 +1,7 @@
 //! One live query: its result, and what it takes to refresh that.
 //!
-//! A quick refresh is done while publishing. Otherwise the query is *behind* until a [`RefreshJob`] has done it in turns.
+//! A quick refresh is done while publishing. Otherwise the query is *behind* until a [`RefreshJob`] has done it in
+//! turns.
 
 use super::leading_rows::{LeadingRows, RowMove};
 use crate::error::Result;
@@ -31,7 +32,8 @@ pub struct LiveResult {
 pub struct LiveQuery {
     query: Rc<Query>,
     leading_rows: LeadingRows,
-    /// [`LeadingRows::bound`] at the last refresh. The true bound only falls until the next, so this one is safe to go by.
+    /// [`LeadingRows::bound`] at the last refresh. The true bound only falls until the next, so this one is safe to go
+    /// by.
     bound: u64,
     /// The commits that `leading_rows` has yet to be given, oldest first.
     missed: VecDeque<MissedCommit>,
@@ -129,7 +131,8 @@ impl LiveQuery {
             }
             RefreshMode::JobRunning(output) => match output.try_recv() {
                 Ok(None) => return false,
-                // The job was dropped with its tab. The empty `leading_rows` that were left in its place read the state.
+                // The job was dropped with its tab. The empty `leading_rows` that were left in its place read the
+                // state.
                 Err(oneshot::Canceled) => {}
                 Ok(Some(JobOutput { leading_rows, result, was_too_costly })) => {
                     self.bound = leading_rows.bound();

@@ -1,7 +1,7 @@
 //! The items that one subscription to rows has yet to be sent.
 //!
-//! The subscriber keeps a *view*: its copy of the rows that match its query. A row that stops matching is, to that view,
-//! a row that is deleted.
+//! The subscriber keeps a *view*: its copy of the rows that match its query. A row that stops matching is, to that
+//! view, a row that is deleted.
 
 use crate::error::{Code, Error, Result};
 use crate::hub::page::row_array;
@@ -152,9 +152,10 @@ impl RowQueue {
             return;
         }
         if self.promised_final && from < self.confirmed_end {
-            return self.fail(Code::FinalityViolated.error(format!(
+            let message = format!(
                 "Block {from} was released as final, and has been taken back. Subscribe again and rebuild the view."
-            )).with_block(from));
+            );
+            return self.fail(Code::FinalityViolated.error(message).with_block(from));
         }
         let mut undone = Vec::new();
         for commit in commits {
@@ -230,8 +231,8 @@ impl RowQueue {
         self.queue.push_back(range);
     }
 
-    /// Only a range's first block is looked at. All blocks of a merged range were confirmed when it was merged, and they
-    /// stay so even if a reorg has since lowered `confirmed_end`.
+    /// Only a range's first block is looked at. All blocks of a merged range were confirmed when it was merged, and
+    /// they stay so even if a reorg has since lowered `confirmed_end`.
     fn pop_confirmed(&mut self) -> Option<RangeChanges> {
         self.backlog_bytes -= self.queue.front().filter(|range| range.first < self.confirmed_end)?.bytes();
         self.queue.pop_front()

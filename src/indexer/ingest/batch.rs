@@ -73,7 +73,7 @@ fn block_number(value: &Value) -> Option<u64> {
     }
 }
 
-/// The stream would find these mistakes too, but by then it may have taken blocks back for a fork that the batch shows.
+/// This comes before the offer, because a stream may take blocks back for a fork before it has seen the whole batch.
 fn check_is_acceptable(batch: &Batch, stream: &Stream) -> Result<()> {
     let includes = stream.source().includes();
     if includes.transaction || filters_list_children(stream) {
