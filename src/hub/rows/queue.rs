@@ -121,7 +121,7 @@ impl RowQueue {
         let old_rows = from.view_before(end)?.paced(budget).list(&self.query).await.ok()?;
         let new_rows = to.view_before(end)?.paced(budget).list(&moved.query).await.ok()?;
         let first_known = self.first_known.min(moved.first_owed());
-        (old_rows == new_rows).then(|| Self { confirmed_end: self.confirmed_end, first_known, ..moved })
+        (old_rows == new_rows).then_some(Self { confirmed_end: self.confirmed_end, first_known, ..moved })
     }
 
     /// Replaces [`BACKLOG_BYTES`], so that a test can reach the limit with few rows.

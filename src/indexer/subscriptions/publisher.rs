@@ -32,14 +32,13 @@ pub struct Publisher {
 /// Whether a fold is working through history, in which case frames are spaced out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Activity {
-    NotCatchingUp,
+    /// No fold is working through history. That includes folds that are stalled or halted.
+    FollowingHead,
     /// The canonical fold is behind, or there is none.
     CatchingUp,
     /// Another fold is catching up, while the canonical one follows the head. Each change of the canonical fold gives
     /// it another version, and is published without delay.
-    OtherFoldCatchingUp {
-        canonical_version: u64,
-    },
+    OtherFoldCatchingUp { canonical_version: u64 },
 }
 
 impl Publisher {
@@ -84,7 +83,7 @@ impl Publisher {
             let due = self.publish_due.next();
             self.publish();
             let activity = self.activity();
-            if activity != Activity::NotCatchingUp {
+            if activity != Activity::FollowingHead {
                 let activity_changed = self.status_changed.until(|| (self.activity() != activity).then_some(()));
                 self.runtime.within(CATCH_UP_INTERVAL_MS, activity_changed).await;
             }
@@ -146,7 +145,7 @@ impl Publisher {
     fn activity(&self) -> Activity {
         let is_behind = |fold: &Fold| fold.timeline().progress().is_behind() || !fold.is_caught_up();
         if !self.generations.folds().iter().any(|fold| is_behind(fold) && self.current.is_syncing(fold)) {
-            return Activity::NotCatchingUp;
+            return Activity::FollowingHead;
         }
         match self.generations.canonical() {
             Some(fold) if !is_behind(&fold) => Activity::OtherFoldCatchingUp { canonical_version: fold.version() },
