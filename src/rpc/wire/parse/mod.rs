@@ -20,7 +20,9 @@ pub use replies::ReplyResult as Outcome;
 /// `removed`.
 pub fn parse_logs(json: &[u8]) -> Result<Vec<Block>> {
     read_log_array(json).map(|logs| logs.blocks).map_err(|problem| {
-        Code::InvalidBatch.error(format!("The logs cannot be read: {problem}. Pass them as eth_getLogs gives them."))
+        Code::InvalidBatch
+            .error(format!("The logs cannot be read: {problem}. Pass them as eth_getLogs gives them."))
+            .with_cause(problem)
     })
 }
 
