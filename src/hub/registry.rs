@@ -14,7 +14,8 @@ use crate::fold::{Fold, FoldUpdate};
 use crate::protocol::StateMoved;
 use crate::runtime::{Background, Runtime, Signal, TURN_WORK, WorkBudget};
 use crate::state::{Commit, State};
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// How many subscriptions one session may have.
@@ -25,7 +26,8 @@ const PUBLISH_WORK: u64 = 3 * TURN_WORK;
 
 /// The subscriptions of all sessions of one indexer.
 pub struct Hub {
-    subscriptions: BTreeMap<SubscriptionKey, Subscription>,
+    /// Sorted by key. Each change is followed by a pass over all of them, so a tree would only add to the download.
+    subscriptions: Vec<Subscription>,
     live_queries: LiveQueries,
     /// At most one for each session.
     refreshes: Vec<BackgroundRefresh>,
@@ -44,6 +46,7 @@ struct SubscriptionKey {
 }
 
 struct Subscription {
+    key: SubscriptionKey,
     subscriber: Rc<Subscriber>,
     feed: Feed,
 }
@@ -57,7 +60,7 @@ struct BackgroundRefresh {
 impl Hub {
     pub fn new(runtime: Rc<dyn Runtime>) -> Self {
         Self {
-            subscriptions: BTreeMap::new(),
+            subscriptions: Vec::new(),
             live_queries: LiveQueries::default(),
             refreshes: Vec::new(),
             coherence_salt: runtime.random(),
@@ -78,8 +81,7 @@ impl Hub {
 
     /// Replaces any subscription of the session that has the same `id`.
     pub fn subscribe(&mut self, session: u32, id: u32, subscriber: Rc<Subscriber>, feed: Feed) -> Result<()> {
-        // Counting those of one session is slow, so the total is looked at first.
-        if self.subscriptions.len() >= MAX_SUBSCRIPTIONS && self.ids_of(session).count() >= MAX_SUBSCRIPTIONS {
+        if self.indexes_of(session).len() >= MAX_SUBSCRIPTIONS {
             let message =
                 format!("A connection has at most {MAX_SUBSCRIPTIONS} subscriptions. Stop those that are not in use.");
             return Err(Code::LimitExceeded.error(message).with_limit(MAX_SUBSCRIPTIONS as u64));
@@ -88,35 +90,32 @@ impl Hub {
             subscriber.confirm("null");
         }
         self.cancel(session, id);
-        self.subscriptions.insert(SubscriptionKey { session, id }, Subscription { subscriber, feed });
+        let key = SubscriptionKey { session, id };
+        let index = self.subscriptions.partition_point(|other| other.key < key);
+        self.subscriptions.insert(index, Subscription { key, subscriber, feed });
         Ok(())
     }
 
     pub fn add_credit(&self, session: u32, id: u32, items: u32) {
-        if let Some(subscription) = self.subscriptions.get(&SubscriptionKey { session, id }) {
-            subscription.subscriber.add_credit(items);
+        if let Some(index) = self.index_of(session, id) {
+            self.subscriptions[index].subscriber.add_credit(items);
         }
     }
 
     pub fn cancel(&mut self, session: u32, id: u32) {
-        let removed = self.subscriptions.remove(&SubscriptionKey { session, id });
-        if let Some(Subscription { feed: Feed::Watch(watch), .. }) = removed
-            && let Some(live_id) = watch.live_id()
-        {
-            self.live_queries.release(live_id);
+        if let Some(index) = self.index_of(session, id) {
+            self.remove(index..index + 1);
         }
     }
 
     pub fn cancel_session(&mut self, session: u32) {
-        for id in self.ids_of(session).collect::<Vec<_>>() {
-            self.cancel(session, id);
-        }
+        self.remove(self.indexes_of(session));
         self.refreshes.retain(|refresh| refresh.session != session);
     }
 
     /// The transaction of each subscription to one. The same may come several times.
     pub fn transactions(&self) -> impl Iterator<Item = &Rc<SharedTransaction>> {
-        self.subscriptions.values().filter_map(|subscription| match &subscription.feed {
+        self.subscriptions.iter().filter_map(|subscription| match &subscription.feed {
             Feed::Latest { topic: Latest::Transaction(shared), .. } => Some(shared),
             _ => None,
         })
@@ -168,8 +167,8 @@ impl Hub {
     pub fn publish(&mut self, context: &dyn PublishContext) {
         let (canonical, turn) = (context.canonical(), WorkBudget::one_turn(PUBLISH_WORK));
         let as_of = canonical.as_ref().map(|fold| context.as_of(fold));
-        for (key, subscription) in &mut self.subscriptions {
-            if let Feed::Watch(watch) = &mut subscription.feed {
+        for Subscription { key, feed, .. } in &mut self.subscriptions {
+            if let Feed::Watch(watch) = feed {
                 watch.admit_if_needed(context, key.session, &mut self.live_queries);
             }
         }
@@ -179,22 +178,23 @@ impl Hub {
         let pass = PublishPass { context, as_of, halt: context.halt(), turn: &turn, runner: &self.runner };
         let held_back = self.held_back_sessions();
         let mut failed = Vec::new();
-        for (key, Subscription { subscriber, feed }) in &mut self.subscriptions {
+        for Subscription { key, subscriber, feed } in &mut self.subscriptions {
             let is_held_back = feed.is_sent_in_step() && held_back.contains(&key.session);
             if let Err(error) = feed.send(&pass, &self.live_queries, key.session, subscriber, is_held_back) {
                 subscriber.fail(&error);
                 failed.push(*key);
             }
         }
-        for key in failed {
-            self.cancel(key.session, key.id);
+        if !failed.is_empty() {
+            // An error only suspends a watch, so none of these holds a live query that would have to be released.
+            self.subscriptions.retain(|subscription| failed.binary_search(&subscription.key).is_err());
         }
     }
 
     /// The sessions in which one of the feeds that are sent in step cannot be sent now.
     fn held_back_sessions(&self) -> Vec<u32> {
         let mut sessions = Vec::new();
-        for (key, Subscription { subscriber, feed }) in &self.subscriptions {
+        for Subscription { key, subscriber, feed } in &self.subscriptions {
             let awaits_job = matches!(feed, Feed::Watch(watch) if watch.awaits_job(&self.live_queries));
             let lacks_credit = !subscriber.has_credit() && feed.is_sent_in_step();
             if (awaits_job || lacks_credit) && sessions.last() != Some(&key.session) {
@@ -212,8 +212,8 @@ impl Hub {
         self.refreshes.retain_mut(|refresh| refresh.work.done().is_none());
         let can_snapshot = state.sharing().is_shareable();
         let mut jobs_by_session: Vec<(u32, Vec<RefreshJob>)> = Vec::new();
-        for (key, subscription) in &mut self.subscriptions {
-            let Feed::Watch(watch) = &mut subscription.feed else { continue };
+        for Subscription { key, feed, .. } in &mut self.subscriptions {
+            let Feed::Watch(watch) = feed else { continue };
             let Some(live_id) = watch.live_id() else { continue };
             if with_news.binary_search(&live_id).is_ok() {
                 watch.note_news();
@@ -252,7 +252,7 @@ impl Hub {
             None => StateChange::Applied(commits.into()),
             Some(from) => StateChange::Reverted { from, commits: commits.into() },
         };
-        for subscription in self.subscriptions.values_mut() {
+        for subscription in &mut self.subscriptions {
             if let Feed::Rows(rows) = &mut subscription.feed {
                 rows.note(&change);
             }
@@ -264,7 +264,7 @@ impl Hub {
     fn note_other_state(&mut self, move_rows: &dyn Fn(u32, &mut RowFeed) -> Result<()>) {
         self.live_queries = LiveQueries::default();
         self.refreshes.clear();
-        self.subscriptions.retain(|key, Subscription { subscriber, feed }| {
+        self.subscriptions.retain_mut(|Subscription { key, subscriber, feed }| {
             match feed {
                 Feed::Watch(watch) => watch.forget_live_query(),
                 Feed::Rows(rows) => {
@@ -280,15 +280,30 @@ impl Hub {
     }
 
     fn queue_state_moved(&mut self, item: StateMoved) {
-        for subscription in self.subscriptions.values_mut() {
+        for subscription in &mut self.subscriptions {
             if let Feed::Moved(queue) = &mut subscription.feed {
                 queue.push(item.clone());
             }
         }
     }
 
-    fn ids_of(&self, session: u32) -> impl Iterator<Item = u32> {
-        let (first, last) = (SubscriptionKey { session, id: 0 }, SubscriptionKey { session, id: u32::MAX });
-        self.subscriptions.range(first..=last).map(|(key, _)| key.id)
+    fn remove(&mut self, indexes: Range<usize>) {
+        for subscription in self.subscriptions.drain(indexes) {
+            if let Feed::Watch(watch) = subscription.feed
+                && let Some(live_id) = watch.live_id()
+            {
+                self.live_queries.release(live_id);
+            }
+        }
+    }
+
+    fn index_of(&self, session: u32, id: u32) -> Option<usize> {
+        self.subscriptions.binary_search_by_key(&SubscriptionKey { session, id }, |subscription| subscription.key).ok()
+    }
+
+    fn indexes_of(&self, session: u32) -> Range<usize> {
+        let start = self.subscriptions.partition_point(|subscription| subscription.key.session < session);
+        let end = self.subscriptions.partition_point(|subscription| subscription.key.session <= session);
+        start..end
     }
 }

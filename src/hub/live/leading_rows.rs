@@ -105,7 +105,7 @@ impl LeadingRows {
         let wanted = self.query.page_size() + 1;
         let has_too_few = !self.has_all_matches && self.rows.len() < wanted;
         if self.needs_read || has_too_few {
-            let read = state.view().paced(budget).first_rows(&self.query, self.capacity()).await;
+            let read = state.view().with_budget(budget).first_rows(&self.query, self.capacity()).await;
             self.rows = read.rows;
             self.read_cost = read.visited;
             self.has_all_matches = self.rows.len() < self.capacity();

@@ -89,7 +89,7 @@ impl RowQueue {
             failure: None,
         };
         if seed {
-            let page = view.paced(budget).list(&opened.query).await.map_err(too_many)?;
+            let page = view.with_budget(budget).list(&opened.query).await.map_err(too_many)?;
             let rows = row_array(opened.entity(), &page.rows, budget).await?;
             opened.seed = Some(format!(r#"{{"kind":"seed","at":"origin","rows":{rows}}}"#));
         }
@@ -118,8 +118,8 @@ impl RowQueue {
         if !owes_only_changes || !self.entity().same_as(moved.entity()) {
             return None;
         }
-        let old_rows = from.view_before(end)?.paced(budget).list(&self.query).await.ok()?;
-        let new_rows = to.view_before(end)?.paced(budget).list(&moved.query).await.ok()?;
+        let old_rows = from.view_before(end)?.with_budget(budget).list(&self.query).await.ok()?;
+        let new_rows = to.view_before(end)?.with_budget(budget).list(&moved.query).await.ok()?;
         let first_known = self.first_known.min(moved.first_owed());
         (old_rows == new_rows).then_some(Self { confirmed_end: self.confirmed_end, first_known, ..moved })
     }

@@ -50,7 +50,7 @@ async fn evaluate_one(
     as_of: AsOf,
     budget: &WorkBudget,
 ) -> Result<String> {
-    let view = view.paced(budget);
+    let view = view.with_budget(budget);
     let entity_index = schema.find(&read.entity)?;
     let (entity, subject) = (&schema.entities()[entity_index], read.subject.as_ref().unwrap_or(&Value::Null));
     let parse_query = |call_name, keys| {
