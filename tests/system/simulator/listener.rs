@@ -7,8 +7,8 @@ pub struct Listener {
     pub tab: Tab,
     pub app: App,
     confirmations: u64,
-    /// The subscriptions to a live query, rows, events and the state-moved signal.
-    ids: [u32; 4],
+    /// The subscriptions to a live query, rows, events, the state-moved signal and the status.
+    ids: [u32; 5],
     watched: Option<Rows>,
     rebuilt: Rows,
     /// Kept across reloads, with their cursor.
@@ -25,14 +25,14 @@ impl Listener {
             tab,
             app,
             confirmations,
-            ids: [0; 4],
+            ids: [0; 5],
             watched: None,
             rebuilt: Rows::new(),
             events,
             cursor,
             token: None,
         };
-        (0..4).for_each(|kind| listener.subscribe(kind));
+        (0..5).for_each(|kind| listener.subscribe(kind));
         listener
     }
 
@@ -44,10 +44,10 @@ impl Listener {
     /// Takes what has come, and subscribes again to what has failed. Says whether anything happened.
     pub fn listen(&mut self) -> bool {
         let mut heard = false;
-        for kind in 0..4 {
+        for kind in 0..5 {
             for item in self.tab.take(self.ids[kind]) {
                 heard = true;
-                [Self::on_watch, Self::on_rows, Self::on_events, Self::on_moved][kind](self, item);
+                [Self::on_watch, Self::on_rows, Self::on_events, Self::on_moved, Self::on_status][kind](self, item);
             }
             if !self.is_gone() && self.tab.answer(self.ids[kind]).is_some_and(|answer| answer.is_err()) {
                 self.subscribe(kind);
@@ -78,7 +78,8 @@ impl Listener {
             0 => json!({ "kind": "watch", "entity": "account", "query": { "orderBy": { "amount": "desc" } } }),
             1 => json!({ "kind": "rows", "entity": "account", "query": { "seed": true, "confirmations": confirmations } }),
             2 => json!({ "kind": "events", "query": { "event": "token.Transfer", "from": self.cursor, "confirmations": confirmations } }),
-            _ => json!({ "kind": "moved" }),
+            3 => json!({ "kind": "moved" }),
+            _ => json!({ "kind": "status" }),
         });
     }
 
@@ -107,6 +108,13 @@ impl Listener {
                     events.map(|event| json!([event["blockNumber"], event["blockHash"], event["transactionHash"]])),
                 );
             }
+        }
+    }
+
+    fn on_status(&mut self, status: Value) {
+        for part in [&status, &status["successor"]] {
+            let has_failed = part["phase"] == "halted" || part["phase"] == "stalled";
+            assert!(!has_failed || part["error"].is_object(), "a failure with no error: {status}");
         }
     }
 
