@@ -5,7 +5,7 @@ use tabfold::error::{Code, ErrorData};
 use tabfold::generation::{Declined, ProcessorSpec, ReclaimReport, Slot, Slots};
 use tabfold::protocol::*;
 use tabfold::rpc::EndpointInfo;
-use tabfold::seed::{SEED_FORMAT, SeedEnd, SeedPiece};
+use tabfold::seed::{SEED_FORMAT, SeedEnd, SeedExport};
 use tabfold::store::DATABASE_PREFIX;
 use tabfold::stream::StreamInfo;
 use ts_rs::{Config, TS};
@@ -24,7 +24,7 @@ fn the_typescript_types_are_those_of_the_rust_types() {
         &config, Code, ErrorData, Request, Connect, ProcessorSpec, EndpointSpec, Called, Read, ReadKind, Topic, Message, Big, Connected,
         IndexerInfo, Status, Phase, SuccessorStatus, HostKind, StorageStatus, StorageKind, StateMoved, GenerationInfo,
         Slot, Folding, Slots, ReclaimReport, Declined, IngestStream, PushResult, Head, ChainParams, TransactionStatus,
-        Inclusion, Inspection, StreamInfo, EntityInfo, EndpointInfo, SeedPiece, SeedEnd,
+        Inclusion, Inspection, StreamInfo, EntityInfo, EndpointInfo, SeedExport, SeedEnd,
     );
     let expected = format!(
         "// Generated from src/protocol by tests/protocol_types.rs. Do not edit.\n\n\

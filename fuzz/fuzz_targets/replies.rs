@@ -3,7 +3,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::value::RawValue;
-use tabfold::rpc::parse::{Outcome, Parsed, Reply, ReplyReader, reply_id};
+use tabfold::rpc::parse::{ReplyResult, Parsed, Reply, ReplyReader, reply_id};
 use tabfold::rpc::parse_logs;
 use tabfold::rpc::refusal::Refusal;
 
@@ -25,7 +25,7 @@ fuzz_target!(|body: &[u8]| {
     Refusal::classify(200, &String::from_utf8_lossy(body).into());
     for reply in replies.into_iter().flatten() {
         Refusal::classify(200, &reply.error.unwrap_or_default());
-        if let Some(Outcome::Logs(Ok(logs))) = reply.result {
+        if let Some(ReplyResult::Logs(Ok(logs))) = reply.result {
             assert!(logs.blocks.is_sorted_by(|a, b| a.number < b.number));
             assert!(logs.blocks.iter().all(|block| block.logs.is_sorted_by(|a, b| a.position() < b.position())));
         }

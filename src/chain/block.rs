@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 /// The topics of a log.
 pub type Topics = ArrayVec<B256, 4>;
 /// The data of a log.
-pub type Data = SmallVec<[u8; INLINE_DATA_BYTES]>;
+pub type LogData = SmallVec<[u8; INLINE_DATA_BYTES]>;
 
 /// Most logs have at most one word of data, and then need no allocation.
 const INLINE_DATA_BYTES: usize = 32;
@@ -29,7 +29,7 @@ pub struct Block {
 pub struct Log {
     pub address: Address,
     pub topics: Topics,
-    pub data: Data,
+    pub data: LogData,
     pub transaction_hash: B256,
     pub transaction_index: u64,
     pub log_index: u64,
@@ -49,8 +49,8 @@ pub struct Transaction {
 
 /// Data of this length, for a decoder to fill.
 #[inline]
-pub fn zeroed(len: usize) -> Data {
-    if len <= INLINE_DATA_BYTES { Data::from_buf_and_len([0; INLINE_DATA_BYTES], len) } else { vec![0; len].into() }
+pub fn zeroed_data(len: usize) -> LogData {
+    if len <= INLINE_DATA_BYTES { LogData::from_buf_and_len([0; INLINE_DATA_BYTES], len) } else { vec![0; len].into() }
 }
 
 impl Log {
@@ -91,7 +91,7 @@ impl Block {
     }
 
     /// Adds the logs of another answer about the same block.
-    pub fn absorb(&mut self, other: Block) {
+    pub fn merge(&mut self, other: Block) {
         self.timestamp = self.timestamp.or(other.timestamp);
         let new = self.lacks(&other.logs);
         if new.is_empty() {
@@ -129,7 +129,7 @@ pub fn merge_blocks(mut left: Vec<Block>, right: Vec<Block>) -> Result<Vec<Block
         match rest.next_if(|own| own.number == block.number) {
             Some(own) if own.hash != block.hash => return Err(block.number),
             Some(mut own) => {
-                own.absorb(block);
+                own.merge(block);
                 left.push(own);
             }
             None => left.push(block),
@@ -145,7 +145,7 @@ pub fn block_at(blocks: &[Block], number: u64) -> Option<&Block> {
 }
 
 /// The logs of `others` that `blocks` lack, in their blocks. A block under another hash is lacking as a whole.
-pub fn lacking(blocks: &[Block], others: &[Block]) -> Vec<Block> {
+pub fn missing_logs(blocks: &[Block], others: &[Block]) -> Vec<Block> {
     let missing =
         others.iter().map(|other| match block_at(blocks, other.number).filter(|own| own.hash == other.hash) {
             Some(own) => Block { logs: own.lacks(&other.logs).into_iter().cloned().collect(), ..*other },

@@ -4,12 +4,14 @@ mod block;
 mod call;
 mod filter;
 mod header;
+mod sorted;
 
 pub use alloy_primitives::{Address, B256, U256};
-pub use block::{Block, Data, Log, Topics, Transaction, block_at, lacking, merge_blocks, zeroed};
+pub use block::{Block, Log, LogData, Topics, Transaction, block_at, merge_blocks, missing_logs, zeroed_data};
 pub use call::CallOutcome;
 pub use filter::Filter;
 pub use header::Header;
 
 /// Block numbers reach JavaScript as numbers, so none may be larger than this.
 pub const MAX_BLOCK: u64 = (1 << 53) - 2;
+pub use sorted::sorted;

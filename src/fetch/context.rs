@@ -17,7 +17,7 @@ pub struct FetchContext {
     pub runtime: Rc<dyn Runtime>,
     pub pool: Rc<Pool>,
     pub seeds: Seeds,
-    pub conditions: Cell<FetchSettings>,
+    pub settings: Cell<FetchSettings>,
     /// Raised by the pool when a node has announced a block. Hidden tabs and failing fetchers ignore it.
     pub new_head: Signal,
     /// Raised by the indexer to make every fetcher read the head now.
@@ -49,10 +49,5 @@ impl FetchSettings {
             (depth, _) => (head + 1).saturating_sub(depth.unwrap_or(DEFAULT_FINALITY)),
         };
         ChainHeights { head, unsettled }
-    }
-
-    // TRANSITIONAL
-    pub fn tip(&self, head: u64, finalized: Option<u64>) -> ChainHeights {
-        self.chain_heights(head, finalized)
     }
 }

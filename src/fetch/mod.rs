@@ -12,6 +12,3 @@ pub use context::{FetchContext, FetchSettings};
 pub use fetcher::{Fetcher, HeadRequest};
 pub use planner::Planner;
 pub use scan::{ScannedRange, Selector, scan};
-
-// TRANSITIONAL
-pub use {FetchContext as Surroundings, FetchSettings as Conditions, HeadRequest as Ticket};

@@ -6,8 +6,8 @@ use crate::fold::Fold;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Policy {
     pub promotion: Promotion,
-    pub most_generations: usize,
-    pub most_streams: usize,
+    pub max_generations: usize,
+    pub max_streams: usize,
     /// Whether what no slot needs is deleted without being asked, at a cap or when storage is full.
     pub reclaims: bool,
 }
@@ -25,7 +25,7 @@ pub enum Promotion {
 impl Default for Policy {
     /// The caps leave room for the three slots, each with a stream of its own, and for one more generation.
     fn default() -> Self {
-        Self { promotion: Promotion::OnCatchUp, most_generations: 4, most_streams: 3, reclaims: true }
+        Self { promotion: Promotion::OnCatchUp, max_generations: 4, max_streams: 3, reclaims: true }
     }
 }
 

@@ -191,7 +191,7 @@ impl Registry {
     }
 
     fn is_within_caps(&self, policy: Policy) -> bool {
-        self.generations.len() <= policy.most_generations && self.streams.len() <= policy.most_streams
+        self.generations.len() <= policy.max_generations && self.streams.len() <= policy.max_streams
     }
 
     /// Past a cap, it deletes all that no slot needs, if the policy allows that and if that is enough.
@@ -212,10 +212,10 @@ impl Registry {
 
     /// `unslotted` and `unused` are the generations and the streams that could be deleted.
     fn cap_error(&self, policy: Policy, unslotted: &[String], unused: &[String]) -> Error {
-        let (cap, kind) = if self.generations.len() > policy.most_generations {
-            (policy.most_generations, "generations")
+        let (cap, kind) = if self.generations.len() > policy.max_generations {
+            (policy.max_generations, "generations")
         } else {
-            (policy.most_streams, "streams")
+            (policy.max_streams, "streams")
         };
         let cure = if unslotted.is_empty() && unused.is_empty() {
             "A slot needs each of them, so nothing can be deleted: raise `caps`.".to_string()

@@ -67,8 +67,8 @@ impl Settings {
         let default = Policy::default();
         let policy = Policy {
             promotion,
-            most_generations: cap("generations")?.unwrap_or(default.most_generations),
-            most_streams: cap("streams")?.unwrap_or(default.most_streams),
+            max_generations: cap("generations")?.unwrap_or(default.max_generations),
+            max_streams: cap("streams")?.unwrap_or(default.max_streams),
             reclaims: matches!(options.choice("reclaim", &["when-full", "manual"])?, None | Some(0)),
         };
         Ok(Self { fetch, policy })

@@ -653,7 +653,7 @@ error: ErrorData | null, };
 /**
  * The next file of a seed that is being written.
  */
-export type SeedPiece = { 
+export type SeedExport = { 
 /**
  * The last block covered. Absent if there is nothing new.
  */

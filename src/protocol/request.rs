@@ -39,7 +39,7 @@ shared! { Eq;
         Streams,
         /// Its bulk is the JSON text of an `eth_getLogs` result; `batch` is the rest of the public argument.
         Push { batch: Value, #[cfg_attr(not(target_arch = "wasm32"), ts(skip))] logs: Vec<u8> },
-        /// In Node only. Replies with `SeedPiece`, after at most `patience` milliseconds of waiting for logs.
+        /// In Node only. Replies with `SeedExport`, after at most `patience` milliseconds of waiting for logs.
         Export { from_block: u64, patience: u64 },
 
         /// The request's `id` names the subscription. The `reply` comes before any `item`, and is the starting cursor

@@ -24,6 +24,3 @@ pub use upstream::{Endpoint, EndpointInfo};
 pub use wire::decode::Receipt;
 pub use wire::parse::parse_logs;
 pub use wire::{Chunks, MAX_RESPONSE_BYTES, Method, Network, Response, Transport, TransportError, parse, refusal};
-
-// TRANSITIONAL
-pub use crate::chain::CallOutcome;

@@ -12,7 +12,7 @@ use std::rc::Rc;
 /// The next file of a seed that is being written.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(not(target_arch = "wasm32"), derive(ts_rs::TS))]
-pub struct SeedPiece {
+pub struct SeedExport {
     /// The last block covered. Absent if there is nothing new.
     pub covered: Option<SeedEnd>,
     /// The last block that has logs. Absent if there is no file.
@@ -58,7 +58,7 @@ enum StopReason {
 /// The file that starts at block `from`: a full one, the last one, or whatever there is once `timeout` has ended.
 ///
 /// The logs below `from` are given up, so that a history of any length takes little memory.
-pub async fn export(stream: &Rc<Stream>, pool: &Pool, from: u64, timeout: Pending<()>) -> Result<SeedPiece> {
+pub async fn export(stream: &Rc<Stream>, pool: &Pool, from: u64, timeout: Pending<()>) -> Result<SeedExport> {
     if stream.source().needs_origin() {
         return Err(Code::InvalidProcessor
             .error("A source that starts `behindHead` has no fixed history to seed. Give `startBlock` a number."));
@@ -81,7 +81,7 @@ pub async fn export(stream: &Rc<Stream>, pool: &Pool, from: u64, timeout: Pendin
              with a greater --finality.",
         ));
     }
-    Ok(SeedPiece {
+    Ok(SeedExport {
         covered: last_covered.map(SeedEnd::from),
         last: last_with_logs.map(SeedEnd::from),
         logs: segment::count_logs(&blocks),

@@ -9,6 +9,6 @@ mod manifest;
 mod transfer;
 
 pub use attempts::{SeedAttempt, Seeds};
-pub use export::{SeedEnd, SeedPiece, export};
+pub use export::{SeedEnd, SeedExport, export};
 pub use manifest::{Manifest, SEED_FORMAT};
 pub use transfer::{set_witness_unchecked, transfer};

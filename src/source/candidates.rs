@@ -2,8 +2,7 @@
 
 use super::children::Children;
 use super::log_set::Emitters;
-use super::sorted::sorted;
-use crate::chain::{Address, B256, Log};
+use crate::chain::{Address, B256, Log, sorted};
 use foldhash::HashMap;
 
 /// Candidates, each with the first topic that it needs, or with `None` if any will do. A candidate is a number whose

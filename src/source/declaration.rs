@@ -3,9 +3,8 @@
 use super::input::{check_keys, expected, invalid};
 use super::log_set::{BlockBounds, Emitters, Include, LogSet, StartBlock};
 use super::selection::{self, Selection, unfiltered};
-use super::sorted::sorted;
 use crate::abi::{Event, listing};
-use crate::chain::Filter;
+use crate::chain::{Filter, sorted};
 use crate::error::{Code, Error, Result};
 use crate::value::{Integer, Options, address_of, is_undefined, members, one_or_many};
 use serde_json::Value;

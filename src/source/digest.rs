@@ -4,8 +4,7 @@
 
 use super::factory::{AddressLocation, FactoryRule};
 use super::log_set::{BlockBounds, Emitters, LogSet, StartBlock};
-use super::sorted::sorted;
-use crate::chain::{B256, Filter};
+use crate::chain::{B256, Filter, sorted};
 use alloy_primitives::keccak256;
 
 /// A source's digest is this many bytes of its hash.

@@ -2,8 +2,7 @@
 //!
 //! In a filter, an empty list means "any". Nothing here ever turns lists that have items into an empty one.
 
-use super::sorted::sorted;
-use crate::chain::{B256, Filter};
+use crate::chain::{B256, Filter, sorted};
 
 /// With more filters than this, fetching some logs that are not wanted costs less than the extra requests.
 const MAX_EXACT_FILTERS: usize = 8;

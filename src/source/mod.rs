@@ -8,7 +8,7 @@
 //!
 //! | Module | Job |
 //! | --- | --- |
-//! | `sorted`, `input` | Sorted sets, and checks on what the user wrote. |
+//! | `input` | Checks on what the user wrote. |
 //! | `log_set` | The logs that one contract wants, with no names. |
 //! | `factory`, `children` | How a factory announces contracts, and those that it has announced. |
 //! | `digest` | The hash that names a source. |
@@ -32,7 +32,6 @@ mod log_set;
 mod matcher;
 mod route;
 mod selection;
-mod sorted;
 #[expect(clippy::module_inception, reason = "a type in this file would show its fields to every module below")]
 mod source;
 

@@ -2,9 +2,8 @@
 
 use super::filters;
 use super::input::{expected, invalid};
-use super::sorted::sorted;
 use crate::abi::{Event, listing};
-use crate::chain::{B256, Filter};
+use crate::chain::{B256, Filter, sorted};
 use crate::error::{Code, Result};
 use crate::value::{describe, is_undefined, members, one_or_many, unescaped};
 use serde_json::Value;

@@ -6,9 +6,8 @@ use super::children::{Child, ChildQuery, Children, Scope};
 use super::factory::{FactoryRule, FactoryRules};
 use super::log_set::{BlockBounds, Emitters, Include, LogSet, StartBlock};
 use super::matcher::LogSetMatcher;
-use super::sorted::sorted;
 use super::{digest, filters};
-use crate::chain::{Address, B256, Block, Filter, Log};
+use crate::chain::{Address, B256, Block, Filter, Log, sorted};
 
 /// The logs that a stream wants. Two sources with the same digest are interchangeable.
 #[derive(Clone, Debug)]

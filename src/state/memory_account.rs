@@ -43,7 +43,7 @@ impl MemoryAccount {
 
     /// Fails if the worker has no room for this state to take `bytes`.
     pub fn check_shared_limit(&self, bytes: usize, is_at_tip: bool) -> Result<()> {
-        // When another state has filled the worker, one that is small or follows the tip should not be the one to halt.
+        // When another state has filled the worker, one that is small or follows the head should not be the one to halt.
         let is_small = bytes < memory::limit() / SMALL_STATE_DIVISOR;
         let may_use_reserve = is_at_tip || is_small;
         if self.charge.has_room_for(bytes, may_use_reserve) {

@@ -73,7 +73,7 @@ impl Rig {
         (work(), self.runtime.now() - start)
     }
 
-    pub fn pieces(&self, from: u64, to: u64, split: Option<u64>) -> Vec<Result<ScannedRange>> {
+    pub fn scan_ranges(&self, from: u64, to: u64, split: Option<u64>) -> Vec<Result<ScannedRange>> {
         let filter = self.filter.clone();
         let selector = Rc::new(move |_, _| (vec![filter.clone()], 0));
         self.runtime.block_on(
@@ -89,7 +89,7 @@ impl Rig {
     pub fn sync_with_retries(&self, mut retries: u32) -> Result<()> {
         let mut next = 0;
         while next <= self.node.head() {
-            for range in self.pieces(next, self.node.head(), None) {
+            for range in self.scan_ranges(next, self.node.head(), None) {
                 match range {
                     Ok(range) => {
                         assert_eq!(range.from, next);

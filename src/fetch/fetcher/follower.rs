@@ -1,9 +1,9 @@
 //! Brings the stream from where it stands to one head: past any fork, through the seeds, and then from the node.
 
 use super::batch_builder::BatchBuilder;
-use super::delivery::{Delivery, Proof};
 use super::fork::ForkFinder;
 use super::head::HeadReader;
+use super::offer::{BatchOfferer, Proof};
 use super::outcome::Outcome;
 use super::review::Reviewer;
 use super::scanner::Scanner;
@@ -28,7 +28,7 @@ pub struct FollowerParts {
     pub witness: Rc<WitnessSetter>,
     pub seeder: Seeder,
     pub scanner: Rc<Scanner>,
-    pub delivery: Rc<Delivery>,
+    pub offerer: Rc<BatchOfferer>,
     pub reviewer: Rc<Reviewer>,
 }
 
@@ -66,11 +66,7 @@ impl Follower {
     }
 
     fn situation(&self, head: &Header) -> Situation {
-        Situation {
-            head: head.hash,
-            revision: self.stream.revision(),
-            finality: self.context.conditions.get().finality,
-        }
+        Situation { head: head.hash, revision: self.stream.revision(), finality: self.context.settings.get().finality }
     }
 
     async fn catch_up(&self, head: &Header, most_blocks: u64) -> Result<Outcome> {
@@ -107,31 +103,31 @@ impl Follower {
 
     /// Blocks below the undo window are history, and are proven by a witness. The others are proven by headers.
     async fn fetch(&self, blocks: Range<u64>, head: &Header) -> Result<Outcome> {
-        let FollowerParts { heads, witness, delivery, reviewer, .. } = &self.parts;
+        let FollowerParts { heads, witness, offerer, reviewer, .. } = &self.parts;
         let history_end = heads.heights(head).undo_window_start().min(blocks.end);
         let has_history = blocks.start < history_end;
         if has_history && witness.set_witness(history_end - 1, head, heads.heights(head)).await?.is_redirected() {
             return Ok(Outcome::Redirected);
         }
         let end = blocks.end;
-        let delivering = self.deliver_all_but_last(blocks, history_end, head);
-        let ((), last) = try_join(heads.refresh_finalized(), delivering).await?;
+        let offering = self.offer_all_but_last(blocks, history_end, head);
+        let ((), last) = try_join(heads.refresh_finalized(), offering).await?;
         let Some(last) = last else { return Ok(Outcome::Redirected) };
         // The last batch makes the stream caught up, so whatever is known to be wrong is put right before it.
         if Box::pin(reviewer.read_discredited(heads.heights(head), end)).await?.is_redirected() {
             return Ok(Outcome::Redirected);
         }
-        delivery.deliver(last, Proof::Headers(head), heads.heights(head)).await
+        offerer.offer(last, Proof::Headers(head), heads.heights(head)).await
     }
 
     /// Gives the last batch, which may be empty, or `None` if the receiver redirected an earlier one.
-    async fn deliver_all_but_last(
+    async fn offer_all_but_last(
         &self,
         blocks: Range<u64>,
         history_end: u64,
         head: &Header,
     ) -> Result<Option<BatchBuilder>> {
-        let (stream, FollowerParts { heads, scanner, delivery, reviewer, .. }) = (&self.stream, &self.parts);
+        let (stream, FollowerParts { heads, scanner, offerer, reviewer, .. }) = (&self.stream, &self.parts);
         let (revision, end) = (stream.revision(), blocks.end);
         let mut gathered = BatchBuilder::starting_at(blocks.start, revision);
         if blocks.is_empty() {
@@ -152,7 +148,7 @@ impl Follower {
             stream.wait_for_readers().await;
             let next = BatchBuilder::starting_at(gathered.end, revision);
             let batch = std::mem::replace(&mut gathered, next);
-            if delivery.deliver(batch, proof, heads.heights(head)).await?.is_redirected() {
+            if offerer.offer(batch, proof, heads.heights(head)).await?.is_redirected() {
                 return Ok(None);
             }
             reviewer.store_discredited().await?;

@@ -59,11 +59,11 @@ impl HeadReader {
             Finalized::Block(number) => Some(number),
             Finalized::NotAsked | Finalized::NotSupported => None,
         };
-        self.context.conditions.get().chain_heights(head.number, finalized)
+        self.context.settings.get().chain_heights(head.number, finalized)
     }
 
     async fn read_finalized(&self) -> Result<Option<Header>> {
-        if self.context.conditions.get().finality.is_some() {
+        if self.context.settings.get().finality.is_some() {
             return Ok(None);
         }
         let header = self.context.pool.finalized().await?;

@@ -4,11 +4,11 @@
 //! This file wires the parts, and decides when the next round begins.
 
 mod batch_builder;
-mod delivery;
 mod details;
 mod follower;
 mod fork;
 mod head;
+mod offer;
 mod outcome;
 mod review;
 mod scanner;
@@ -23,12 +23,12 @@ use crate::error::{Error, Result};
 use crate::rpc::Audit;
 use crate::runtime::unless;
 use crate::stream::Stream;
-use delivery::Delivery;
 use follower::{Follower, FollowerParts};
 use fork::ForkFinder;
 use futures::FutureExt;
 use futures::future::select;
 use head::HeadReader;
+use offer::BatchOfferer;
 use outcome::Outcome;
 use review::Reviewer;
 use scanner::Scanner;
@@ -74,12 +74,13 @@ impl Fetcher {
         let heads = Rc::new(HeadReader::new(shared(), timing.clone()));
         let forks = Rc::new(ForkFinder::new(shared(), stream.clone()));
         let scanner = Rc::new(Scanner::new(shared(), stream.clone(), audit.clone()));
-        let delivery = Rc::new(Delivery::new(shared(), stream.clone(), scanner.clone(), audit.clone(), timing.clone()));
+        let offerer =
+            Rc::new(BatchOfferer::new(shared(), stream.clone(), scanner.clone(), audit.clone(), timing.clone()));
         let reviewer = Rc::new(Reviewer::new(
             shared(),
             stream.clone(),
             scanner.clone(),
-            delivery.clone(),
+            offerer.clone(),
             audit,
             review_stall.clone(),
         ));
@@ -93,7 +94,7 @@ impl Fetcher {
             reviewer: reviewer.clone(),
             witness,
             scanner,
-            delivery,
+            offerer,
         };
         Rc::new(Self {
             follower: Follower::new(shared(), stream.clone(), parts),
@@ -128,16 +129,6 @@ impl Fetcher {
         self.report_error();
     }
 
-    // TRANSITIONAL
-    pub fn trouble(&self) -> Option<Error> {
-        self.error()
-    }
-
-    // TRANSITIONAL
-    pub fn forget_trouble(&self) {
-        self.clear_errors()
-    }
-
     /// Starts a round now, or right after the one that is under way.
     pub fn ask_for_head(&self) -> HeadRequest {
         self.context.wake.raise();
@@ -154,12 +145,12 @@ impl Fetcher {
     }
 
     /// Milliseconds between two readings of the head, as things stand.
-    pub fn interval(&self) -> f64 {
-        self.timing.poll_interval_ms(self.context.conditions.get(), None)
+    pub fn poll_interval_ms(&self) -> f64 {
+        self.timing.poll_interval_ms(self.context.settings.get(), None)
     }
 
     /// Takes back the blocks that were orphaned while the stream was not being fetched. It fetches no logs.
-    pub async fn align(&self) -> Result<()> {
+    pub async fn check_for_reorg(&self) -> Result<()> {
         self.forks.check_for_reorg().await
     }
 
@@ -179,7 +170,7 @@ impl Fetcher {
                 runtime.pause().await;
                 continue;
             }
-            let heeds_announcements = self.context.conditions.get().visible && !self.follow_stall.is_failing();
+            let heeds_announcements = self.context.settings.get().visible && !self.follow_stall.is_failing();
             let announced = Box::pin(async { if heeds_announcements { announced.await } else { pending().await } });
             unless(select(woken, announced), unless(self.new_damage(), runtime.sleep(wait_ms))).await;
         }
@@ -199,7 +190,7 @@ impl Fetcher {
             Ok(unfinished) => return wait_after(unfinished, stall),
             Err(error) => return self.slowed_if_offline(stall.note_failure(error, self.stream.next())),
         }
-        let Some(head) = head else { return self.interval() };
+        let Some(head) = head else { return self.poll_interval_ms() };
         self.last_round_caught_up.set(self.last_round_begun.get());
         self.context.status_changed.raise();
         self.review_until_next_round(&head, is_signalled).await
@@ -209,22 +200,22 @@ impl Fetcher {
     async fn review_until_next_round(&self, head: &Header, is_signalled: &mut dyn FnMut() -> bool) -> f64 {
         let (runtime, stall) = (&self.context.runtime, &self.review_stall);
         if stall.is_waiting() {
-            return self.interval();
+            return self.poll_interval_ms();
         }
-        let next_round_at = runtime.now() + self.interval();
+        let next_round_at = runtime.now() + self.poll_interval_ms();
         let is_round_due = &mut || runtime.now() >= next_round_at || is_signalled();
         match self.reviewer.review(self.heads.heights(head), is_round_due).await {
             Ok(Outcome::Done) => {
                 stall.clear();
-                self.timing.poll_interval_ms(self.context.conditions.get(), self.stream.until_due())
+                self.timing.poll_interval_ms(self.context.settings.get(), self.stream.until_due())
             }
-            Ok(unfinished) => wait_after(unfinished, stall).min(self.interval()),
-            Err(error) => self.slowed_if_offline(stall.note_failure(error, 0)).min(self.interval()),
+            Ok(unfinished) => wait_after(unfinished, stall).min(self.poll_interval_ms()),
+            Err(error) => self.slowed_if_offline(stall.note_failure(error, 0)).min(self.poll_interval_ms()),
         }
     }
 
     fn slowed_if_offline(&self, wait_ms: f64) -> f64 {
-        self.context.conditions.get().slowed_if_offline(wait_ms)
+        self.context.settings.get().slowed_if_offline(wait_ms)
     }
 
     fn report_error(&self) {

@@ -1,7 +1,7 @@
 //! Reads covered blocks again: the provisional ones that are due, and those of damaged segments.
 
 use super::batch_builder::BatchBuilder;
-use super::delivery::{Delivery, Proof};
+use super::offer::{BatchOfferer, Proof};
 use super::outcome::Outcome;
 use super::scanner::Scanner;
 use super::stall::Stall;
@@ -24,7 +24,7 @@ pub struct Reviewer {
     context: Rc<FetchContext>,
     stream: Rc<Stream>,
     scanner: Rc<Scanner>,
-    delivery: Rc<Delivery>,
+    offerer: Rc<BatchOfferer>,
     audit: Rc<Audit>,
     stall: Rc<Stall>,
     requests_a_step: Cell<u64>,
@@ -35,11 +35,11 @@ impl Reviewer {
         context: Rc<FetchContext>,
         stream: Rc<Stream>,
         scanner: Rc<Scanner>,
-        delivery: Rc<Delivery>,
+        offerer: Rc<BatchOfferer>,
         audit: Rc<Audit>,
         stall: Rc<Stall>,
     ) -> Self {
-        Self { context, stream, scanner, delivery, audit, stall, requests_a_step: Cell::new(FIRST_REQUESTS_A_STEP) }
+        Self { context, stream, scanner, offerer, audit, stall, requests_a_step: Cell::new(FIRST_REQUESTS_A_STEP) }
     }
 
     /// Goes on until nothing is due. After the first step it also stops as soon as `should_stop` says so.
@@ -145,6 +145,6 @@ impl Reviewer {
         }
         // Dropping the scan cancels the requests that it has made ahead.
         drop(ranges);
-        self.delivery.deliver(gathered, Proof::OnRequest, heights).await
+        self.offerer.offer(gathered, Proof::OnRequest, heights).await
     }
 }

@@ -41,7 +41,7 @@ impl Fetchers {
             runtime: runtime.clone(),
             seeds: Seeds::new(network),
             pool,
-            conditions: Cell::default(),
+            settings: Cell::default(),
             new_head,
             wake: Signal::default(),
             status_changed: Signal::default(),
@@ -65,7 +65,7 @@ impl Fetchers {
     }
 
     pub fn settings(&self) -> FetchSettings {
-        self.context.conditions.get()
+        self.context.settings.get()
     }
 
     /// Why a seed for `stream` has failed, if one has.
@@ -108,7 +108,7 @@ impl Fetchers {
                 self.stop_all();
             }
         }
-        self.context.conditions.set(now);
+        self.context.settings.set(now);
 
         let known_endpoints = pool.inspect();
         pool.set_endpoints(self.sessions.endpoints());
@@ -156,7 +156,7 @@ impl Fetchers {
     pub async fn drop_orphaned_blocks(&self, stream: Rc<Stream>) {
         if self.has_endpoints() {
             // After a failure, the stream's next fetcher finds the reorg.
-            let _ignored = Fetcher::new(self.context.clone(), stream).align().await;
+            let _ignored = Fetcher::new(self.context.clone(), stream).check_for_reorg().await;
         }
     }
 

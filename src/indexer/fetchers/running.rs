@@ -106,7 +106,10 @@ impl RunningFetcher {
     }
 
     fn changed_lately(&self, number: &WatchedNumber) -> bool {
-        number.changed_at.get().is_some_and(|at| at.age(&*self.runtime) < self.fetcher.interval() + MAX_HEAD_DELAY_MS)
+        number
+            .changed_at
+            .get()
+            .is_some_and(|at| at.age(&*self.runtime) < self.fetcher.poll_interval_ms() + MAX_HEAD_DELAY_MS)
     }
 }
 

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto'
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { SEED_FORMAT, type SeedEnd, type SeedPiece, type StreamInfo } from '../protocol.js'
+import { SEED_FORMAT, type SeedEnd, type SeedExport, type StreamInfo } from '../protocol.js'
 
 interface Manifest extends SeedEnd {
   format: number
@@ -46,7 +46,7 @@ export class SeedFolder {
     return this.manifest?.files.reduce((sum, file) => sum + file[field], 0) ?? 0
   }
 
-  append({ covered, last, logs, hex }: SeedPiece, { stream, fromBlock }: StreamInfo): void {
+  append({ covered, last, logs, hex }: SeedExport, { stream, fromBlock }: StreamInfo): void {
     if (!covered) return
     const files = [...(this.manifest?.files ?? [])]
     if (last) {

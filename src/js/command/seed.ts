@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url'
 import { parseArgs } from 'node:util'
 import { keepAlive, type NodeIndexer, runInNode } from '../node/host.js'
 import { bundleProcessor } from '../plugins/bundle.js'
-import type { SeedPiece } from '../protocol.js'
+import type { SeedExport } from '../protocol.js'
 import { importModule } from '../runtime/import.js'
 import { parse } from '../tagged.js'
 import { type Command, parseDefines } from './command.js'
@@ -78,9 +78,9 @@ async function write({ indexer, call }: NodeIndexer, folder: SeedFolder): Promis
     let failures = 0
     while (true) {
       const patience = fileWaitMs(performance.now() - startedAt)
-      const exported = await new Promise<SeedPiece>((resolve, reject) => {
+      const exported = await new Promise<SeedExport>((resolve, reject) => {
         abandon = reject
-        call<SeedPiece>({ op: 'export', fromBlock: folder.nextBlock, patience }).then(resolve, reject)
+        call<SeedExport>({ op: 'export', fromBlock: folder.nextBlock, patience }).then(resolve, reject)
       }).catch((error) => {
         progress.check(indexer.status)
         // A visitor can go on without a seed that fails, but this command cannot add to one.

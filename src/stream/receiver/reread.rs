@@ -1,7 +1,7 @@
 //! Receives a batch of blocks that are covered already: provisional ones, or those of a damaged segment.
 
 use super::checks::{find_new_children, is_on_same_chain, keep_wanted, missing_children};
-use crate::chain::{Block, block_at, lacking, merge_blocks};
+use crate::chain::{Block, block_at, merge_blocks, missing_logs};
 use crate::error::Result;
 use crate::runtime::Guard;
 use crate::source::Child;
@@ -97,13 +97,13 @@ fn blocks_with_late_logs(
 ) -> Vec<Block> {
     let mut late_blocks = Vec::new();
     for block in &batch.blocks {
-        late_blocks.extend(lacking(stored.at(block.number).map_or(&[], from_ref), from_ref(block)));
+        late_blocks.extend(missing_logs(stored.at(block.number).map_or(&[], from_ref), from_ref(block)));
     }
     keep_wanted(coverage, &mut late_blocks, new_children);
     for block in &mut late_blocks {
         *block = block_at(&batch.blocks, block.number).expect("late logs are the batch's").clone();
         if let Some(stored) = stored.at(block.number).filter(|stored| stored.hash == block.hash) {
-            block.absorb(stored.clone());
+            block.merge(stored.clone());
         }
     }
     late_blocks

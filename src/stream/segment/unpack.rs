@@ -4,7 +4,7 @@ use super::layout::{
     HAS_TIMESTAMP, HAS_TRANSACTION, LEADING_ONES, LEADING_ZEROS, SAME_ADDRESS, SAME_FIRST_TOPIC, SAME_TRANSACTION,
     TAGS_PER_PADDING, TOPIC_COUNT, TRAILING_ZEROS,
 };
-use crate::chain::{Address, B256, Block, Data, Log, Topics, Transaction, U256, zeroed};
+use crate::chain::{Address, B256, Block, Log, LogData, Topics, Transaction, U256, zeroed_data};
 use crate::value::varint;
 
 /// `None` if `bytes` are not exactly one segment.
@@ -90,11 +90,11 @@ impl<'a> Unpacker<'a> {
         Some(word)
     }
 
-    fn data(&mut self) -> Option<Data> {
+    fn data(&mut self) -> Option<LogData> {
         // Each word takes at least its tag.
         let len = usize::try_from(self.number()?).ok().filter(|len| len / 32 <= self.rest.len())?;
         self.reserve(len, 1)?;
-        let mut data = zeroed(len);
+        let mut data = zeroed_data(len);
         let (partial_word, words) = data.as_rchunks_mut();
         partial_word.iter_mut().zip(self.take(len % 32)?).for_each(|(to, from)| *to = *from);
         for word in words {

@@ -257,7 +257,7 @@ fn an_error_carries_the_block_whose_logs_are_too_large_and_the_limit() {
         "eth_getTransactionReceipt" => Script::Succeed(json!(null)),
         _ => Script::Serve,
     });
-    let error = rig.pieces(7, 7, None).remove(0).err().unwrap();
+    let error = rig.scan_ranges(7, 7, None).remove(0).err().unwrap();
     assert_eq!((error.details.block, error.details.limit), (Some(7), Some(MAX_RESPONSE_BYTES as u64)), "{error}");
 }
 

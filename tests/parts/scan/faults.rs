@@ -90,7 +90,7 @@ fn a_block_that_cannot_be_had_is_an_error_and_is_not_skipped() {
     rig.mine(1, 1, 5);
     let disabled = vec!["eth_getBlockReceipts", "eth_getTransactionReceipt"];
     rig.serve([Profile { max_results: 30, disabled, ..Profile::default() }]);
-    let mut pieces = rig.pieces(0, 10, None);
+    let mut pieces = rig.scan_ranges(0, 10, None);
     let error = pieces.pop().unwrap().unwrap_err();
     assert!(error.message.contains("block 5") && error.message.contains("higher limits"), "{error}");
     assert_eq!(pieces.pop().unwrap().unwrap().to, 4);
@@ -108,7 +108,7 @@ fn an_address_limit_is_learned() {
         let [server] = rig.serve([Profile { max_addresses: 300, wording, ..Profile::default() }]);
         rig.sync().unwrap();
         let before = server.calls("eth_getLogs");
-        rig.pieces(5, 5, None);
+        rig.scan_ranges(5, 5, None);
         assert!(server.calls("eth_getLogs") - before <= 20, "{wording:?}");
     }
 }
@@ -159,7 +159,7 @@ fn pruned_history_comes_from_another_endpoint_and_the_rest_from_the_preferred() 
 
     rig.pool.set_endpoints(vec![pruned.endpoint()]);
     assert_eq!(rig.sync().unwrap_err().code, Code::HistoryPruned);
-    assert!(rig.pieces(150_000, 200_000, None).iter().all(Result::is_ok));
+    assert!(rig.scan_ranges(150_000, 200_000, None).iter().all(Result::is_ok));
 }
 
 #[test]
@@ -181,9 +181,9 @@ fn no_piece_spans_the_split() {
     rig.mine(100, 1, 1);
     rig.serve([Profile::default()]);
     let ranges: Vec<_> =
-        rig.pieces(3, 100, Some(60)).into_iter().flatten().map(|piece| (piece.from, piece.to)).collect();
+        rig.scan_ranges(3, 100, Some(60)).into_iter().flatten().map(|piece| (piece.from, piece.to)).collect();
     assert_eq!(ranges, [(3, 60), (61, 100)]);
-    assert!(rig.pieces(5, 4, None).is_empty());
+    assert!(rig.scan_ranges(5, 4, None).is_empty());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::range_logs::RangeLogs;
 use super::receipts::{ReceiptRequests, logs_from_receipts};
 use super::retention::is_found_to_keep;
 use super::summary::AnswerSummary;
-use crate::chain::lacking;
+use crate::chain::missing_logs;
 use crate::error::Result;
 use crate::rpc::failover::Upstreams;
 use crate::rpc::upstream::capabilities::CutSuspicion;
@@ -137,7 +137,7 @@ fn apply_checks(logs: RangeLogs, doubt: &Doubt, checks: Vec<RangeLogs>, audit: &
     let answer = &*doubt.answer;
     let checks_disagree = checks.iter().any(|check| check.count() != checks[0].count());
     let Some(best) = checks.into_iter().max_by_key(RangeLogs::count) else { return Ok(logs) };
-    let Some(first_missed) = lacking(&logs.blocks, &best.blocks).first().map(|block| block.number) else {
+    let Some(first_missed) = missing_logs(&logs.blocks, &best.blocks).first().map(|block| block.number) else {
         // A narrower check that is about as large as the answer may have been cut at the same log. It proves nothing,
         // and is audited in its turn.
         let is_narrower = |check: &AnswerSummary| check.bounds != answer.bounds || check.filter != answer.filter;

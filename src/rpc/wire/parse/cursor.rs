@@ -1,6 +1,6 @@
 //! JSON tokens. The forms that nodes send take a short path, and serde_json reads all the rest.
 
-use crate::chain::{Data, zeroed};
+use crate::chain::{LogData, zeroed_data};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use std::borrow::Cow;
@@ -117,10 +117,10 @@ impl<'a> JsonCursor<'a> {
 
     /// Decodes hex of any length. Any other value is skipped, and gives false.
     #[inline]
-    pub fn hex(&mut self, out: &mut Data) -> Parsed<bool> {
+    pub fn hex(&mut self, out: &mut LogData) -> Parsed<bool> {
         let start = self.rest;
         if let Some(text @ [b'0', b'x', digits @ ..]) = self.string()?.as_deref() {
-            *out = zeroed(digits.len() / 2);
+            *out = zeroed_data(digits.len() / 2);
             if const_hex::decode_to_slice(text, out).is_ok() {
                 return Ok(true);
             }

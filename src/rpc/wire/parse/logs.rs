@@ -1,7 +1,7 @@
 //! Logs, from JSON straight into blocks. This is the hottest code of a sync.
 
 use super::cursor::{JsonCursor, Parsed};
-use crate::chain::{Address, B256, Block, Data, Log, MAX_BLOCK, Topics};
+use crate::chain::{Address, B256, Block, Log, LogData, MAX_BLOCK, Topics};
 use serde_json::Value;
 use std::cmp::Ordering;
 
@@ -77,7 +77,7 @@ impl LogReader {
         let mut log = Log {
             address: Address::ZERO,
             topics: Topics::new(),
-            data: Data::new(),
+            data: LogData::new(),
             transaction_hash: B256::ZERO,
             transaction_index: 0,
             log_index: 0,

@@ -13,9 +13,6 @@ pub use cursor::{Parsed, quantity};
 pub use logs::ParsedLogs;
 pub use replies::{Reply, ReplyReader, ReplyResult, reply_id};
 
-// TRANSITIONAL
-pub use replies::ReplyResult as Outcome;
-
 /// Reads the array that `eth_getLogs` gives. Logs come out sorted, duplicates once, and without those flagged
 /// `removed`.
 pub fn parse_logs(json: &[u8]) -> Result<Vec<Block>> {

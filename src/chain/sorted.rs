@@ -1,4 +1,4 @@
-//! The one sort that this folder uses.
+//! Sorted sets of block numbers, addresses and topics.
 
 /// Returns the items ascending, each once.
 ///

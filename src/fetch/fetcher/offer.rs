@@ -5,7 +5,7 @@ use super::details::add_details;
 use super::outcome::Outcome;
 use super::scanner::Scanner;
 use super::timing::ChainTiming;
-use crate::chain::{Header, merge_blocks};
+use crate::chain::{Header, merge_blocks, sorted};
 use crate::error::Result;
 use crate::fetch::context::FetchContext;
 use crate::rpc::{Audit, Silence};
@@ -30,7 +30,7 @@ pub enum Proof<'a> {
     OnRequest,
 }
 
-pub struct Delivery {
+pub struct BatchOfferer {
     context: Rc<FetchContext>,
     stream: Rc<Stream>,
     scanner: Rc<Scanner>,
@@ -38,7 +38,7 @@ pub struct Delivery {
     timing: Rc<ChainTiming>,
 }
 
-impl Delivery {
+impl BatchOfferer {
     pub fn new(
         context: Rc<FetchContext>,
         stream: Rc<Stream>,
@@ -50,7 +50,7 @@ impl Delivery {
     }
 
     /// Under a witness, the stream may end up with only the first blocks of the batch: see `add_children`.
-    pub async fn deliver(&self, gathered: BatchBuilder, proof: Proof<'_>, heights: ChainHeights) -> Result<Outcome> {
+    pub async fn offer(&self, gathered: BatchBuilder, proof: Proof<'_>, heights: ChainHeights) -> Result<Outcome> {
         let BatchBuilder { from, end, blocks, revision, children_covered, mut highest_blocks, silences } = gathered;
         let provenance = Provenance::Fetched {
             provisional_from: self.timing.first_provisional(heights),
@@ -73,8 +73,7 @@ impl Delivery {
                     if matches!(proof, Proof::OnRequest) {
                         // Late logs count only if every answer that brought some is of this chain.
                         numbers.append(&mut highest_blocks);
-                        numbers.sort_unstable();
-                        numbers.dedup();
+                        numbers = sorted(numbers);
                     }
                     self.add_hashes(&mut batch, &numbers).await?;
                 }
@@ -121,8 +120,7 @@ impl Delivery {
         if is_about_head_alone && (highest_blocks.is_empty() || self.scanner.needs_one_request(head.number)) {
             return Ok(());
         }
-        numbers.sort_unstable();
-        numbers.dedup();
+        numbers = sorted(numbers);
         numbers.push(head.number);
         self.add_hashes(batch, &numbers).await
     }
