@@ -10,6 +10,7 @@ mod sent;
 mod bounds;
 mod calls;
 mod endurance;
+mod error_values;
 mod fetching;
 mod formats;
 mod generations;

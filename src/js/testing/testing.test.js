@@ -164,3 +164,14 @@ test('under node:test the process exits with nothing closed', { timeout: 60_000 
   const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], { cwd })
   expect(stdout).toContain('events: 1')
 })
+
+test("a handler's failure has its block and transaction, and in JSON its cause is text", async () => {
+  const cause = new RangeError('boom')
+  const handler = vi.fn(() => Promise.reject(cause))
+  const chain = await testProcessor(handling(handler))
+  await chain.mineEmpty(4)
+  const error = await chain.mine([sent(alice, bob, 1n)]).catch((thrown) => thrown)
+  const [{ transactionHash }] = handler.mock.lastCall
+  expect(error.cause).toBe(cause)
+  expect(error.toJSON()).toMatchObject({ block: 5, transaction: transactionHash, cause: 'RangeError: boom' })
+})
