@@ -26,6 +26,12 @@ const shrinking = [
   '--strip-producers',
 ]
 
+// Builds the blocks and loops of each function afresh from its jumps, in fewer bytes than LLVM's. `-Os` then cleans up.
+const restructuring = ['--flatten', '--rereloop', '-Os']
+
+// The alignment of a load or a store is only a hint, which means nothing on x86-64 and ARM64. One value compresses best.
+const sameAlignment = '--dealign'
+
 // LLVM copies functions into their callers even when it optimises for size. Copying only the very small ones takes a
 // tenth off the download and is as fast, whereas `opt-level = "z"` saves little more and is about a tenth slower.
 const inlining = ['-Cllvm-args=-inline-threshold=15', '-Cllvm-args=-inlinehint-threshold=25']
@@ -61,9 +67,9 @@ function shortenNames() {
 }
 
 function shrink() {
-  run(packageBin('wasm-opt'), [...shrinking, bound, '-o', unordered])
+  run(packageBin('wasm-opt'), [...restructuring, ...shrinking, bound, '-o', unordered])
   writeFileSync(join(root, unordered), nameByPlace(readFileSync(join(root, unordered))))
-  run(packageBin('wasm-opt'), ['--reorder-functions-by-name', ...shrinking, unordered, '-o', shipped])
+  run(packageBin('wasm-opt'), ['--reorder-functions-by-name', ...shrinking, sameAlignment, unordered, '-o', shipped])
 }
 
 export async function buildWasm({ quick }) {
