@@ -66,11 +66,6 @@ impl<'a> View<'a> {
         BudgetedView { view: self, budget }
     }
 
-    // TRANSITIONAL
-    pub fn paced(self, budget: &'a WorkBudget) -> BudgetedView<'a> {
-        self.with_budget(budget)
-    }
-
     pub fn get(&self, id: usize, key: &Key) -> Option<Row> {
         match self.before {
             // Handlers ask this very often, so it is spared the making of a future.
