@@ -24,7 +24,7 @@ pub fn read_items(abi: &Value, filter: ItemFilter) -> Result<Vec<AbiItem>> {
             }
             if text.starts_with(['[', '{', '"']) {
                 let parsed = serde_json::from_slice(text.as_bytes())
-                    .map_err(|error| invalid(format!("not valid JSON: {error}")))?;
+                    .map_err(|error| invalid(format!("not valid JSON: {error}")).with_cause(&error.to_string()))?;
                 return read_items(&parsed, filter);
             }
             std::slice::from_ref(abi)

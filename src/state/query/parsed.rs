@@ -9,12 +9,14 @@ use crate::state::encoding::input::expected;
 use crate::state::encoding::{Column, Order, Row, Scalar, field};
 use crate::state::limits::{self, PAGE_ROWS};
 use crate::state::schema::{Entity, Schema};
-use crate::value::{Integer, is_undefined, members};
+use crate::value::{Integer, is_undefined, members, unknown_key};
 use serde_json::Value;
 use std::cmp::Ordering;
 
 /// About the work of parsing one value of a `where`, in the units of a work budget.
 const PARSE_WORK_PER_VALUE: usize = 64;
+/// The last four say when to read, and are left to the caller.
+const OPTIONS: [&str; 8] = ["where", "orderBy", "limit", "after", "at", "wait", "seed", "confirmations"];
 
 /// The options of a read of one entity. Two queries that are equal have the same rows.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,19 +49,19 @@ impl Query {
         let mut predicate = Predicate::All(Vec::new());
         let (mut columns, mut limit, mut after) = (Vec::new(), None, None);
         if let Some(query) = query.filter(|query| !query.is_null() && !is_undefined(query)) {
-            for (name, value) in members(query).ok_or_else(|| expected("an object of options", query))? {
+            let options = members(query).ok_or_else(|| expected("an object of options", query))?;
+            if let Some(name) = unknown_key(options, &OPTIONS) {
+                let message = format!("\"{name}\" is not an option. Use where, orderBy, limit, after, at or wait.");
+                return Err(Code::InvalidQuery.error(message));
+            }
+            for (name, value) in options {
                 match name.as_str() {
                     "where" => predicate = where_parser::parse(&entity.fields, value, None)?,
                     "orderBy" | "limit" | "after" if is_undefined(value) => {}
                     "orderBy" => columns = parse_columns(entity, value).map_err(|error| error.at(name))?,
                     "limit" => limit = Some(parse_limit(value).map_err(|error| error.at(name))?),
                     "after" => after = Some(value),
-                    "at" | "wait" | "seed" | "confirmations" => {}
-                    _ => {
-                        let message =
-                            format!("\"{name}\" is not an option. Use where, orderBy, limit, after, at or wait.");
-                        return Err(Code::InvalidQuery.error(message));
-                    }
+                    _ => {}
                 }
             }
         }

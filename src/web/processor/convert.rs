@@ -13,7 +13,7 @@ use wasm_bindgen::prelude::*;
 /// Takes what `toCore` of src/js/runtime/convert.ts has made. An error has `code`.
 pub fn from_js(tagged: JsValue, code: Code) -> Result<Value> {
     let mut value = serde_wasm_bindgen::from_value(tagged)
-        .map_err(|error| code.error(format!("the value cannot be read: {error}")))?;
+        .map_err(|error| code.error(format!("the value cannot be read: {error}")).with_cause(&error.to_string()))?;
     restore_large_integers(&mut value);
     Ok(value)
 }

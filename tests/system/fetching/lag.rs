@@ -103,3 +103,25 @@ fn a_clock_that_is_set_forward_does_not_cut_short_the_wait_for_a_silence() {
     stage.runtime.advance(50_000.0);
     assert_rows(&stage, &tab);
 }
+
+#[test]
+fn history_from_a_backend_that_is_stuck_on_an_abandoned_branch_is_put_right() {
+    let stage = Stage::new(1);
+    stage.server.profile.borrow_mut().max_blocks = 100;
+    mine_apart(&stage, 99, 10);
+    stage.node.mine_empty(10);
+    mine_apart(&stage, 28, 10);
+
+    // The backend's branch ends with another block 990, which is a little below the undo window.
+    rewrite_logs(&stage, |logs| {
+        for log in logs.iter_mut().filter(|log| number(&log["blockNumber"]) == 990) {
+            log["blockHash"] = json!(tabfold::chain::B256::repeat_byte(0xdd));
+            log["data"] = json!(format!("0x{:064x}", 7_777));
+        }
+    });
+    let tab = synced(&stage);
+    assert_ne!(tab.rows(), stage.expected(&App::default()), "the abandoned block was never stored");
+    tell_the_truth(&stage);
+    stage.runtime.advance(20_000.0);
+    assert_rows(&stage, &tab);
+}
