@@ -32,9 +32,9 @@ const restructuring = ['--flatten', '--rereloop', '-Os']
 // The alignment of a load or a store is only a hint, which means nothing on x86-64 and ARM64. One value compresses best.
 const sameAlignment = '--dealign'
 
-// LLVM copies functions into their callers even when it optimises for size. Copying only the very small ones takes a
-// tenth off the download and is as fast, whereas `opt-level = "z"` saves little more and is about a tenth slower.
-const inlining = ['-Cllvm-args=-inline-threshold=15', '-Cllvm-args=-inlinehint-threshold=25']
+// LLVM copies functions into their callers even when it optimises for size. Copying only the small ones takes 44 KB
+// off the download and syncs as fast. A second limit of 25 would save 9 KB more, and makes a sync about 4% slower.
+const inlining = ['-Cllvm-args=-inline-threshold=15', '-Cllvm-args=-inlinehint-threshold=60']
 
 // Constants lie just above the stack, which by default is 1 MiB. With 896 KiB they lie below 2^20, and so each
 // instruction that names one is a byte shorter.
