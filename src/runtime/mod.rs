@@ -4,6 +4,7 @@
 mod all;
 mod background;
 mod budget;
+mod idle_timeout;
 mod interface;
 mod lock;
 pub mod memory;
@@ -15,6 +16,7 @@ mod tasks;
 pub use all::try_all;
 pub use background::Background;
 pub use budget::{TURN_WORK, WorkBudget};
+pub use idle_timeout::IdleTimeout;
 pub use interface::{Pending, Runtime, Task, unless};
 pub use lock::{Guard, Lock};
 pub use signal::Signal;

@@ -4,7 +4,7 @@ use super::method::Method;
 use super::parse::{Parsed, Reply, ReplyReader};
 use super::refusal::{Answer, Cause, Refusal};
 use super::transport::{MAX_RESPONSE_BYTES, Response, TransportError};
-use crate::runtime::Runtime;
+use crate::runtime::{IdleTimeout, Runtime};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -54,13 +54,14 @@ pub async fn read_response(
     let mut dropped_bytes = 0;
     let mut needed_bytes = OPENING_BYTES;
     let mut slice_left = SLICE_BYTES;
+    let mut timeout = IdleTimeout::new(runtime, method.timeout_ms());
     let (mut turn_began, mut turn_slices) = (runtime.now(), 0);
     loop {
         while let Some(chunks) = &mut rest
             && buffer.len() < needed_bytes
             && dropped_bytes + buffer.len() <= MAX_RESPONSE_BYTES
         {
-            let has_more = transport_answer(runtime.within(method.timeout_ms(), chunks.read(&mut buffer)).await)?;
+            let has_more = transport_answer(timeout.within(chunks.read(&mut buffer)).await)?;
             if !has_more {
                 rest = None;
             }
