@@ -4,6 +4,7 @@ use super::anchor::Anchor;
 use super::batch::{Batch, OfferOutcome};
 use super::coverage::Coverage;
 use super::fork::{ForkSearch, HashCheck};
+use super::hashes;
 use super::info::StreamInfo;
 use super::provisional::DueRange;
 use super::reader::SegmentReader;
@@ -220,6 +221,12 @@ impl Stream {
     /// Whether the stream is known to leave the chain. It takes no fetched batch until the fork is found.
     pub fn is_searching(&self) -> bool {
         self.fork.is_under_way()
+    }
+
+    /// Whether it knows this block's hash, as it does for every block with stored logs.
+    pub async fn has_hash_of(&self, number: u64) -> bool {
+        let _write_lock = self.coverage.lock().await;
+        hashes::hash_of(&self.coverage, number).await.is_some()
     }
 
     /// Compares a block of the chain with the stream's own. A difference starts a search for the fork.

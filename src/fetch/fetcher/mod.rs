@@ -81,6 +81,7 @@ impl Fetcher {
             stream.clone(),
             scanner.clone(),
             offerer.clone(),
+            forks.clone(),
             audit,
             review_stall.clone(),
         ));

@@ -97,10 +97,7 @@ impl BatchOfferer {
 
     /// A surprising silence is read again whole. Of any other, only the blocks that a backend could be behind are.
     fn to_read_again(&self, silences: Vec<Silence>, heights: ChainHeights) -> Vec<Range<u64>> {
-        let doubted = silences.into_iter().map(|Silence { mut blocks, follows_logs, reach, is_surprising }| {
-            // A backend that is stuck on an abandoned branch is silent after that branch's last block. Reading the last
-            // logs again too shows by their block's hash whether they are of this chain.
-            blocks.start -= u64::from(follows_logs);
+        let doubted = silences.into_iter().map(|Silence { blocks, reach, is_surprising }| {
             let within_lag_seen = heights.head.saturating_sub(self.audit.lag());
             let first_doubted = self.timing.first_doubted(heights, reach).min(within_lag_seen);
             if is_surprising { blocks } else { blocks.start.max(first_doubted)..blocks.end }

@@ -1,6 +1,7 @@
 //! Reads covered blocks again: the provisional ones that are due, and those of damaged segments.
 
 use super::batch_builder::BatchBuilder;
+use super::fork::ForkFinder;
 use super::offer::{BatchOfferer, Proof};
 use super::outcome::Outcome;
 use super::scanner::Scanner;
@@ -19,12 +20,15 @@ use std::rc::Rc;
 const STEP_MS: f64 = 500.0;
 const FIRST_REQUESTS_A_STEP: u64 = 16;
 const FEWEST_REQUESTS_A_STEP: u64 = 4;
+/// How far below the head a backend may be stuck on an abandoned branch, and still be looked for.
+const DEEPEST_ABANDONED_BRANCH: u64 = 4_096;
 
 pub struct Reviewer {
     context: Rc<FetchContext>,
     stream: Rc<Stream>,
     scanner: Rc<Scanner>,
     offerer: Rc<BatchOfferer>,
+    forks: Rc<ForkFinder>,
     audit: Rc<Audit>,
     stall: Rc<Stall>,
     requests_a_step: Cell<u64>,
@@ -36,10 +40,20 @@ impl Reviewer {
         stream: Rc<Stream>,
         scanner: Rc<Scanner>,
         offerer: Rc<BatchOfferer>,
+        forks: Rc<ForkFinder>,
         audit: Rc<Audit>,
         stall: Rc<Stall>,
     ) -> Self {
-        Self { context, stream, scanner, offerer, audit, stall, requests_a_step: Cell::new(FIRST_REQUESTS_A_STEP) }
+        Self {
+            context,
+            stream,
+            scanner,
+            offerer,
+            forks,
+            audit,
+            stall,
+            requests_a_step: Cell::new(FIRST_REQUESTS_A_STEP),
+        }
     }
 
     /// Goes on until nothing is due. After the first step it also stops as soon as `should_stop` says so.
@@ -121,6 +135,9 @@ impl Reviewer {
 
     /// Logs that turn up only now show that a backend lags, unless they are of blocks that were mined a moment ago.
     async fn read_due(&self, due: DueRange, heights: ChainHeights) -> Result<Outcome> {
+        if !self.follows_this_chain(&due, heights).await? {
+            return Ok(Outcome::Redirected);
+        }
         let before = self.stream.position(due.blocks.end);
         let outcome = self.read_again(due.blocks, heights).await?;
         let first_changed = self.stream.valid_until(&before);
@@ -130,6 +147,16 @@ impl Reviewer {
             self.audit.note_lag(first_changed, heights.head);
         }
         Ok(outcome)
+    }
+
+    /// A backend that is stuck on an abandoned branch gives that branch's logs, and is silent after them. History is
+    /// stored with no headers, so the block before a recent silence is compared with the chain's. Once is enough.
+    async fn follows_this_chain(&self, due: &DueRange, heights: ChainHeights) -> Result<bool> {
+        let recent_history = heights.head.saturating_sub(DEEPEST_ABANDONED_BRANCH)..heights.undo_window_start();
+        match due.blocks.start.checked_sub(1).filter(|block| recent_history.contains(block) && !due.is_settling) {
+            Some(block) if self.stream.has_hash_of(block).await => self.forks.compare_hash(block).await,
+            _ => Ok(true),
+        }
     }
 
     /// A damaged segment is replaced whole. Of other blocks, only as many are read as fill one batch.

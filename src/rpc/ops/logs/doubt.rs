@@ -9,8 +9,6 @@ use std::rc::Rc;
 #[derive(Clone, Debug)]
 pub struct Silence {
     pub blocks: Range<u64>,
-    /// The block just before it is the answer's last one with logs.
-    pub follows_logs: bool,
     /// How many blocks of such silence one request would ask for again.
     pub reach: u64,
     /// It is long for the density of the logs, and has been checked for that reason.

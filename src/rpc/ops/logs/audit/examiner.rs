@@ -112,8 +112,7 @@ impl Examiner {
             if !may_be_lag {
                 self.unproven.note_silence(blocks.clone());
             }
-            let (follows_logs, reach) = (silent_from > answer.range.from, reach_of_silence(answer, is_long));
-            findings.silence = Some(Silence { blocks, follows_logs, reach, is_surprising });
+            findings.silence = Some(Silence { blocks, reach: reach_of_silence(answer, is_long), is_surprising });
         }
         findings
     }
