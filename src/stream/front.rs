@@ -223,10 +223,11 @@ impl Stream {
         self.fork.is_under_way()
     }
 
-    /// Whether it knows this block's hash, as it does for every block with stored logs.
-    pub async fn has_hash_of(&self, number: u64) -> bool {
+    /// Whether it has this block's hash only from logs, and has never seen it in a header.
+    pub async fn has_unproven_hash(&self, number: u64) -> bool {
         let _write_lock = self.coverage.lock().await;
-        hashes::hash_of(&self.coverage, number).await.is_some()
+        let is_anchor = self.coverage.claim().anchors.iter().any(|anchor| anchor.number == number);
+        !is_anchor && hashes::hash_of(&self.coverage, number).await.is_some()
     }
 
     /// Compares a block of the chain with the stream's own. A difference starts a search for the fork.

@@ -150,11 +150,11 @@ impl Reviewer {
     }
 
     /// A backend that is stuck on an abandoned branch gives that branch's logs, and is silent after them. History is
-    /// stored with no headers, so the block before a recent silence is compared with the chain's. Once is enough.
+    /// stored with no headers, so the block before a recent silence is compared with the chain's.
     async fn follows_this_chain(&self, due: &DueRange, heights: ChainHeights) -> Result<bool> {
         let recent_history = heights.head.saturating_sub(DEEPEST_ABANDONED_BRANCH)..heights.undo_window_start();
         match due.blocks.start.checked_sub(1).filter(|block| recent_history.contains(block) && !due.is_settling) {
-            Some(block) if self.stream.has_hash_of(block).await => self.forks.compare_hash(block).await,
+            Some(block) if self.stream.has_unproven_hash(block).await => self.forks.compare_hash(block).await,
             _ => Ok(true),
         }
     }

@@ -1,6 +1,6 @@
 //! A scan gives exactly the logs of the chain, whatever the endpoints do.
 
-use crate::rig::node::{Fault, Faults, Profile, Script, Wording, log};
+use crate::rig::node::{Absence, Fault, Faults, Profile, Script, Wording, log};
 use crate::rig::{Rig, TOKEN, TOPIC};
 use futures::StreamExt;
 use serde_json::json;
@@ -276,4 +276,23 @@ fn a_range_whose_checks_never_confirm_it_ends_in_an_error() {
         if method == "eth_getLogs" && !is_whole_range { Script::Succeed(json!([])) } else { Script::Serve }
     });
     assert_eq!(rig.sync().unwrap_err().code, Code::NodeBehind);
+}
+
+#[test]
+fn pruning_is_found_while_other_work_reads_older_headers() {
+    let rig = Rig::new(1);
+    rig.mine(1000, 1, 1);
+    rig.serve([Profile {
+        logs_from: 300,
+        prunes_silently: Some(Absence::Header),
+        latency_ms: 50.0,
+        ..Profile::default()
+    }]);
+    let pool = rig.pool.clone();
+    let _reading = (rig.runtime.clone() as Rc<dyn tabfold::runtime::Runtime>).start(Box::pin(async move {
+        loop {
+            pool.headers(&[9]).await.unwrap();
+        }
+    }));
+    assert_eq!(rig.scan_ranges(40, 1000, None).remove(0).unwrap_err().code, Code::HistoryPruned);
 }

@@ -4,7 +4,7 @@
 
 use super::query::{LogQuery, LogRange};
 use super::request::request_logs;
-use crate::chain::Filter;
+use crate::chain::{Filter, Header};
 use crate::rpc::ops::headers::heights_below;
 use crate::rpc::upstream::Upstream;
 use crate::rpc::upstream::capabilities::RetentionFinding;
@@ -69,12 +69,16 @@ async fn examine_history(upstream: &Rc<Upstream>, from: u64) -> Answer<Retention
     let retention = &upstream.capabilities.retention;
     // A later block would prove nothing, since every node has it.
     let last_useful = upstream.head().unwrap_or(0).saturating_sub(ALWAYS_KEPT).max(from);
-    if retention.borrow().lowest_with_logs() != from {
-        // A block below `from` is of no use either: it may have been pruned though `from` has not.
+    let mut with_logs = retention.borrow().lowest_with_logs();
+    if with_logs != from {
+        // A block below `from` is of no use either: it may have been pruned though `from` has not. Other work can read
+        // such a block's header meanwhile, so the samples are judged by themselves.
         retention.borrow_mut().forget_lowest_with_logs();
-        read_headers(upstream, sample_heights(from, last_useful)).await?;
+        let samples = read_headers(upstream, sample_heights(from, last_useful)).await?;
+        let sampled = samples.iter().filter(|header| header.has_logs).map(|header| header.number);
+        let candidates = sampled.chain([retention.borrow().lowest_with_logs()]);
+        with_logs = candidates.filter(|block| *block >= from).min().unwrap_or(u64::MAX);
     }
-    let with_logs = retention.borrow().lowest_with_logs();
 
     // A height may have no block. Only if there is none below it either has history been pruned.
     let lacks_header = || !retention.borrow().has_headers_from(from);
@@ -157,20 +161,23 @@ async fn request_all_logs(upstream: &Rc<Upstream>, block: u64) -> Answer<Unfilte
 }
 
 /// The headers are not given back: the endpoint notes in its `retention` what each one shows.
-async fn read_headers(upstream: &Rc<Upstream>, numbers: Vec<u64>) -> Answer<()> {
-    try_all(numbers.into_iter().map(|number| read_header(upstream, number))).await?;
-    Ok(())
+async fn read_headers(upstream: &Rc<Upstream>, numbers: Vec<u64>) -> Answer<Vec<Header>> {
+    let headers = try_all(numbers.into_iter().map(|number| read_header(upstream, number))).await?;
+    Ok(headers.into_iter().flatten().collect())
 }
 
-async fn read_header(upstream: &Rc<Upstream>, number: u64) -> Answer<()> {
+async fn read_header(upstream: &Rc<Upstream>, number: u64) -> Answer<Option<Header>> {
     let mut tries = 0;
     loop {
         tries += 1;
-        let Err(refusal) = upstream.request_header(&params::block_tag(number)).await else { return Ok(()) };
+        let refusal = match upstream.request_header(&params::block_tag(number)).await {
+            Ok(header) => return Ok(header),
+            Err(refusal) => refusal,
+        };
         match refusal.cause {
             // Within a batch, a rate limit may come in any words.
             Cause::Unknown if tries < TRIES => upstream.runtime.sleep(TRY_INTERVAL_MS).await,
-            cause if cause.means_missing_block() => return Ok(()),
+            cause if cause.means_missing_block() => return Ok(None),
             _ => return Err(refusal.of_side_request(Method::Block)),
         }
     }
